@@ -1,0 +1,246 @@
+"""The command line. Each command imports its engine when it runs, so that start-up stays short."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from compat_lint import __version__
+from compat_lint.config.catalogue import SEVERITIES
+from compat_lint.errors import UserError, suggestion
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+RECURSION_LIMIT = 4000
+
+
+class Format(click.Choice[str]):
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return f"unknown format '{value}'{suggestion(str(value), self.choices)}"
+
+
+def _complete_rules(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    return [rule for rule in SEVERITIES if rule.startswith(start)]
+
+
+def analysing(*formats: str) -> Callable[[F], F]:
+    """The options of the commands that read a project."""
+    options = (
+        click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]..."),
+        click.option(
+            "--min",
+            "minimums",
+            multiple=True,
+            metavar="[SUBJECT=]VERSION",
+            help="The floor, in place of the declared one. Repeat it for other subjects.",
+        ),
+        click.option(
+            "--released-only", is_flag=True, help="Do not support the floor's own nightlies."
+        ),
+        click.option(
+            "--format", "form", type=Format(formats), default="text", help="The form of the result."
+        ),
+        click.option(
+            "--output",
+            type=click.Path(),
+            metavar="FILE",
+            help="Save the result in --format, and print it as text.",
+        ),
+        click.option(
+            "--config", type=click.Path(), metavar="FILE", help="Read the settings from this file."
+        ),
+        click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
+        click.option(
+            "--jobs",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Processes to use. The default is one for each core.",
+        ),
+    )
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="compat-lint", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Keep version checks in _compat, annotated, and delete them when the floor rises.
+
+    \b
+    Examples:
+      compat-lint check                      lint the project
+      compat-lint list                       every check, and what each floor frees
+      compat-lint prune --min 2.14 --write   drop the versions under 2.14
+
+    @FILE stands for the arguments in FILE, one a line. The exit code is 0 if all is fine, 1 for
+    findings of severity error, and 2 if the tool could not do its job.
+    """
+
+
+@cli.command()
+@analysing("text", "concise", "json", "github", "gitlab", "sarif", "lintrunner")
+@click.option(
+    "--select",
+    multiple=True,
+    metavar="RULE",
+    shell_complete=_complete_rules,
+    help="Run only these rules. Separate them with commas.",
+)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="RULE",
+    shell_complete=_complete_rules,
+    help="Skip these rules.",
+)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found.")
+@click.option(
+    "--baseline",
+    type=click.Path(),
+    metavar="FILE",
+    help="Report only findings that this file does not list.",
+)
+@click.option("--update-baseline", is_flag=True, help="Record today's findings in the baseline.")
+def check(**options: Any) -> int:
+    """Report checks that are misplaced, undescribed, outdated or wrong.
+
+    \b
+    Examples:
+      compat-lint check
+      compat-lint check mylib/ops.py --format concise
+      compat-lint check --format sarif --output compat.sarif
+      compat-lint check --update-baseline
+    """
+    from compat_lint.cli.check import run
+
+    return run(**options)
+
+
+@cli.command()
+@analysing("text", "json", "markdown")
+@click.option("--diff", is_flag=True, help="Print the change as a patch.")
+@click.option("--write", is_flag=True, help="Make the change.")
+def prune(**options: Any) -> int:
+    """List the code that a floor makes dead, and delete it if asked.
+
+    \b
+    Examples:
+      compat-lint prune --min 2.14
+      compat-lint prune --min 2.14 --min cuda=12.4 --diff
+      compat-lint prune --min 2.14 --write --format markdown --output pull-request.md
+    """
+    from compat_lint.cli.prune import run
+
+    return run(**options)
+
+
+@cli.command("list")
+@analysing("text", "json")
+@click.option(
+    "--explain", is_flag=True, help="Show how each check reaches the version, and where it is true."
+)
+def list_checks(**options: Any) -> int:
+    """List every check, and what each future floor frees.
+
+    \b
+    Examples:
+      compat-lint list
+      compat-lint list --explain mylib/ops.py:42
+    """
+    from compat_lint.cli.listing import run
+
+    return run(**options)
+
+
+@cli.command()
+@click.argument("rule", required=False, shell_complete=_complete_rules)
+def explain(rule: str | None) -> int:
+    """Describe a rule, or list them all.
+
+    \b
+    Example:
+      compat-lint explain stale-branch
+    """
+    from compat_lint.cli.explain import run
+
+    return run(rule)
+
+
+@cli.command()
+@click.argument("path", default=".", type=click.Path())
+@click.option(
+    "--scaffold/--no-scaffold",
+    default=None,
+    help="Write _compat/version.py and version.h, or do not offer to.",
+)
+@click.option(
+    "--min",
+    "minimums",
+    multiple=True,
+    metavar="[SUBJECT=]VERSION",
+    help="The floor, if the project declares none.",
+)
+def init(**options: Any) -> int:
+    """Write settings for an existing project.
+
+    \b
+    Example:
+      compat-lint init --scaffold && compat-lint check --update-baseline
+    """
+    from compat_lint.cli.init import run
+
+    return run(**options)
+
+
+def _expanded(args: Sequence[str]) -> Iterator[str]:
+    for arg in args:
+        if not arg.startswith("@") or os.path.lexists(arg):
+            yield arg
+            continue
+        try:
+            with open(arg[1:], encoding="utf-8-sig", errors="surrogateescape") as file:
+                yield from filter(None, file.read().split("\n"))
+        except OSError as error:
+            raise UserError(f"cannot read the arguments in {arg[1:]}: {error.strerror}") from error
+
+
+def run(args: Sequence[str]) -> int:
+    """The exit code of one command line."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+    try:
+        code = cli.main(list(_expanded(args)), "compat-lint", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return 2
+    except (UserError, click.ClickException) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        click.echo(f"error: {' '.join(message.splitlines())}", err=True)
+        return 2
+    except click.Abort:
+        return 130
+    return int(code or 0)
+
+
+def main() -> None:
+    gc.disable()  # a run is short, and collections slow the parsing of large files
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = run(sys.argv[1:])
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    gc.freeze()  # which spares the exit a last collection
+    sys.exit(code)

@@ -1,0 +1,40 @@
+"""`compat-lint list`."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from compat_lint.cli.request import Request, existing
+from compat_lint.report import listing
+
+
+def run(paths: Sequence[str], explain: bool, **common: Any) -> int:
+    places = [_place(text) for text in paths]
+    request = Request([path for path, _ in places], **common)
+    project = request.project
+    lines = {(request.settings.relative(existing(path)), line) for path, line in places if line}
+    narrowed = {path for path, _ in lines}
+    checks = [
+        check
+        for check in project.checks
+        if request.wants(check.path)
+        and (
+            check.path not in narrowed
+            or any(
+                path == check.path and check.span.line <= line <= check.span.end_line
+                for path, line in lines
+            )
+        )
+    ]
+    request.note_unreadable()
+    future = [] if lines else list(listing.steps(project, checks, request.wants))
+    arguments = checks, future, project, explain or bool(lines)
+    request.emit(partial(listing.text, *arguments), {"json": partial(listing.as_json, *arguments)})
+    return 0
+
+
+def _place(text: str) -> tuple[str, int]:
+    match = None if os.path.lexists(text) else re.fullmatch(r"(.+?):(\d+)(:\d+)?", text)
+    return (match[1], int(match[2])) if match else (text, 0)

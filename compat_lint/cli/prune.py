@@ -1,0 +1,91 @@
+"""`compat-lint prune`."""
+
+import gc
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from compat_lint.cli.request import Request, note, save
+from compat_lint.errors import UserError
+from compat_lint.model.project import Project
+from compat_lint.report import pruning, styled
+from compat_lint.report.context import repository_of
+from compat_lint.report.styled import counted
+from compat_lint.rewrite import output
+from compat_lint.rewrite.leftovers import LineMap
+from compat_lint.rewrite.prune import prune
+from compat_lint.versions import Version, show
+
+
+def run(diff: bool, write: bool, **common: Any) -> int:
+    if diff and write:
+        raise UserError("give either --diff or --write, not both")
+    if diff and common["form"] != "text" and not common["output"]:
+        raise UserError("--diff prints a patch; save the report in another format with --output")
+    request = Request(**common)
+    request.note_unreadable()
+    gc.enable()
+    floors = _floors(request.project, is_changing=diff or write)
+    plan, workspace, order, raised, leftovers = prune(
+        request.project, floors, request.wants, raises_floor=request.is_whole
+    )
+    changes = list(output.changes(workspace, order))
+    if write:
+        output.write(changes)
+    else:
+        leftovers = list(map(LineMap(workspace).before, leftovers))
+    text = partial(pruning.text, plan, leftovers)
+    forms: dict[str, Callable[[], Any]] = {
+        "json": partial(pruning.as_json, plan, leftovers),
+        "markdown": partial(pruning.as_markdown, plan, leftovers),
+    }
+    if not diff:
+        request.emit(text, forms)
+    else:
+        _print_patch(changes, request.settings.root)
+        if request.output:
+            save(
+                Path(request.output),
+                forms[request.form]() if request.form in forms else styled.plain(text()),
+            )
+        note(styled.plain(pruning.what_needs_a_person(plan, leftovers)).rstrip())
+    if write:
+        note(f"Changed {counted(len(changes), 'file')}.")
+        for declared in raised:
+            note(f"Raised {declared.label} to {show(floors[declared.subject])}.")
+        if request.project.minimums and not request.is_whole:
+            note("note: the declared floor stays, since only part of the project was pruned")
+    elif changes and not diff:
+        note("No file was changed. --diff shows the change, and --write makes it.")
+    return 0
+
+
+def _print_patch(changes: list[output.Change], root: Path) -> None:
+    here = Path.cwd()
+    base = (
+        here if all(change.path.is_relative_to(here) for change in changes) else repository_of(root)
+    )
+    sys.stdout.flush()
+    sys.stdout.buffer.write(b"".join(output.patch(change, base) for change in sorted(changes)))
+
+
+def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:
+    floors = dict(project.floor_of)
+    for subject in project.floor_of:
+        floor, ceiling = project.window(subject)
+        if subject not in project.minimums and project.floors.disagree(subject):
+            problem = f"the floors of {subject} disagree: {project.floors.describe(subject)}"
+            if not project.minimums:
+                raise UserError(f"{problem}; make them equal, or pass --min")
+            note(f"note: {problem}; its checks are left alone")
+            del floors[subject]
+        elif floor and ceiling and floor[:2] > ceiling:
+            problem = f"{show(floor)} is above the newest version in the matrix, {show(ceiling)}"
+            if is_changing:
+                raise UserError(f"{problem}; add it to the matrix first")
+            note(f"note: {problem}")
+    if not floors:
+        raise UserError("no floor is declared; pass --min, as in `compat-lint prune --min 2.13`")
+    return floors

@@ -1,0 +1,135 @@
+"""What the commands that read a project have in common."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from compat_lint.config import settings as settings_file
+from compat_lint.errors import UserError, suggestion
+from compat_lint.model.project import Project
+from compat_lint.report import styled
+from compat_lint.report.context import shown
+from compat_lint.report.styled import Line
+from compat_lint.scan.gather import Progress, gather
+from compat_lint.versions import Version
+
+PATIENCE_SECONDS = 0.7
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def existing(text: str) -> Path:
+    path = Path(os.path.realpath(text))
+    if not os.path.lexists(text):
+        folder, name = os.path.split(text.rstrip("/"))
+        hint = suggestion(name, os.listdir(folder or ".")) if os.path.isdir(folder or ".") else ""
+        raise UserError(f"no such file or folder: {text}{hint if 'did you mean' in hint else ''}")
+    return (
+        path
+        if path.exists()
+        else Path(os.path.realpath(os.path.dirname(text) or ".")) / Path(text).name
+    )
+
+
+def read_minimums(texts: Iterable[str]) -> dict[str, Version]:
+    pairs = (text.rpartition("=") for text in texts)
+    return {
+        name.strip(): settings_file.read_version(version, "--min") for name, _, version in pairs
+    }
+
+
+def save(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    """A bar on a terminal, which appears once a run has become long."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    start = time.monotonic()
+    bars: list[tuple[Any, Any]] = []
+    with ExitStack() as stack:
+
+        def advance(phase: str, done: int, total: int) -> None:
+            if not bars and time.monotonic() - start > PATIENCE_SECONDS:
+                from rich.console import Console
+                from rich.progress import Progress as Bar
+
+                bar = stack.enter_context(Bar(console=Console(stderr=True), transient=True))
+                bars.append((bar, bar.add_task(phase)))
+            for bar, task in bars:
+                bar.update(task, description=f"Reading {phase}", completed=done, total=total)
+
+        yield advance
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Request:
+    def __init__(
+        self,
+        paths: Sequence[str] = (),
+        minimums: Sequence[str] = (),
+        released_only: bool = False,
+        form: str = "text",
+        output: str | None = None,
+        config: str | None = None,
+        no_cache: bool = False,
+        jobs: int | None = None,
+    ) -> None:
+        self.form = form
+        self.output = output
+        self.jobs = jobs or _cores()
+        floors = read_minimums(minimums)
+        absolute = [existing(path) for path in paths or ["."]]
+        self.settings = settings_file.load(absolute, existing(config) if config else None)
+        self.chosen = {self.settings.relative(path) for path in absolute}
+        with _progress_bar() as progress:
+            inventory = gather(self.settings, self.jobs, not no_cache, progress)
+        self.project = Project(self.settings, *inventory, floors, released_only)
+
+    @property
+    def is_whole(self) -> bool:
+        return "." in self.chosen
+
+    def wants(self, path: str) -> bool:
+        while path and path not in self.chosen:
+            path = path.rpartition("/")[0]
+        return bool(path) or self.is_whole
+
+    def note_unreadable(self) -> None:
+        for file in self.project.files.values():
+            if file.unreadable and self.wants(file.path):
+                line, reason = file.unreadable
+                note(
+                    f"warning: {shown(self.settings.root, file.path)}:{line} was not read: {reason}"
+                )
+
+    def emit(
+        self, lines: Callable[[], Iterable[Line]], others: dict[str, Callable[[], Any]]
+    ) -> None:
+        """Print the result in the chosen form, or save it so and print it as text."""
+        result = others[self.form]() if self.form in others else None
+        if self.output:
+            chosen = lines() if result is None else result
+            save(Path(self.output), chosen if isinstance(chosen, str) else styled.plain(chosen))
+        if self.output or result is None:
+            styled.show(lines())
+        elif isinstance(result, str):
+            sys.stdout.write(result)
+        else:
+            styled.show(result)

@@ -1,0 +1,108 @@
+"""The `_compat/version.py` and `version.h` that `init` offers."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from compat_lint.config.subjects import Subject, weights
+from compat_lint.model.project import Project
+from compat_lint.source import language_of
+from compat_lint.versions import Version
+
+PYTHON = '''\
+"""The version of {name}. Every check of it lives in this folder, under a COMPAT annotation."""
+
+import {module}
+
+
+def _parse(text):
+    major, minor = text.split("+")[0].split(".")[:2]
+    return int(major), int(minor)
+
+
+CURRENT_VERSION = _parse({expression})
+{floor}
+'''
+HEADER = """\
+// The version of {name}. Every check of it lives in this folder, under a COMPAT annotation.
+#pragma once
+
+{include}#define {prefix}_VERSION_GE(MAJOR, MINOR) \\
+  ({test})
+
+{floor}
+"""
+
+
+def scaffold_files(project: Project, floor: Version | None) -> dict[Path, str]:
+    """The files that the project lacks, for the languages that it uses."""
+    root, subject = project.settings.root, project.settings.subjects[project.primary]
+    package = _package(project)
+    files = {}
+    has_layer = any(file.current_subject for file in project.files.values())
+    if (
+        not has_layer
+        and not (root / package / "_compat.py").exists()
+        and (text := _python(subject, floor))
+    ):
+        files[root / package / "_compat" / "__init__.py"] = ""
+        files[root / package / "_compat" / "version.py"] = text
+    sources = [posixpath.dirname(path) for path in project.paths if language_of(path) == "cpp"]
+    has_header = any(path.endswith("_compat/version.h") for path in project.paths)
+    prefix = re.sub(
+        r"\W|^(?=\d)", "_", posixpath.basename(package) or root.name, flags=re.ASCII
+    ).upper()
+    if sources and not has_header and (text := _header(subject, prefix, floor)):
+        folder = posixpath.commonpath(sources) or posixpath.join(package, "csrc")
+        files[root / folder / "_compat" / "version.h"] = text
+    return {file: text for file, text in files.items() if not file.exists()}
+
+
+def _package(project: Project) -> str:
+    """The top-level package with the most modules."""
+    folders = {posixpath.dirname(path) for path in project.paths if path.endswith("/__init__.py")}
+    tops = sorted(folder for folder in folders if posixpath.dirname(folder) not in folders)
+
+    def weight(top: str) -> tuple[bool, int]:
+        is_ours = not re.match(r"(tests?|examples?|docs?|benchmarks?)\b", top)
+        return is_ours, sum(path.startswith(f"{top}/") for path in project.paths)
+
+    return max(tops, key=weight, default="")
+
+
+def _python(subject: Subject, floor: Version | None) -> str:
+    symbol = next((name for name, form in subject.python.items() if form.endswith("text")), "")
+    if not symbol:
+        return ""
+    constant = (
+        f"MIN_SUPPORTED_VERSION = {floor[:2]}" if floor else "# MIN_SUPPORTED_VERSION = (X, Y)"
+    )
+    expression = symbol if subject.group_of(symbol) is None else f'{symbol} or "0.0"'
+    return PYTHON.format(
+        name=subject.name, module=symbol.split(".")[0], expression=expression, floor=constant
+    )
+
+
+def _header(subject: Subject, prefix: str, floor: Version | None) -> str:
+    by_form = {form: name for name, form in reversed(subject.cpp.items())}
+    packed = next(
+        ((name, w) for name, form in subject.cpp.items() if (w := weights(form)) and all(w[:2])),
+        None,
+    )
+    if packed and (subject.optional or not {"major", "minor"} <= by_form.keys()):
+        test = f"{packed[0]} >= (MAJOR) * {packed[1][0]} + (MINOR) * {packed[1][1]}"
+    elif {"major", "minor"} <= by_form.keys():
+        test = "{0} > (MAJOR) || ({0} == (MAJOR) && {1} >= (MINOR))".format(
+            by_form["major"], by_form["minor"]
+        )
+    else:
+        return ""
+    parts = zip(("MAJOR", "MINOR"), floor or "XY", strict=False)
+    lines = (
+        f"{'' if floor else '// '}#define {prefix}_MIN_SUPPORTED_{name} {value}"
+        for name, value in parts
+    )
+    include = f"#include <{subject.header}>\n\n" if subject.header else ""
+    return HEADER.format(
+        name=subject.name, include=include, prefix=prefix, test=test, floor="\n".join(lines)
+    )

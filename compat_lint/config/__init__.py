@@ -1,0 +1,1 @@
+"""What the user and the shipped data say: settings, subjects and the rule catalogue."""

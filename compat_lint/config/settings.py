@@ -1,0 +1,166 @@
+"""Find the project's root and read its settings."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from compat_lint import versions
+from compat_lint.config import subjects, toml
+from compat_lint.config.catalogue import known_rule
+from compat_lint.config.subjects import Subject
+from compat_lint.errors import UserError, suggestion
+from compat_lint.versions import Version
+
+
+class Stamp(toml.Table, frozen=True):
+    macro: str = ""
+    files: tuple[str, ...] = ()
+    version_from: str = ""
+    namespace: str = ""
+    min_abi: Annotated[int, Meta(ge=0, le=1000)] = 0
+
+    @property
+    def old_namespaces(self) -> list[str]:
+        majors = range(self.min_abi if self.namespace else 0)
+        return [self.namespace.replace("{major}", str(major)) for major in majors]
+
+
+class Options(toml.Table, frozen=True):
+    """The keys of `[tool.compat-lint]`."""
+
+    subjects: tuple[str, ...] = ()
+    min_supported: dict[str, str] | str = {}  # noqa: RUF012 - msgspec copies the default
+    matrix: str = ""
+    always_present: tuple[str, ...] = ()
+    released_only: bool = False
+    compat_paths: tuple[str, ...] = ("**/_compat/**", "**/_compat.py")
+    exclude: tuple[str, ...] = ()
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    per_path_ignores: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    baseline: str = ""
+    helpers: dict[str, str] = {}  # noqa: RUF012
+    subject: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+    stamp: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Settings:
+    def __init__(self, root: Path, file: Path | None = None, table: object = None) -> None:
+        self.root = root
+        self.file = file
+        self._table = table
+        where = os.path.relpath(file) if file else "settings"
+        self.options = toml.convert({} if table is None else table, Options, where)
+        self.stamp = toml.convert(self.options.stamp, Stamp, f"{where}: stamp")
+        self.known_subjects = subjects.load(self.options.subject, where)
+        try:
+            self._validate()
+        except UserError as error:
+            raise UserError(f"{where}: {error}") from error
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Settings, (self.root, self.file, self._table)
+
+    @cached_property
+    def subjects(self) -> dict[str, Subject]:
+        """The subjects in use."""
+        defaults = [name for name, subject in self.known_subjects.items() if subject.default]
+        names = self.options.subjects or [*defaults, *filter(None, self.min_supported)]
+        return {name: self.known_subjects[name] for name in names}
+
+    @cached_property
+    def min_supported(self) -> dict[str, Version]:
+        """Floors by subject. The empty name stands for the primary one."""
+        given = self.options.min_supported
+        pairs = given.items() if isinstance(given, dict) else [("", given)]
+        return {name: read_version(text, "min-supported") for name, text in pairs}
+
+    @cached_property
+    def in_compat(self) -> Callable[[str], bool]:
+        return matcher(self.options.compat_paths)
+
+    @cached_property
+    def is_stamped(self) -> Callable[[str], bool]:
+        return matcher(self.stamp.files) if self.stamp.files else lambda _: False
+
+    def ignores(self, rule: str, path: str) -> bool:
+        ignores = self._path_ignores
+        return any(rule in rules and matches(path) for matches, rules in ignores)
+
+    @cached_property
+    def _path_ignores(self) -> list[tuple[Callable[[str], bool], tuple[str, ...]]]:
+        return [(matcher([glob]), rules) for glob, rules in self.options.per_path_ignores.items()]
+
+    def relative(self, path: Path) -> str:
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def known_subject(self, name: str) -> str:
+        if name not in self.known_subjects:
+            raise UserError(f"unknown subject '{name}'{suggestion(name, self.known_subjects)}")
+        return name
+
+    def _validate(self) -> None:
+        options, stamp = self.options, self.stamp
+        for name in (*options.subjects, *options.always_present, *filter(None, self.min_supported)):
+            self.known_subject(name)
+        for rules in (options.select, options.ignore, *options.per_path_ignores.values()):
+            for rule in rules:
+                known_rule(rule)
+        for name, meaning in options.helpers.items():
+            if not (match := re.fullmatch(r"([\w-]+)\s*(?:[<>]=?|[=!]=)?", meaning)):
+                raise UserError(
+                    f"helper {name} must mean 'SUBJECT' or 'SUBJECT >=', not '{meaning}'"
+                )
+            self.known_subject(match[1])
+        if bool(stamp.macro) != bool(stamp.files):
+            raise UserError("stamp needs both 'macro' and 'files'")
+        if stamp.namespace and stamp.namespace.count("{major}") != 1:
+            raise UserError("stamp.namespace must hold {major} once, as in 'mylib_v{major}'")
+
+
+def read_version(text: str, what: str) -> Version:
+    if not (version := versions.parse(text)):
+        raise UserError(f"{what}: '{text}' is not a version; write it like 2.13 or 2.7.1")
+    return version
+
+
+def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
+    """Globs in the syntax of .gitignore."""
+    import pathspec
+
+    try:
+        return pathspec.GitIgnoreSpec.from_lines(globs).match_file
+    except (ValueError, re.error) as error:
+        raise UserError(f"bad pattern in the settings: {error}") from error
+
+
+def load(paths: Sequence[Path], config: Path | None = None) -> Settings:
+    """The settings for these absolute paths."""
+    start = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+    folders = [start, *start.parents]
+    for folder in folders:
+        for file in (folder / "compat-lint.toml", folder / "pyproject.toml"):
+            if file.is_file() and (table := _table_in(file)) is not None:
+                return _given(folder, config) if config else Settings(folder, file, table)
+    here = Path.cwd()
+    root = next((f for f in folders if (f / ".git").exists()), here if here in folders else start)
+    return _given(root, config) if config else Settings(root)
+
+
+def _given(root: Path, config: Path) -> Settings:
+    table = _table_in(config)
+    if table is None:
+        raise UserError(f"{os.path.relpath(config)} has no [tool.compat-lint] table")
+    return Settings(root, config, table)
+
+
+def _table_in(file: Path) -> object:
+    document = toml.read(file)
+    tool = document.get("tool")
+    table = tool.get("compat-lint") if isinstance(tool, dict) else None
+    return document if table is None and file.name != "pyproject.toml" else table

@@ -1,0 +1,1 @@
+"""Interpret a pure subset of expressions at probe versions, for both languages."""

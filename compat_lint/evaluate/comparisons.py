@@ -1,0 +1,273 @@
+"""Compare values, and record what a comparison of the version shows about the probes needed."""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from packaging.version import InvalidVersion
+from packaging.version import Version as Parsed
+
+from compat_lint import versions
+from compat_lint.config.subjects import Subject, weights
+from compat_lint.evaluate.events import Lossy, Named, Number, Outcome, Slip
+from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Items,
+    Kind,
+    Opaque,
+    RaisedError,
+    Unknown,
+    Val,
+    strongest,
+    truth,
+    unpack,
+)
+from compat_lint.versions import Version
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+# Words whose presence in a version's text the probes' suffixes decide.
+BUILD_WORDS = frozenset(("", "dev", "git", "a", "a0", "post"))
+
+PARTS = ((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))
+ONE_DIGIT = (10, 1, 0, 0)
+_PACKINGS = (
+    ONE_DIGIT,
+    *((radix, 1, 0, 0) for radix in (100, 256, 1000, 10_000, 65_536)),
+    *((radix**2, radix, 1, 0) for radix in (100, 256, 1000)),
+    *((radix**3, radix**2, radix, 1) for radix in (100, 256, 1000)),
+    *((100 * unit, unit, 0, 0) for unit in (10, 100, 1000)),
+    (1000, 10, 1, 0),
+    (100_000, 100, 1, 0),
+)
+_LEADING = re.compile(r"[v.]?(\d{1,6}(?:\.\d{1,6})*)(?:$|(?=[.+*a-z-]))", re.ASCII)
+
+
+def release_in(data: object) -> Version | None:
+    """The numbers that a constant begins with, if it looks like a version or a part of one."""
+    if isinstance(data, Parsed):
+        return data.release
+    if isinstance(data, str | float):
+        match = _LEADING.match(str(data))
+        return tuple(map(int, match[1].split("."))) if match else None
+    if isinstance(data, tuple | list):
+        numbers = []
+        for item in data:
+            if not re.fullmatch(r"\d{1,6}", str(item), re.ASCII):
+                break
+            numbers.append(int(item))
+        return tuple(numbers) or None
+    return (data,) if type(data) is int else None
+
+
+def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
+    if right.kind == Kind.VERSION and left.kind != Kind.VERSION:
+        op, left, right = MIRRORED[op], right, left
+    if left.kind != Kind.VERSION:
+        if left.known and right.known:
+            return strongest((left, right)).holding(_apply(op, left.data, right.data))
+        mark, other = (left, right) if left.kind >= right.kind else (right, left)
+        return mark.holding(Unknown.ANY) if other.known or other.kind else UNKNOWN
+    if not right.known or right.kind or isinstance(right.data, Opaque):
+        return _with_unknown(machine, left, right)
+    subject = machine.subjects[left.subject]
+    constant = release_in(right.data)
+    if constant is None or (subject.placeholder and not any(constant)):
+        return _with_no_release(op, left, right, constant is not None)
+    result = None
+    if left.known:
+        result = _apply(op, left.data, right.data)
+        _observe(machine, op, left, right.data, constant)
+        _find_slip(machine, op, left, right.data, constant, result)
+    return _outcome(machine, left, result)
+
+
+def _outcome(machine: Machine, version: Val, result: bool | None) -> Val:
+    machine.note(Outcome(machine.place(), result))
+    return Val(Unknown.ANY if result is None else result, version.subject, Kind.TEST)
+
+
+def _with_unknown(machine: Machine, version: Val, other: Val) -> Val:
+    if isinstance(other.data, Opaque):
+        machine.doubt("it is compared with a value from outside the project")
+    machine.note(Outcome(machine.place(), None, is_general=not other.kind))
+    return Val(Unknown.ANY, version.subject, Kind.GENERAL)
+
+
+def _with_no_release(op: str, version: Val, other: Val, is_placeholder: bool) -> Val:
+    """A comparison with a placeholder, `None`, a separator or a fork's name."""
+    is_name = isinstance(other.data, str) and other.data.strip(".+-") and not is_placeholder
+    if is_name and other.data not in BUILD_WORDS:
+        return UNKNOWN
+    result = _apply(op, version.data, other.data) if version.known else Unknown.ANY
+    return Val(result, version.subject, Kind.PRESENCE)
+
+
+def _apply(op: str, left: Any, right: Any) -> bool:
+    if op != "!=" and Pep440Text in (type(left), type(right)):
+        try:
+            return bool(OPERATORS[op](_as_parsed(left), _as_parsed(right)))
+        except InvalidVersion:
+            pass
+    try:
+        return bool(OPERATORS[op](left, right))
+    except TypeError as error:
+        raise RaisedError from error
+
+
+def _as_parsed(data: object) -> Parsed:
+    if isinstance(data, tuple | list):
+        data = versions.dotted(data)
+    if isinstance(data, str):
+        return parsed(str(data))
+    if isinstance(data, Parsed):
+        return data
+    raise InvalidVersion
+
+
+def _is_text(op: str, data: object) -> bool:
+    if isinstance(data, tuple | list):
+        return any(isinstance(item, str) for item in data[:2])
+    return type(data) is str or (type(data) is Pep440Text and op == "!=")
+
+
+def _observe(machine: Machine, op: str, version: Val, other: object, constant: Version) -> None:
+    """Record the constant, and whether the result can be trusted between probes."""
+    assert machine.state
+    probe, data = machine.state.version, version.data
+    how = version.lossy
+    if not how and op not in ("==", "!=") and _is_text(op, data):
+        how = "plain text"
+    if isinstance(data, float) or (type(data) is Pep440Text and isinstance(other, int | float)):
+        how = "a float"
+    if how:
+        machine.note(Lossy(how, op, constant, machine.place()))
+    if type(data) is int or (isinstance(data, str) and data.isdecimal()):
+        if machine.state.stage == "release":
+            fits = _encodings(int(data), probe, _own_packings(machine.subjects[version.subject]))
+            machine.note(Number(constant[0], machine.place(), fits))
+        return
+    seen = release_in(data) or ()
+    is_prefix = seen[:2] == probe[: min(len(seen), 2)] and all(
+        part in (wanted, 0) for part, wanted in zip(seen[2:], probe[2:], strict=False)
+    )
+    if not (seen and is_prefix) and machine.state.stage == "release" and not how:
+        machine.doubt("the version is rearranged before it is compared")
+    machine.note(Named(constant, _is_fuzzy(other, len(probe))))
+
+
+def _is_fuzzy(constant: object, parts: int) -> bool:
+    if isinstance(constant, tuple | list):
+        return any(item not in (0, "0") for item in constant[parts:])
+    return not re.fullmatch(r"v?[\d.]+(\.?dev0?|a0)?", str(constant))
+
+
+def _own_packings(subject: Subject) -> tuple[tuple[int, ...], ...]:
+    forms = (*subject.cpp.values(), *subject.python.values())
+    return tuple(filter(None, map(weights, forms)))
+
+
+@lru_cache(maxsize=8192)
+def _encodings(
+    number: int, probe: Version, own: tuple[tuple[int, ...], ...]
+) -> tuple[tuple[int, ...], ...]:
+    """The ways in which the number can be read as a part of the probe, or as all of it."""
+    fits = {}
+    for factors in (*PARTS[: len(probe)], *own, *_PACKINGS):
+        total = sum(a * b for a, b in zip(factors, probe, strict=False))
+        if total + sum(factors[4:]) == number:
+            fits[factors[: len(probe)]] = None
+    return tuple(fits)
+
+
+def _find_slip(
+    machine: Machine, op: str, version: Val, other: Any, constant: Version, result: bool
+) -> None:
+    """Notice a build that lands on the other side of the boundary from its own release."""
+    assert machine.state
+    data, probe, stage = version.data, machine.state.version, machine.state.stage
+    is_local = stage == "local" and "+" in str(data)
+    if not (stage == "release" or is_local) or probe[:2][: len(constant)] != constant[:2]:
+        return
+    is_ordered_text = op not in ("==", "!=") and _is_text(op, data)
+    if version.lossy or is_ordered_text or isinstance(data, int | float):
+        return
+    if _is_fuzzy(other, len(probe)) or (isinstance(data, str) and "." not in data):
+        return
+    constant = constant[: len(probe)]
+    if OPERATORS[op](probe[: len(constant)], constant) == result:
+        return
+    length = len(release_in(data) or ())
+    if length < len(constant):
+        fix = f"{length} parts of the version meet {len(constant)}, so write {constant[:length]}"
+        fix += " or compare the whole release"
+    else:
+        fix = f"write {_right_spelling(op, constant)}"
+    build = data if is_local else versions.dotted(probe)
+    message = f"`{op} {versions.dotted(constant)}` is {str(result).lower()} on {build}; {fix}"
+    machine.note(Slip(message, machine.place()))
+
+
+def _right_spelling(op: str, constant: Version) -> str:
+    this, following = versions.dotted(constant), versions.dotted(versions.successor(constant))
+    return {
+        "<=": f"`< {following}`",
+        ">": f"`>= {following}`",
+        "==": f"`>= {this} and < {following}`",
+    }.get(op, f"`< {this} or >= {following}`")
+
+
+def contains(machine: Machine, item: Val, container: Val) -> Val:
+    if container.kind == Kind.VERSION and (isinstance(container.data, str) or not container.known):
+        return match_text(machine, container, item, operator.contains)
+    if item.kind != Kind.VERSION:
+        if container.kind == Kind.VERSION or not (item.known and container.known):
+            return UNKNOWN
+        try:
+            return Val(item.data in container.data)
+        except TypeError:
+            return UNKNOWN
+    if isinstance(container.data, str):
+        if "." not in container.data or not release_in(container.data):
+            return Val(item.data in container.data) if isinstance(item.data, str) else UNKNOWN
+        return match_text(machine, item, container, lambda text, whole: text in whole)
+    members = unpack(container)
+    if members is None or not any(release_in(member.data) for member in members):
+        return UNKNOWN
+    results = [compare(machine, "==", item, member) for member in members]
+    truths = set(map(truth, results))
+    mark = strongest(results)
+    return mark.holding(True if True in truths else Unknown.ANY if None in truths else False)
+
+
+def match_text(
+    machine: Machine, version: Val, needle: Val, matches: Callable[[Any, Any], object]
+) -> Val:
+    """`in`, `startswith` and the like, on the version's text."""
+    if type(needle.data) in (Unknown, Items):
+        return _with_unknown(machine, version, needle)
+    needles = needle.data if isinstance(needle.data, tuple) else (needle.data,)
+    if not all(isinstance(text, str) for text in needles):
+        return UNKNOWN
+    is_text = isinstance(version.data, str)
+    result = bool(matches(version.data, needle.data)) if is_text else None
+    constants = list(filter(None, map(release_in, needles)))
+    if not constants:
+        is_decided = result is not None and {n.strip(".+") for n in needles} <= BUILD_WORDS
+        return Val(result) if is_decided else UNKNOWN
+    if machine.subjects[version.subject].placeholder and not any(map(any, constants)):
+        return Val(Unknown.ANY if result is None else result, version.subject, Kind.PRESENCE)
+    for constant in constants:
+        machine.note(Lossy("a substring", "in", constant, machine.place()))
+        machine.note(Named(constant, False))
+    return _outcome(machine, version, result)

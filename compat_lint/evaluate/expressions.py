@@ -1,0 +1,192 @@
+"""Evaluate expressions. Both front ends hand theirs over as nodes of the `ast` module."""
+
+import ast
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from compat_lint.evaluate import library, operators, text
+from compat_lint.evaluate.comparisons import compare
+from compat_lint.evaluate.machine import Machine
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    Kind,
+    RaisedError,
+    Unknown,
+    Val,
+    each,
+    pack,
+    part_of,
+    strongest,
+    union,
+    unpack,
+)
+
+Frame = TypeVar("Frame")
+
+COMPARISONS: dict[type, str] = {
+    ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
+}  # fmt: skip
+ARITHMETIC: dict[type, str] = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
+    ast.Mod: "mod", ast.Pow: "pow", ast.LShift: "lshift", ast.RShift: "rshift",
+    ast.BitOr: "or_", ast.BitAnd: "and_", ast.BitXor: "xor", ast.MatMult: "matmul",
+}  # fmt: skip
+
+
+def chosen_by(deciders: Sequence[Val], results: Alts, allowed: Sequence[object] = ()) -> Alts:
+    """Boolean literals between which a check chooses are as good as the check."""
+    decider = strongest(deciders)
+    if decider.kind < Kind.TEST or decider.known:
+        return results
+    if all(
+        val.kind >= Kind.TEST or type(val.data) is bool or val.data in allowed for val in results
+    ):
+        return union((*results, decider.holding(Unknown.ANY)))
+    return results
+
+
+class Expressions(Machine, Generic[Frame]):
+    """Operators and literals. A front end adds names, and whatever else its language has."""
+
+    def evaluate(self, node: ast.expr, frame: Frame) -> Alts:
+        self.step()
+        method = getattr(self, "on_" + type(node).__name__.lower(), None)
+        return method(node, frame) if method else (UNKNOWN,)
+
+    def comparing(self, node: ast.expr, frame: Frame) -> None:
+        """Called before a comparison, for front ends that keep track of its place."""
+
+    def truths(self, alts: Alts) -> set[bool]:
+        decided = {library.decide(self, val) for val in alts}
+        return {True, False} if None in decided else {bool(value) for value in decided}
+
+    def on_constant(self, node: ast.Constant, frame: Frame) -> Alts:
+        is_huge = isinstance(node.value, int) and node.value.bit_length() > 128
+        return (UNKNOWN if is_huge else Val(node.value),)
+
+    def on_boolop(self, node: ast.BoolOp, frame: Frame) -> Alts:
+        stop = isinstance(node.op, ast.Or)
+        results: list[Val] = []
+        try:
+            for operand in node.values[:-1]:
+                goes_on = False
+                for val in self.evaluate(operand, frame):
+                    decided = library.decide(self, val)
+                    goes_on |= decided is not stop
+                    if decided is None:
+                        results.append(val.holding(Unknown.TRUTHY if stop else Unknown.FALSY))
+                    elif decided is stop:
+                        results.append(val)
+                if not goes_on:
+                    return union(results)
+            results += self.evaluate(node.values[-1], frame)
+        except RaisedError:
+            if not results:
+                raise
+        return union(results)
+
+    def on_unaryop(self, node: ast.UnaryOp, frame: Frame) -> Alts:
+        def apply(val: Val) -> Alts:
+            if isinstance(node.op, ast.Not):
+                return (self.negated(val),)
+            if isinstance(node.op, ast.USub):
+                return (operators.arithmetic(self, "sub", Val(0), val),)
+            return (val if isinstance(node.op, ast.UAdd) else part_of(val),)
+
+        return each(apply, [self.evaluate(node.operand, frame)])
+
+    def negated(self, val: Val) -> Val:
+        decided = library.decide(self, val)
+        kind = Kind.PRESENCE if val.kind == Kind.VERSION else val.kind
+        return Val(Unknown.ANY if decided is None else not decided, val.subject, kind)
+
+    def on_binop(self, node: ast.BinOp, frame: Frame) -> Alts:
+        name = ARITHMETIC[type(node.op)]
+        operands = [self.evaluate(node.left, frame), self.evaluate(node.right, frame)]
+        return each(lambda a, b: (operators.arithmetic(self, name, a, b),), operands)
+
+    def on_ifexp(self, node: ast.IfExp, frame: Frame) -> Alts:
+        test = self.evaluate(node.test, frame)
+        arms = tuple(Val(node.body if way else node.orelse) for way in sorted(self.truths(test)))
+        return chosen_by(test, each(lambda arm: self.evaluate(arm.data, frame), [arms]))
+
+    def on_compare(self, node: ast.Compare, frame: Frame) -> Alts:
+        left = self.evaluate(node.left, frame)
+        failed: list[Val] = []
+        results: Alts = ()
+        for op, operand in zip(node.ops, node.comparators, strict=True):
+            right = self.evaluate(operand, frame)
+            self.comparing(node, frame)
+            failed += [val.holding(False) for val in results if val.data is not True]
+            results = each(lambda a, b, op=op: self._compare(op, a, b), [left, right])
+            if True not in self.truths(results):
+                break
+            left = right
+        return self.as_one_test(union((*failed, *results)))
+
+    def as_one_test(self, alts: Alts) -> Alts:
+        """While no version is probed, what may be a test is one, whatever else it may be."""
+        mark = strongest(alts)
+        return (mark.holding(Unknown.ANY),) if not self.state and mark.kind >= Kind.TEST else alts
+
+    def _compare(self, op: ast.cmpop, left: Val, right: Val) -> Alts:
+        if type(op) in COMPARISONS:
+            return (compare(self, COMPARISONS[type(op)], left, right),)
+        if isinstance(op, ast.In | ast.NotIn):
+            results = library.membership(self, left, right)
+        else:
+            results = (operators.identical(left, right),)
+        return results if isinstance(op, ast.In | ast.Is) else tuple(map(self.negated, results))
+
+    def spread(self, nodes: Sequence[ast.expr], frame: Frame) -> tuple[list[Alts], bool]:
+        """The values of a display or an argument list, and whether their number is known."""
+        operands, is_complete = [], True
+        for node in nodes:
+            if not isinstance(node, ast.Starred):
+                operands.append(self.evaluate(node, frame))
+                continue
+            alts = self.evaluate(node.value, frame)
+            items = unpack(alts[0]) if len(alts) == 1 else None
+            is_complete &= items is not None
+            operands += [(val,) for val in ([part_of(strongest(alts))] if items is None else items)]
+        return operands, is_complete
+
+    def on_tuple(self, node: ast.Tuple | ast.List | ast.Set, frame: Frame) -> Alts:
+        container = {ast.Tuple: tuple, ast.List: list, ast.Set: set}[type(node)]
+        operands, is_complete = self.spread(node.elts, frame)
+        packed = each(lambda *vals: (pack(container, vals),), operands)
+        return packed if is_complete else (part_of(strongest(packed)),)
+
+    on_list = on_set = on_tuple
+
+    def on_dict(self, node: ast.Dict, frame: Frame) -> Alts:
+        if None in node.keys:
+            return (UNKNOWN,)
+        keys, values = (
+            self.spread(list(filter(None, n)), frame)[0] for n in (node.keys, node.values)
+        )
+        if not all(len(a) == 1 and a[0].known and not a[0].kind for a in (*keys, *values)):
+            return (UNKNOWN,)
+        pairs = [(key[0].data, value[0].data) for key, value in zip(keys, values, strict=True)]
+        return (Val(text.run(dict, [Val(pairs)], {})),)
+
+    def on_slice(self, node: ast.Slice, frame: Frame) -> Alts:
+        def build(*vals: Val) -> Alts:
+            is_plain = all(val.known and not val.kind for val in vals)
+            return (Val(slice(*[val.data for val in vals])) if is_plain else UNKNOWN,)
+
+        bounds = [bound or ast.Constant(None) for bound in (node.lower, node.upper, node.step)]
+        return each(build, self.spread(bounds, frame)[0])
+
+    def on_subscript(self, node: ast.Subscript, frame: Frame) -> Alts:
+        operands = [self.evaluate(node.value, frame), self.evaluate(node.slice, frame)]
+        return each(lambda val, index: (operators.subscript(self, val, index),), operands)
+
+    def on_joinedstr(self, node: ast.JoinedStr, frame: Frame) -> Alts:
+        return each(lambda *vals: (text.concatenate(vals),), self.spread(node.values, frame)[0])
+
+    def on_formattedvalue(self, node: ast.FormattedValue, frame: Frame) -> Alts:
+        alts = self.evaluate(node.value, frame)
+        is_plain = node.format_spec is None and node.conversion in (-1, ord("s"))
+        return alts if is_plain else (part_of(strongest(alts)),)

@@ -1,0 +1,98 @@
+"""Requirement strings, and calls of outside helpers whose arguments spell a requirement."""
+
+import re
+from collections.abc import Sequence
+
+from packaging.version import InvalidVersion
+
+from compat_lint import versions
+from compat_lint.config.subjects import Subject
+from compat_lint.evaluate.comparisons import OPERATORS, release_in
+from compat_lint.evaluate.events import Named, Outcome
+from compat_lint.evaluate.machine import Machine, parsed
+from compat_lint.evaluate.values import Alts, Kind, Opaque, Ref, Unknown, Val, union
+
+OPERATOR_NAMES = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+Clause = tuple[str, str]
+
+_CLAUSE = re.compile(r"\s*([<>]=?|[=!~]=)\s*(\d{1,6}(?:\.\d{1,6})*[\w.+]*?)(\.\*)?\s*", re.ASCII)
+_REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*([<>=!~].*)")
+
+
+class Specifier(Opaque):
+    def __init__(self, clauses: Sequence[Clause]) -> None:
+        self.clauses = clauses
+
+
+def clauses_in(text: str) -> list[Clause] | None:
+    """`>=2.4, <3` as pairs of an operator and a version."""
+    clauses: list[Clause] = []
+    for piece in text.split(","):
+        if not (match := _CLAUSE.fullmatch(piece)):
+            return None
+        op, version, wildcard = match.groups()
+        release = release_in(version) or (0,)
+        if op == "~=" or (wildcard and op == "=="):
+            series = release if wildcard else release[:-1] or release
+            clauses += [(">=", version), ("<", versions.dotted(versions.successor(series)))]
+        elif wildcard:
+            return None
+        else:
+            clauses.append((op, version))
+    return clauses
+
+
+def operator_in(val: Val) -> str | None:
+    if isinstance(val.data, Ref) and val.data.name.startswith("operator."):
+        return OPERATOR_NAMES.get(val.data.name.removeprefix("operator.").strip("_"))
+    return val.data if isinstance(val.data, str) and val.data in OPERATORS else None
+
+
+def package_named(machine: Machine, data: object) -> Subject | None:
+    return next((s for s in machine.subjects.values() if data in s.packages), None)
+
+
+def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) -> Alts:
+    """Libraries differ on whether a nightly or local build counts as its release: allow both."""
+    results: list[object] = [Unknown.ANY]
+    if clauses and version.known:
+        try:
+            running = parsed(str(version.data))
+            results = [
+                all(OPERATORS[op](build, parsed(text)) for op, text in clauses)
+                for build in (parsed(running.base_version), running)
+            ]
+        except InvalidVersion:
+            pass
+        for _, text in clauses:
+            machine.note(Named(release_in(text) or (0,), versions.parse(text) is None))
+    outcome = results[0] if isinstance(results[0], bool) else None
+    machine.note(Outcome(machine.place(), outcome, is_general=not clauses))
+    kind = Kind.TEST if clauses else Kind.GENERAL
+    return union(Val(result, version.subject, kind) for result in results)
+
+
+def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) -> Alts | None:
+    """An outside call that names a subject and a version, or that the settings explain."""
+    subject_name, op = re.findall(r"([\w-]*)\s*(.*)", meaning)[0]
+    subject = machine.subjects.get(subject_name)
+    clauses, numbers = None, []
+    for arg in args:
+        data = arg.data
+        if match := isinstance(data, str) and _REQUIREMENT.fullmatch(data):
+            subject, clauses = package_named(machine, match[1]), clauses_in(match[2])
+            if not (subject and clauses):
+                return None
+        elif named := package_named(machine, data):
+            subject = named
+        elif spelt := operator_in(arg):
+            op = spelt
+        elif not arg.kind:
+            numbers += release_in(data) or ()
+    if subject is None or not (meaning or clauses or op):
+        return None
+    if not clauses and op and numbers:
+        clauses = [(op, versions.dotted(numbers))]
+    if not meaning:
+        machine.doubt(f"what {name} means is a guess; the `helpers` setting can say")
+    return satisfies(machine, machine.read(subject, subject.name, "text"), clauses)

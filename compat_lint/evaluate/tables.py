@@ -1,0 +1,211 @@
+"""Probe a test on a grid of versions that grows until it holds every constant in reach."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product
+from math import prod
+
+from compat_lint import versions
+from compat_lint.config.subjects import Subject
+from compat_lint.evaluate import faults
+from compat_lint.evaluate.comparisons import ONE_DIGIT
+from compat_lint.evaluate.events import (
+    EFFECT,
+    FLOOR,
+    Doubt,
+    Lossy,
+    Named,
+    Number,
+    Outcome,
+    Read,
+    State,
+    Trace,
+)
+from compat_lint.evaluate.library import decide
+from compat_lint.evaluate.machine import Machine
+from compat_lint.evaluate.values import (
+    Alts,
+    BudgetError,
+    Kind,
+    RaisedError,
+    UnreachedError,
+)
+from compat_lint.facts import Link, Table, Test
+from compat_lint.versions import Version
+
+MAX_PROBES = 6000
+MAX_TOTAL_STEPS = 1_000_000
+# A value for each part that no other part, and no packing of them, can be mistaken for.
+TELLTALES = (37, 41, 43, 47)
+
+UNSURE = str.maketrans("TF", "tf")
+
+Axes = tuple[tuple[int, ...], ...]
+
+
+class Prober:
+    """Runs one test in many states."""
+
+    def __init__(self, machine: Machine, subject: Subject, run: Callable[[], Alts]) -> None:
+        self.machine = machine
+        self.subject = subject
+        self.run = run
+        self.letters: dict[State, str] = {}
+        self.events: Trace = {}
+        self.is_boolean = True
+        self.steps = 0
+
+    def letter(self, state: State) -> str:
+        if state not in self.letters:
+            self.machine.start(state)
+            try:
+                self.letters[state] = self._letter_of(self.run())
+            except RaisedError as error:
+                self.letters[state] = "-" if isinstance(error, UnreachedError) else "E"
+            self.events |= self.machine.trace
+            self.steps += self.machine.steps
+            if self.steps > MAX_TOTAL_STEPS:
+                raise BudgetError
+        return self.letters[state]
+
+    def _letter_of(self, alts: Alts) -> str:
+        self.is_boolean &= all(type(val.data) is bool or not val.known for val in alts)
+        truths = [decide(self.machine, val) for val in alts]
+        if len(set(truths)) == 1 and truths[0] is not None:
+            return "T" if truths[0] else "F"
+        derived = [t for t, val in zip(truths, alts, strict=True) if val.kind >= Kind.TEST]
+        leaning = [t for t in derived if t is not None]
+        return "?" if not leaning else "t" if leaning[0] else "f"
+
+    def numbers(self) -> Iterator[tuple[int, tuple[int, ...] | None]]:
+        """Each constant that met a number, with the encoding of that number if it has one."""
+        seen = [event for event in self.events if type(event) is Number]
+        clear = {(event.constant, event.place) for event in seen if len(event.encodings) == 1}
+        for constant, place, encodings in seen:
+            if not encodings:
+                yield constant, None
+            elif len(encodings) == 1 or (constant, place) not in clear:
+                yield from ((constant, encoding) for encoding in encodings)
+
+    def axes(self) -> Axes:
+        points = [{0} for _ in range(self.subject.parts)]
+        named = [event.version for event in self.events if type(event) is Named]
+        for constant, encoding in self.numbers():
+            if encoding and sum(encoding) == 1:
+                points[encoding.index(1)] |= {constant, constant + 1}
+            elif encoding:
+                named.append(_decoded(constant, encoding))
+        for version in named:
+            for axis, part in zip(points, version, strict=False):
+                axis |= {part, part + 1}
+        if len(points) > 2 and any(len(version) == 2 for version in named):
+            points[2].add(1)
+        for event in self.events:
+            if type(event) is Lossy:
+                major, minor, *_ = versions.padded(event.constant, 2)
+                points[0] |= {1, 9, 10, 10 + major, 10 * major} if major < 100 else {9, 10}
+                points[1] |= {1, 2, 9, 10, 10 * minor, 10 * major % 100}
+        if self.subject.placeholder:
+            points[0] = points[0] - {0} | {1}
+        return tuple(tuple(sorted(part for part in axis if part >= 0)) for axis in points)
+
+    def table(self) -> tuple[Table, str]:
+        """The table, and the reason to doubt it if there is one."""
+        axes: Axes = ()
+        cells = ""
+        while axes != (grown := self.axes()):
+            axes = grown
+            wide = [(*axis, telltale) for axis, telltale in zip(axes, TELLTALES, strict=False)]
+            if prod(map(len, wide)) > MAX_PROBES:
+                raise BudgetError
+            probes = {v: self.letter(State(self.subject.name, v)) for v in product(*wide)}
+            if axes == self.axes():
+                cells = "".join(self._cells(axes))
+        doubt = self._doubt(axes, probes)
+        return Table(
+            self.subject.name, axes, self.groups(), cells.translate(UNSURE) if doubt else cells
+        ), doubt
+
+    def groups(self) -> tuple[int, ...]:
+        symbols = (event.symbol for event in self.events if type(event) is Read)
+        return tuple(sorted({g for g in map(self.subject.group_of, symbols) if g is not None}))
+
+    def _cells(self, axes: Axes) -> Iterator[str]:
+        events = list(self.events)
+        by_stage = any(type(event) is Read and event.is_text for event in events)
+        by_stage &= not any(type(event) is Lossy for event in events)
+        fuzzy = {
+            versions.padded(event.version, len(axes))
+            for event in events
+            if type(event) is Named and event.is_fuzzy
+        }
+        for absent, stage in product(Table.absences(self.groups()), self.subject.stages):
+            probed = stage if by_stage or stage == "placeholder" else "release"
+            for version in product(*axes):
+                letter = self.letter(State(self.subject.name, version, probed, absent))
+                is_unsure = stage != "release" and version in fuzzy and letter in "TF"
+                yield letter.lower() if is_unsure else letter
+
+    def _doubt(self, axes: Axes, probes: dict[Version, str]) -> str:
+        for constant, encoding in list(self.numbers()):
+            if encoding == ONE_DIGIT[: len(axes)]:
+                self.events[Lossy("one digit a part", ">=", divmod(constant, 10), None)] = None
+        for event in self.events:
+            if type(event) is Lossy:
+                return f"the version is compared as {event.how}"
+            if type(event) is Doubt:
+                return event.reason
+        if EFFECT in self.events:
+            return "its helper may have side effects"
+        if any(encoding is None for _, encoding in self.numbers()) or any(
+            letter != probes[_cell_of(version, axes)] for version, letter in probes.items()
+        ):
+            return "its result may change between the versions that were probed"
+        return ""
+
+
+def _decoded(number: int, encoding: tuple[int, ...]) -> Version:
+    parts = []
+    for factor in filter(None, encoding):
+        part, number = divmod(number, factor)
+        parts.append(part)
+    return tuple(parts)
+
+
+def _cell_of(version: Version, axes: Axes) -> Version:
+    return tuple(
+        axis[bisect_right(axis, part) - 1] for part, axis in zip(version, axes, strict=True)
+    )
+
+
+def _links(events: Iterable[object]) -> tuple[Link, ...]:
+    return tuple(event for event in events if type(event) is Link)
+
+
+def tabulate(
+    machine: Machine, subject: str, run: Callable[[], Alts], *, is_presence: bool = False
+) -> Test:
+    """The facts of a test. The machine's trace must be that of a run without a state."""
+    overview = machine.trace
+    outcomes = [event for event in overview if type(event) is Outcome]
+    prober = Prober(machine, machine.subjects[subject], run)
+    try:
+        table, doubt = prober.table()
+    except (BudgetError, RecursionError):
+        table, doubt = None, "evaluating it takes too many steps"
+    symbols = {event.symbol: None for event in overview if type(event) is Read}
+    lossy = [event for event in prober.events if type(event) is Lossy]
+    return Test(
+        subject,
+        table,
+        doubt,
+        is_presence=is_presence,
+        is_boolean=prober.is_boolean,
+        is_lossy=bool(lossy),
+        is_general=any(outcome.is_general for outcome in outcomes),
+        names_floor=FLOOR in overview,
+        intended=faults.intended(lossy),
+        via=(*_links(overview), *(Link(symbol, "", (0, 0)) for symbol in symbols)),
+        origin=next((outcome.place for outcome in reversed(outcomes)), None),
+        faults=tuple(faults.found(prober.events, table)),
+    )

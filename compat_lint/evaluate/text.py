@@ -1,0 +1,118 @@
+"""String methods and regular expressions: the ways in which code parses a version."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from compat_lint.evaluate.comparisons import BUILD_WORDS, match_text, release_in
+from compat_lint.evaluate.events import Lossy, Named, Outcome
+from compat_lint.evaluate.machine import Machine
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Kind,
+    RaisedError,
+    Unknown,
+    Val,
+    blurred,
+    part_of,
+    strongest,
+    unpack,
+)
+
+MAX_TEXT = 10_000
+CUTTERS = frozenset((
+    "split", "rsplit", "partition", "rpartition", "strip", "lstrip", "rstrip", "lower", "upper",
+    "removeprefix", "removesuffix", "replace", "group", "groups", "groupdict",
+))  # fmt: skip
+QUESTIONS = frozenset(("isdigit", "isdecimal", "isnumeric", "isalpha", "count", "find", "index"))
+REGEX_FUNCTIONS = frozenset(("match", "search", "fullmatch", "findall", "split", "sub"))
+
+_NOT_LITERAL = re.compile(r"\\[A-Za-z]|\[[^\]]*\]|\{\d*,?\d*\}|\(\?P<\w+>")
+_SLOW = re.compile(r"\((?!(\?:)?\\\.)[^()]*[*+|}?][^()]*\)[*+{]|\)\)[*+{]")
+
+
+def run(function: Any, args: Sequence[Val], keywords: dict[str, Val]) -> Any:
+    """Call one of Python's own pure functions on known values."""
+    try:
+        return function(*[arg.data for arg in args], **{k: v.data for k, v in keywords.items()})
+    except Exception as error:
+        raise RaisedError from error
+
+
+def method(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, Val]) -> Val:
+    """A method of a string or a match, which is the first argument."""
+    receiver, *rest = args
+    if name == "join" and rest:
+        pieces = unpack(rest[0])
+        if pieces is None:
+            return part_of(rest[0]) if receiver.data in ("", ".") else UNKNOWN
+        return concatenate([val for piece in pieces for val in (receiver, piece)][1:])
+    if name == "format" and isinstance(receiver.data, str) and not keywords:
+        texts = receiver.data.split("{}")
+        if len(texts) != len(rest) + 1 or "{" in "".join(texts):
+            return UNKNOWN
+        pairs = zip(map(Val, texts), [*rest, Val("")], strict=True)
+        return concatenate([val for pair in pairs for val in pair])
+    if name in ("startswith", "endswith") and len(rest) == 1:
+        if receiver.kind == Kind.VERSION:
+            return match_text(machine, receiver, rest[0], getattr(str, name))
+    elif name not in CUTTERS | QUESTIONS:
+        return UNKNOWN
+    mark = receiver if name in CUTTERS else UNKNOWN
+    if not all(val.known for val in (*args, *keywords.values())):
+        return part_of(mark)
+    if receiver.kind:
+        texts = [arg.data for arg in rest if isinstance(arg.data, str)]
+        if any(release_in(text) and len(text) < 10 for text in texts):
+            machine.doubt("its text is cut at digits")
+        if name == "replace" and texts == [".", ""]:
+            mark = mark._replace(lossy="joined digits")
+        if name in QUESTIONS and not {text.strip(".+-") for text in texts} <= BUILD_WORDS:
+            return UNKNOWN
+    if name == "replace" and len(receiver.data) * len(str(rest[-1].data)) > MAX_TEXT:
+        return UNKNOWN
+    if not hasattr(receiver.data, name):
+        raise RaisedError
+    return mark.holding(run(getattr(receiver.data, name), rest, keywords))
+
+
+def concatenate(pieces: Sequence[Val]) -> Val:
+    """Pieces as one text. With words around it, a version is a message and no longer a version."""
+    mark = strongest(pieces)
+    if mark.kind != Kind.VERSION or not all(
+        piece.kind or re.fullmatch(r"[\d.]*", str(piece.data)) for piece in pieces
+    ):
+        if mark.kind:
+            return UNKNOWN
+        mark = UNKNOWN
+    if not all(isinstance(piece.data, str | int | float) or piece.kind for piece in pieces):
+        return UNKNOWN
+    if not all(piece.known for piece in pieces):
+        return mark.holding(Unknown.ANY)
+    text = "".join(str(piece.data) for piece in pieces)
+    return mark.holding(text) if len(text) <= MAX_TEXT else UNKNOWN
+
+
+def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
+    """A pattern without digits of its own parses the version; one with digits tests it."""
+    if len(args) < 2 + (name == "sub") or not isinstance(pattern := args[0].data, str):
+        return part_of(blurred(args))
+    text = args[2 if name == "sub" else 1]
+    literals = _NOT_LITERAL.sub(" ", pattern.replace("\\.", "."))
+    numbers = re.search(r"(?<![a-z])\d+(\.\d+)*", literals)
+    words = set(re.findall(r"[a-z]+\d?", literals))
+    mark = text
+    if text.kind == Kind.VERSION and numbers and name in ("match", "search", "fullmatch"):
+        constant = release_in(numbers[0]) or (0,)
+        machine.note(Lossy("a pattern", "in", constant, machine.place()))
+        machine.note(Named(constant, False))
+        machine.note(Outcome(machine.place(), None))
+        mark = Val(Unknown.ANY, text.subject, Kind.TEST)
+    elif text.kind and not words <= BUILD_WORDS and not re.match(r"[\^(v?]*(P<\w+>)?\\d", pattern):
+        return part_of(text) if name in ("split", "sub") else UNKNOWN
+    elif text.kind and (numbers or re.search(r"\[[^\]]*(?<!0-)[1-9]|\\d(?![+*])", pattern)):
+        machine.doubt("a pattern picks single digits from it")
+    is_quick = len(str(text.data)) <= 64 and len(re.findall(r"[*+{]", pattern)) <= 8
+    if not all(arg.known for arg in args) or not is_quick or _SLOW.search(pattern):
+        return mark.holding(Unknown.ANY)
+    return mark.holding(run(getattr(re, name), args, {}))

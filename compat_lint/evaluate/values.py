@@ -1,0 +1,166 @@
+"""The values of the interpreter: concrete or unknown, and marked where they carry a version."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, IntEnum
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
+
+MAX_ALTERNATIVES = 16
+
+
+class Unknown(Enum):
+    ANY = 0
+    TRUTHY = 1
+    FALSY = 2
+
+
+class Kind(IntEnum):
+    PLAIN = 0
+    PRESENCE = 1  # whether the subject is there at all
+    VERSION = 2  # the version, or something cut from it
+    TEST = 3  # the result of comparing it with a constant
+    GENERAL = 4  # the result of comparing it with something unknown
+
+
+class Val(NamedTuple):
+    data: Any = Unknown.ANY
+    subject: str = ""
+    kind: Kind = Kind.PLAIN
+    lossy: str = ""  # how information was lost on the way from the version
+
+    @property
+    def known(self) -> bool:
+        return type(self.data) not in (Unknown, Items)
+
+    def holding(self, data: object) -> "Val":
+        """Another value with the same marks."""
+        return Val(data, self.subject, self.kind, self.lossy)
+
+
+# Every value that an expression may have.
+Alts = tuple[Val, ...]
+UNKNOWN = Val()
+
+
+class Items:
+    """A sequence whose items are not all known, or not all parts of one version."""
+
+    def __init__(self, container: type, vals: Sequence[Val]) -> None:
+        self.container = container
+        self.vals = tuple(vals)
+
+    def __repr__(self) -> str:
+        return f"{self.container.__name__}{self.vals!r}"
+
+
+class Opaque:
+    """The base of functions, classes and modules: known, but not data."""
+
+
+class Ref(Opaque):
+    """Something named by a dotted path. `file` is set if it is a module of the project."""
+
+    def __init__(self, name: str, file: str | None = None) -> None:
+        self.name = name
+        self.file = file
+
+    def __repr__(self) -> str:
+        return f"Ref({self.name}, {self.file})"
+
+
+class Bound(Opaque):
+    """A callable with its first arguments: a method, or `functools.partial`."""
+
+    def __init__(self, function: Val, args: Sequence[Val], keywords: dict[str, Val]) -> None:
+        self.function = function
+        self.args = args
+        self.keywords = keywords
+
+
+class RaisedError(Exception):
+    """The code under analysis raises here, whichever way it goes."""
+
+
+class UnreachedError(RaisedError):
+    """A name has no value, since its definition failed or was passed by."""
+
+
+class BudgetError(Exception):
+    """The interpreter has run out of steps."""
+
+
+def truth(val: Val) -> bool | None:
+    data = val.data
+    if type(data) is Unknown:
+        return None if data is Unknown.ANY else data is Unknown.TRUTHY
+    return bool(data.vals if type(data) is Items else data)
+
+
+def strongest(vals: Iterable[Val]) -> Val:
+    """The value whose marks a result takes on."""
+    return max(vals, key=lambda val: (val.kind, val.lossy), default=UNKNOWN)
+
+
+def blurred(vals: Iterable[Val]) -> Val:
+    return strongest(vals).holding(Unknown.ANY)
+
+
+def union(vals: Iterable[Val]) -> Alts:
+    alts = tuple(vals)
+    if len(alts) > 1:
+        alts = tuple({(repr(val.data), *val[1:]): val for val in alts}.values())
+    return alts if len(alts) <= MAX_ALTERNATIVES else (blurred(alts),)
+
+
+def each(function: Callable[..., Alts], operands: Sequence[Alts]) -> Alts:
+    """Apply a function to every combination. Those that raise are dropped, unless all do."""
+    count = prod(map(len, operands))
+    if count == 1:
+        return function(*[alts[0] for alts in operands])
+    if count > MAX_ALTERNATIVES:
+        return function(*[alts[0] if len(alts) == 1 else blurred(alts) for alts in operands])
+    results: list[Val] = []
+    for combination in product(*operands):
+        try:
+            results += function(*combination)
+        except RaisedError:
+            continue
+    if not results:
+        raise RaisedError
+    return union(results)
+
+
+def pack(container: type, vals: Sequence[Val]) -> Val:
+    """A sequence. It carries the version if it holds nothing but parts of it and numbers."""
+    mark = strongest(vals)
+    is_version = mark.kind == Kind.VERSION and all(
+        val.kind == Kind.VERSION or type(val.data) is int or val.data == "0" for val in vals
+    )
+    if not is_version:
+        mark = UNKNOWN
+    if all(val.known and (is_version or not val.kind) for val in vals):
+        try:
+            return mark.holding(container(val.data for val in vals))
+        except TypeError as error:
+            raise RaisedError from error
+    return mark.holding(Items(container, vals))
+
+
+def unpack(val: Val) -> Sequence[Val] | None:
+    """The items of a sequence, if their number is known."""
+    if type(val.data) is Items:
+        return val.data.vals
+    if isinstance(val.data, tuple | list | set | frozenset | dict | str | range):
+        return [val.holding(item) for item in val.data]
+    return None
+
+
+def part_of(val: Val) -> Val:
+    """An unknown item of a sequence."""
+    return val.holding(Unknown.ANY) if val.kind == Kind.VERSION else UNKNOWN
+
+
+def is_test(alts: Alts) -> bool:
+    """Whether the truth of these values follows from the version, with no run-time data mixed in."""
+    return strongest(alts).kind >= Kind.TEST and all(val.known or val.kind for val in alts)

@@ -1,0 +1,212 @@
+"""What the front ends learn of a file: plain frozen data that does not depend on the floor."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Literal
+
+from msgspec import Struct
+
+from compat_lint.versions import Version
+
+Language = Literal["python", "cpp"]
+Lines = tuple[int, int]
+
+
+class Fact(Struct, frozen=True, array_like=True, gc=False):
+    """The base of everything that is cached."""
+
+
+class Span(Fact, frozen=True, order=True):
+    """Lines and characters count from 1, and the end column is exclusive."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.line, self.column
+
+    @property
+    def end(self) -> tuple[int, int]:
+        return self.end_line, self.end_column
+
+    @property
+    def lines(self) -> Lines:
+        return self.line, self.end_line
+
+    def holds(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    def to(self, other: "Span") -> "Span":
+        return Span(self.line, self.column, other.end_line, other.end_column)
+
+
+class Place(Fact, frozen=True):
+    path: str
+    span: Span
+
+
+class Link(Fact, frozen=True):
+    """A definition on the way from a check to the version."""
+
+    name: str
+    path: str
+    lines: Lines
+    is_flag: bool = False
+    is_global: bool = False
+
+
+class Fault(Fact, frozen=True):
+    """A comparison that goes wrong on some version. Without a place, it is the check itself."""
+
+    rule: str
+    message: str
+    place: Place | None = None
+
+
+class Table(Fact, frozen=True, cache_hash=True):
+    """A test's result in every state of its subject.
+
+    Each axis lists the values of one version part at which a cell begins. `cells` has a letter
+    for each combination of absent symbol groups, build and cell, in that order: T and F are
+    certain, t and f are what the version alone suggests, ? is unknown, E raises, and - is never
+    reached.
+    """
+
+    subject: str
+    axes: tuple[tuple[int, ...], ...]
+    groups: tuple[int, ...]
+    cells: str
+
+    @staticmethod
+    def absences(groups: tuple[int, ...]) -> list[frozenset[int]]:
+        """Every subset of the groups, in the order of `cells`."""
+        sizes = range(len(groups) + 1)
+        return [frozenset(subset) for size in sizes for subset in combinations(groups, size)]
+
+
+class Test(Fact, frozen=True):
+    """An indivisible expression that depends on a subject."""
+
+    subject: str
+    table: Table | None = None
+    doubt: str = ""  # why the table cannot show that anything is dead
+    is_presence: bool = False
+    is_boolean: bool = True
+    is_lossy: bool = False
+    is_general: bool = False  # compares the version with a parameter
+    names_floor: bool = False
+    intended: tuple[Version, ...] = ()  # the thresholds that a lossy comparison means
+    via: tuple[Link, ...] = ()
+    origin: Place | None = None  # where a flag or helper does its comparing
+    faults: tuple[Fault, ...] = ()
+
+
+class Cond(Fact, frozen=True):
+    """A condition: tests and other operands joined by `and`, `or` and `not`."""
+
+    op: Literal["and", "or", "not", "test", "other"]
+    span: Span
+    parts: tuple["Cond", ...] = ()
+    test: Test | None = None
+    is_pure: bool = True
+    is_boolean: bool = True
+    outer: Span | None = None  # with its parentheses, in C++
+
+    def leaves(self) -> Iterator["Cond"]:
+        if not self.parts:
+            yield self
+        for part in self.parts:
+            yield from part.leaves()
+
+    def tests(self) -> Iterator[Test]:
+        return (leaf.test for leaf in self.leaves() if leaf.test)
+
+
+class Arm(Fact, frozen=True):
+    cond: Cond | None  # None in an `else`
+    head: Span
+    body: Span | None = None
+    exits: bool = False  # never reaches the statement after the chain
+    stops: bool = False  # only stops the import or the build
+
+
+SiteKind = Literal[
+    "if",  # a chain of statements
+    "directive",  # a chain of #if, #elif and #else
+    "ternary",
+    "assert",
+    "skip-if",
+    "skip-unless",
+    "test",  # any other place where only truth matters
+    "value",
+]
+
+
+class Site(Fact, frozen=True):
+    """A place where conditions stand, with the code that they choose between."""
+
+    kind: SiteKind
+    span: Span
+    arms: tuple[Arm, ...]
+    tail: Span | None = None  # the rest of the block, where an arm exits
+    in_function: bool = False
+    fixed: str = ""  # why this site cannot be rewritten
+
+
+class Annotation(Fact, frozen=True):
+    """A COMPAT comment with its CAN REMOVE, or either one alone."""
+
+    span: Span
+    last_line: int
+    has_compat: bool
+    subject: str = ""
+    versions: tuple[Version, ...] = ()
+    reason: str = ""
+    problem: str = ""
+    has_can_remove: bool = False
+    can_remove: Version | None = None
+    advice: str = ""
+    covers: Lines = (0, 0)
+    function_end: int = 0
+
+
+class Suppression(Fact, frozen=True):
+    span: Span
+    rules: tuple[str, ...]
+    stands_alone: bool
+
+
+class FloorPart(Fact, frozen=True):
+    """A floor constant, or one of the floor macros. The span is that of its value."""
+
+    name: str
+    span: Span
+    version: Version
+
+
+class Stamp(Fact, frozen=True):
+    """A file's stamp of the library's own version. Without a span, it is missing."""
+
+    span: Span | None
+    version: Version | None = None
+
+
+class FileFacts(Fact, frozen=True):
+    path: str
+    language: Language
+    sites: tuple[Site, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
+    suppressions: tuple[Suppression, ...] = ()
+    floors: tuple[FloorPart, ...] = ()
+    exports: tuple[str, ...] = ()  # names that carry a version to other files
+    patched: tuple[str, ...] = ()  # names that this file replaces by a string
+    reassigned: tuple[str, ...] = ()  # attributes that this file assigns
+    current_subject: str = ""  # what CURRENT_VERSION reads, if it is defined here
+    stamp: Stamp | None = None
+    old_namespaces: tuple[tuple[str, Span], ...] = ()
+    unreadable: tuple[int, str] | None = None
+    in_compat: bool = False
+    digest: int = 0  # of the text that the spans refer to

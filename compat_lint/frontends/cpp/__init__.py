@@ -1,0 +1,1 @@
+"""The C++ front end, for CUDA and HIP too."""

@@ -1,0 +1,151 @@
+"""The macros that a file defines, and which of the project's macros carry a version."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from compat_lint.frontends.cpp.directives import (
+    LATER_ARMS,
+    OPENERS,
+    Directive,
+    Path,
+    Scan,
+    condition_of,
+)
+
+NAME = re.compile(r"\b[A-Za-z_]\w*")
+DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")
+COMPARES = re.compile(r"[<>]|[=!]=")
+_LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
+_CONSTANT = re.compile(
+    r"(?:constexpr|const)\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*);"
+)
+_OPERATOR_WORDS = frozenset(("defined", "and", "or", "not", "true", "false"))
+
+
+class Macro(NamedTuple):
+    """A `#define`, an `#undef` (with no body), or a constant declared from a version."""
+
+    name: str
+    parameters: tuple[str, ...] | None
+    body: str | None
+    path: str
+    line: int
+    condition: str = ""  # of the innermost enclosing arm, earlier arms included
+    is_constant: bool = False
+
+    @property
+    def names(self) -> set[str]:
+        return set(NAME.findall(self.body or "")) - set(self.parameters or ())
+
+
+class Outline(NamedTuple):
+    macros: list[Macro]
+    conditions: set[frozenset[str]]  # the names in each condition
+
+
+def _condition(path: Path) -> str:
+    group, index = path[-1]
+    earlier = [f"!({condition_of(directive)})" for directive in group.directives[:index]]
+    return " && ".join([*earlier, f"({condition_of(group.directives[index])})"])
+
+
+def unconditional(scan: Scan) -> Iterator[tuple[Directive, Path]]:
+    """Each directive, with its enclosing groups less the include guard."""
+    guard, name = scan.include_guard()
+    for directive, path in scan.directives:
+        is_guarded = path and path[0][0] is guard and directive.text.split()[:1] != [name]
+        yield directive, path[1:] if is_guarded else path
+
+
+def outline(scan: Scan, file: str) -> Outline:
+    macros, conditions = [], set()
+    for directive, path in unconditional(scan):
+        if directive.keyword in OPENERS or directive.keyword in LATER_ARMS:
+            conditions.add(directive.text)
+        elif directive.keyword in ("define", "undef") and (head := DEFINE.match(directive.text)):
+            parameters = None if head[2] is None else tuple(re.findall(r"\w+|\.\.\.", head[2]))
+            body = " ".join(directive.text[head.end() :].split())
+            macro = Macro(
+                head[1],
+                parameters,
+                body if directive.keyword == "define" else None,
+                file,
+                scan.source.line_at(directive.hash),
+                _condition(path) if path else "",
+            )
+            macros.append(macro)
+    for match in _CONSTANT.finditer(scan.code):
+        if re.search(r"[A-Z]{3}", match[2]) and re.search(r"(?i)ver|has|new", match[2]):
+            line = scan.source.line_at(match.start())
+            macros.append(
+                Macro(match[1], None, f"({' '.join(match[2].split())})", file, line, "", True)
+            )
+    return Outline(macros, {frozenset(NAME.findall(text)) for text in conditions})
+
+
+def is_literal(macro: Macro) -> bool:
+    return macro.parameters in (None, ()) and bool(_LITERAL.fullmatch(macro.body or ""))
+
+
+class Definitions:
+    """Every definition seen so far. `carriers` grows to a fixed point as files are added."""
+
+    def __init__(self, symbols: Iterable[str]) -> None:
+        self.symbols = frozenset(symbols)
+        self.carriers = set(self.symbols)
+        self.macros: dict[str, list[Macro]] = {}
+        self.conditions: set[frozenset[str]] = set()
+        self._users: dict[str, list[Macro]] = {}
+
+    def add(self, outlines: Iterable[Outline]) -> None:
+        for macros, conditions in outlines:
+            self.conditions |= conditions
+            for macro in macros:
+                if macro.name not in self.symbols:
+                    self.macros.setdefault(macro.name, []).append(macro)
+                    is_flag = macro.condition and is_literal(macro)
+                    for name in NAME.findall(macro.condition) if is_flag else macro.names:
+                        self._users.setdefault(name, []).append(macro)
+        self.carriers = set(self.symbols)
+        queue = list(self.symbols)
+        while queue:
+            for macro in self._users.get(queue.pop(), ()):
+                if macro.name not in self.carriers and self._carries(macro):
+                    self.carriers.add(macro.name)
+                    queue.append(macro.name)
+
+    def _carries(self, macro: Macro) -> bool:
+        if not is_literal(macro):
+            is_expression = not re.search(r'[;{}"]', macro.body or "")
+            return is_expression and not (macro.is_constant and macro.names - self.carriers)
+        names = set(NAME.findall(macro.condition)) - _OPERATOR_WORDS
+        tests = COMPARES.search(macro.condition) or names - self.symbols
+        return (
+            bool(tests) and names <= self.carriers and all(map(is_literal, self.macros[macro.name]))
+        )
+
+    def wanted(self) -> set[str]:
+        """The names whose definitions decide what a condition on a version means."""
+        found = set(self.carriers)
+        found.update(*(names for names in self.conditions if not names.isdisjoint(self.carriers)))
+        queue = list(found)
+        while queue:
+            for macro in self.macros.get(queue.pop(), ()):
+                fresh = set() if macro.is_constant else macro.names - found
+                found |= fresh
+                queue += fresh
+        return found - _OPERATOR_WORDS
+
+    def relevant(self) -> dict[str, list[Macro]]:
+        return {
+            name: sorted(kept, key=lambda macro: (macro.path, macro.line))
+            for name in self.wanted()
+            if (
+                kept := [
+                    m
+                    for m in self.macros.get(name, ())
+                    if name in self.carriers or not m.is_constant
+                ]
+            )
+        }

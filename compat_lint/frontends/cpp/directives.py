@@ -1,0 +1,139 @@
+"""Scan C++ for comments and preprocessor directives.
+
+A syntax tree loses conditionals that split a statement, so their nesting comes from this scan.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from compat_lint.errors import UnreadableError
+from compat_lint.frontends.annotations import Comment
+from compat_lint.source import Source
+
+MAX_NESTING = 200
+OPENERS = ("if", "ifdef", "ifndef")
+LATER_ARMS = ("elif", "elifdef", "elifndef", "else")
+
+_HIDDEN = re.compile(
+    r"""/(?:/[^\r\n\\]*(?:\\(?:[ \t]*\r?\n|[^\r\n])?[^\r\n\\]*)* | \*.*?(?:\*/|\Z))
+    | "(?<=R")(?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
+    | "[^"\\\r\n]*(?:\\(?:\r\n|.)[^"\\\r\n]*)*"
+    | '(?:[^'\\\r\n\w]|\\.\w{0,8})'
+    | \\[ \t]*\r?\n
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_DIRECTIVE = re.compile(r"#[ \t\f\v]*(\w*)[ \t\f\v]*([^\r\n]*)(?:\r\n?|\n|\Z)")
+_MARKER = re.compile(r"\s*(?:/[/*]+[!<]?|\*+(?!/))?")
+
+
+class Directive(NamedTuple):
+    """Offsets: the start of its line, its `#`, its argument, and the start of the next line."""
+
+    keyword: str
+    text: str
+    start: int
+    hash: int
+    argument: int
+    end: int
+
+
+class Group(NamedTuple):
+    """From an `#if` to its `#endif`, which is the last of the directives."""
+
+    directives: list[Directive]
+
+
+Path = tuple[tuple[Group, int], ...]  # the enclosing groups, each with the index of the arm
+
+
+class Scan:
+    """`code` is the text with comments, string contents and line splices turned into spaces."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.comments: list[tuple[int, int]] = []
+        self.code = _HIDDEN.sub(self._hide, source.text)
+        self.groups: list[Group] = []
+        self.directives: list[tuple[Directive, Path]] = []
+        self._nest()
+
+    def _hide(self, match: re.Match[str]) -> str:
+        text = match[0]
+        if text[0] in "\"'":
+            return '"' + " " * (len(text) - 2) + '"'
+        if text[0] == "/":
+            self.comments.append(match.span())
+        return " " * len(text)
+
+    def _scan(self) -> Iterator[Directive]:
+        code, done = self.code, 0
+        for match in _DIRECTIVE.finditer(code):
+            at = match.start()
+            start = max(code.rfind("\n", done, at), code.rfind("\r", done, at), done - 1) + 1
+            done = match.end()
+            if not code[start:at].strip():
+                yield Directive(match[1], match[2].rstrip(), start, at, match.start(2), done)
+
+    def _nest(self) -> None:
+        path: Path = ()
+        for directive in self._scan():
+            keyword = directive.keyword
+            if keyword in LATER_ARMS or keyword == "endif":
+                if not path:
+                    raise self._error(f"#{keyword} has no #if", directive)
+                group = path[-1][0]
+                if keyword != "endif" and group.directives[-1].keyword == "else":
+                    raise self._error(f"#{keyword} follows #else", directive)
+                path = path[:-1]
+            elif keyword in OPENERS:
+                if len(path) >= MAX_NESTING:
+                    raise self._error(f"#if is nested more than {MAX_NESTING} deep", directive)
+                self.groups.append(group := Group([]))
+            else:
+                self.directives.append((directive, path))
+                continue
+            self.directives.append((directive, path))
+            if keyword != "endif":
+                path = (*path, (group, len(group.directives)))
+            group.directives.append(directive)
+        if path:
+            raise self._error("#if has no #endif", path[-1][0].directives[0])
+
+    def _error(self, reason: str, directive: Directive) -> UnreadableError:
+        return UnreadableError(reason, self.source.line_at(directive.hash))
+
+    def include_guard(self) -> tuple[Group | None, str]:
+        """The group that wraps the whole file, and its macro."""
+        significant = [d for d, _ in self.directives if d.keyword not in ("pragma", "include")]
+        if len(significant) < 3 or len(self.groups) < 1 or len(self.groups[0].directives) != 2:
+            return None, ""
+        (opener, closer), define = self.groups[0].directives, significant[1]
+        name = re.fullmatch(r"!\s*defined\s*\(?\s*(\w+)\s*\)?", condition_of(opener))
+        is_guard = name and define.keyword == "define" and define.text.split()[:1] == [name[1]]
+        is_whole = significant[0] is opener and significant[-1] is closer
+        return (self.groups[0], name[1]) if name and is_guard and is_whole else (None, "")
+
+    def comment_lines(self) -> list[Comment]:
+        source, found = self.source, []
+        for start, end in self.comments:
+            first, last = source.line_at(start), source.line_at(end - 1)
+            stands_alone = not source.text[source.starts[first - 1] : start].strip()
+            for line in range(first, last + 1):
+                begin = max(start, source.starts[line - 1])
+                text = source.text[begin : min(end, source.starts[line])].rstrip()
+                indent = len(text) - len(text.lstrip())
+                span = source.span(begin + indent, begin + max(len(text), indent + 1))
+                marker = _MARKER.match(text)
+                is_marked = marker and marker[0].strip()
+                inner = text[marker.end() :] if marker and is_marked else text
+                found.append(Comment(span, re.sub(r"\*+/$", "", inner), stands_alone))
+        return found
+
+
+def condition_of(directive: Directive) -> str:
+    """The condition of any arm, as `#if` would spell it."""
+    if directive.keyword.endswith("def"):
+        return f"{'!' if directive.keyword.endswith('ndef') else ''}defined({directive.text})"
+    return "1" if directive.keyword == "else" else directive.text

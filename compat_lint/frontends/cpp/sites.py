@@ -1,0 +1,260 @@
+"""Find the places in a C++ file where conditions on a version stand."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+
+from tree_sitter import Node
+
+from compat_lint.facts import Arm, Cond, Site, SiteKind, Span
+from compat_lint.frontends.cpp.conditions import Builder, Conditions, Context
+from compat_lint.frontends.cpp.definitions import COMPARES, DEFINE, NAME, Macro
+from compat_lint.frontends.cpp.directives import Directive, Group, Scan, condition_of
+from compat_lint.frontends.cpp.expansion import is_enclosed
+from compat_lint.frontends.cpp.statements import block_end, statement_around
+from compat_lint.frontends.cpp.syntax import Snippet
+
+_STOPS = re.compile(
+    r"(\s*(#\s*(error|warning|pragma)\b[^\n]*|static_assert\s*\(\s*(false|0)\b[^;]*;))+\s*"
+)
+_LABEL = re.compile(r"#|\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
+_EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
+_OPERATIONS = ("binary_expression", "unary_expression", "number_literal", "call_expression")
+
+
+class SiteFinder:
+    def __init__(
+        self,
+        conditions: Conditions,
+        scan: Scan,
+        hits: list[int],
+        defines: Callable[[Macro, int], bool],
+    ) -> None:
+        self.conditions = conditions
+        self.scan = scan
+        self.source = scan.source
+        self.defines = defines
+        self.sites: list[Site] = []
+        for group in scan.groups:
+            if any(_holds(hits, d.argument, d.end) for d in group.directives[:-1]):
+                self._group(group)
+        pieces, done = [], 0
+        for directive, _ in scan.directives:
+            if directive.keyword == "define" and _holds(hits, directive.argument, directive.end):
+                self._define(directive)
+            pieces += [scan.code[done : directive.start], " " * (directive.end - directive.start)]
+            done = directive.end
+        self.code = "".join([*pieces, scan.code[done:]])
+        done = 0
+        for hit in hits:
+            if hit >= done and self.code[hit] != " ":
+                start, done = statement_around(self.code, hit)
+                self._statement(self.code[start:done], start)
+
+    def _context(self, offset: int, parameters: frozenset[str] = frozenset()) -> Context:
+        def span(start: int, end: int) -> Span:
+            return self.source.span(offset + start, offset + end)
+
+        return Context(span, lambda macro: self.defines(macro, offset), parameters)
+
+    def add(
+        self, kind: SiteKind, span: Span, arms: list[Arm], tail: Span | None = None, fixed: str = ""
+    ) -> None:
+        if any(arm.cond and any(arm.cond.tests()) for arm in arms):
+            self.sites.append(Site(kind, span, tuple(arms), tail, fixed=fixed))
+
+    def _group(self, group: Group) -> None:
+        source, arms = self.source, []
+        for directive, following in zip(group.directives, group.directives[1:], strict=False):
+            end = directive.hash + len(source.text[directive.hash : directive.end].rstrip())
+            head = source.span(directive.hash, end)
+            body = (
+                source.span(directive.end, following.start)
+                if directive.end < following.start
+                else None
+            )
+            code = self.scan.code[directive.end : min(following.start, directive.end + 5000)]
+            stops = bool(re.search(r"error|static_assert", code) and _STOPS.fullmatch(code))
+            arms.append(Arm(self._condition(directive, head), head, body, stops=stops))
+        span = source.span(group.directives[0].start, group.directives[-1].end)
+        self.add("directive", span, arms)
+
+    def _condition(self, directive: Directive, head: Span) -> Cond | None:
+        if directive.keyword == "else":
+            return None
+        context = self._context(directive.argument)
+        if directive.keyword.endswith("def"):
+            test = self.conditions.test(condition_of(directive), context)
+            return Cond("test" if test else "other", head, test=test)
+        if not self.conditions.mentions(directive.text):
+            return Cond("other", head)
+        snippet, node = self.conditions.parse(directive.text)
+        if node is None:
+            test = self.conditions.opaque(directive.text, "the condition cannot be parsed")
+            return Cond("test" if test else "other", head, test=test)
+        builder = Builder(self.conditions, context, snippet)
+        cond = builder.build(node)
+        for other in builder.others:
+            Walker(self, snippet, context, "it is part of a larger expression").children(other)
+        return cond
+
+    def _define(self, directive: Directive) -> None:
+        head = DEFINE.match(directive.text)
+        if not head or not self.conditions.mentions(body := directive.text[head.end() :]):
+            return
+        offset, parameters = directive.argument + head.end(), frozenset(NAME.findall(head[2] or ""))
+        snippet, node = self.conditions.parse(body)
+        fixed = "" if node and is_enclosed(body) else "it is inside a macro's body"
+        walker = Walker(
+            self, snippet if node else self._snippet(body), self._context(offset, parameters), fixed
+        )
+        walker.search(node or walker.snippet.root)
+
+    def _snippet(self, text: str) -> Snippet:
+        def masked(name: re.Match[str]) -> str:
+            is_value = (
+                name[0] in self.conditions.carriers and text[name.end() :].lstrip()[:1] != "="
+            )
+            is_compared = text[name.end() :].lstrip()[:2] == "=="
+            return (
+                "1" * len(name[0])
+                if name[0] in self.conditions.carriers and (is_value or is_compared)
+                else name[0]
+            )
+
+        return Snippet(text, NAME.sub(masked, text))
+
+    def _statement(self, text: str, offset: int) -> None:
+        symbols = self.conditions.evaluator.symbols
+        if COMPARES.search(text) or any(
+            n in self.conditions.macros and n not in symbols for n in NAME.findall(text)
+        ):
+            snippet = self._snippet(text)
+            is_split = (
+                self.code[offset : offset + len(text)]
+                != self.scan.code[offset : offset + len(text)]
+            )
+            fixed = "a directive splits the statement" if is_split else ""
+            fixed = "the statement cannot be parsed on its own" if snippet.root.has_error else fixed
+            Walker(self, snippet, self._context(offset), fixed, offset).search(snippet.root)
+
+    def tail(self, end: int) -> Span | None:
+        """The rest of the enclosing block, if it can only be entered from above."""
+        code = self.scan.code[end : block_end(self.code, end)]
+        if not code.strip() or _LABEL.search(code):
+            return None
+        return self.source.span(end + len(code) - len(code.lstrip()), end + len(code.rstrip()))
+
+
+class Walker:
+    """Searches one parsed statement or macro body."""
+
+    def __init__(
+        self,
+        finder: SiteFinder,
+        snippet: Snippet,
+        context: Context,
+        fixed: str,
+        offset: int | None = None,
+    ) -> None:
+        self.finder = finder
+        self.snippet = snippet
+        self.context = context
+        self.fixed = fixed
+        self.offset = offset
+
+    def _span(self, node: Node) -> Span:
+        return self.context.span(*self.snippet.range(node))
+
+    def _cond(self, node: Node) -> Cond:
+        builder = Builder(self.finder.conditions, self.context, self.snippet)
+        cond = builder.build(node)
+        for other in builder.others:
+            self.children(other)
+        return cond
+
+    def search(self, node: Node) -> None:
+        if not self.finder.conditions.mentions(self.snippet.of(node)):
+            return
+        if node.type == "if_statement":
+            self._chain(node)
+        elif node.type == "static_assert_declaration" and node.named_children:
+            cond = self._cond(node.named_children[0])
+            self.finder.add(
+                "assert", cond.span, [Arm(cond, cond.span, stops=True)], fixed=self.fixed
+            )
+        elif node.type in _OPERATIONS:
+            cond = self._cond(node)
+            if any(not test.is_presence for test in cond.tests()):
+                self.finder.add("value", cond.span, [Arm(cond, cond.span)], fixed=self.fixed)
+        else:
+            self.children(node)
+
+    def children(self, node: Node) -> None:
+        children = node.named_children
+        if node.type == "conditional_expression" and len(children) == 3:
+            test, *children = children
+            cond, (first, second) = self._cond(test), map(self._span, children)
+            arms = [Arm(cond, cond.span, first), Arm(None, second, second)]
+            fixed = "both arms of `?:` decide the type of its result"
+            self.finder.add("ternary", self._span(node), arms, fixed=fixed)
+        for child in children:
+            self.search(child)
+
+    def _chain(self, node: Node) -> None:
+        arms, bodies, fixed = [], [], self.fixed
+        clause: Node | None = node
+        while clause and clause.type == "if_statement":
+            head, body = (
+                clause.child_by_field_name("condition"),
+                clause.child_by_field_name("consequence"),
+            )
+            if not (head and body and head.named_children):
+                return self.children(node)
+            if head.named_child_count > 1 or head.named_children[0].type == "declaration":
+                fixed = "the condition declares a variable"
+            span = self._span(clause).to(self._span(head))
+            arms.append(
+                Arm(self._cond(head.named_children[-1]), span, self._span(body), _exits(body))
+            )
+            bodies.append(body)
+            alternative = clause.child_by_field_name("alternative")
+            clause = (
+                alternative.named_children[-1]
+                if alternative and alternative.named_children
+                else None
+            )
+        if clause:
+            arms.append(Arm(None, self._span(clause), self._span(clause), _exits(clause)))
+            bodies.append(clause)
+        is_plain = all(
+            body.type in ("compound_statement", "expression_statement", *_EXITS) for body in bodies
+        )
+        start, end = self.snippet.range(node)
+        before = (
+            self.finder.code[: self.offset + start][-200:].rstrip()
+            if self.offset is not None
+            else ""
+        )
+        if (
+            not is_plain
+            or before[-1:] not in (";", "{", "}")
+            or _LABEL.search(self.snippet.of(node))
+        ):
+            fixed = fixed or "the statement is not a plain `if` in a block"
+        has_tail = self.offset is not None and not fixed and any(arm.exits for arm in arms)
+        tail = self.finder.tail((self.offset or 0) + end) if has_tail else None
+        self.finder.add("if", self._span(node), arms, tail, fixed)
+        for body in bodies:
+            self.search(body)
+        return None
+
+
+def _exits(body: Node) -> bool:
+    last = body.named_children[-1:] if body.type == "compound_statement" else [body]
+    return any(node.type in _EXITS for node in last)
+
+
+def _holds(hits: list[int], start: int, end: int) -> bool:
+    index = bisect_left(hits, start)
+    return index < len(hits) and hits[index] < end

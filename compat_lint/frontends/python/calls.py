@@ -1,0 +1,336 @@
+"""Calls: of the project's functions, which are run, and of everything else."""
+
+import ast
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from compat_lint.evaluate import library, requirements
+from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome
+from compat_lint.evaluate.expressions import chosen_by
+from compat_lint.evaluate.operators import is_data
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    Bound,
+    Kind,
+    Opaque,
+    RaisedError,
+    Ref,
+    Val,
+    each,
+    is_test,
+    pack,
+    part_of,
+    strongest,
+    union,
+    unpack,
+)
+from compat_lint.facts import Link
+from compat_lint.frontends.python.scopes import (
+    Definition,
+    Scope,
+    defaults_of,
+    dotted_name,
+    end_of,
+    parameters_of,
+)
+from compat_lint.frontends.python.statements import Closure, Env, Frame, Statements
+
+MAX_CALL_DEPTH = 16
+MAX_HELPER_LINES = 150
+
+_TRANSPARENT = re.compile(
+    r"lru_cache|cache|cached_property|property|staticmethod|classmethod|wraps|no_type_check"
+    r"|assume_constant_result"
+)
+Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
+
+
+class Class(Opaque):
+    def __init__(self, scope: Scope, is_instance: bool = False) -> None:
+        self.scope = scope
+        self.is_instance = is_instance
+
+    def __repr__(self) -> str:
+        return f"Class({id(self.scope)}, {self.is_instance})"
+
+
+def decorators_of(node: ast.AST) -> list[str]:
+    """The last name of each decorator."""
+    callees = (getattr(d, "func", d) for d in getattr(node, "decorator_list", ()))
+    return [dotted_name(callee).rpartition(".")[2] for callee in callees]
+
+
+class Calls(Statements):
+    words: frozenset[str]  # the names that are known to carry a version
+    helpers: dict[str, str]
+    depth = 0
+
+    @abstractmethod
+    def attribute(self, val: Val, name: str) -> Alts: ...
+
+    @abstractmethod
+    def symbol(self, name: str) -> Val | None: ...
+
+    @abstractmethod
+    def lookup(self, name: str, at: ast.expr | ast.stmt, frame: Frame) -> Alts: ...
+
+    def define(self, node: Definition, frame: Frame) -> Alts:
+        if isinstance(node, ast.ClassDef):
+            return (Val(Class(frame.scope.child(node))),)
+        return (Val(Closure(node, frame)) if isinstance(node, ast.FunctionDef) else UNKNOWN,)
+
+    def on_lambda(self, node: ast.Lambda, frame: Frame) -> Alts:
+        return (Val(Closure(node, frame)),)
+
+    def on_namedexpr(self, node: ast.NamedExpr, frame: Frame) -> Alts:
+        alts = self.evaluate(node.value, frame)
+        self.bind(node.target.id, alts, frame)
+        if frame.is_check:
+            self.note(EFFECT)
+        return alts
+
+    def on_anything(self, node: ast.expr, frame: Frame) -> Alts:
+        self.risks += 1
+        return (UNKNOWN,)
+
+    def on_yield(self, node: ast.expr, frame: Frame) -> Alts:
+        self.note(EFFECT)
+        frame.returns.append(UNKNOWN)
+        return (UNKNOWN,)
+
+    on_yieldfrom = on_await = on_dictcomp = on_yield
+
+    def on_listcomp(self, node: Comprehension, frame: Frame) -> Alts:
+        if len(node.generators) > 1:
+            self.note(EFFECT)
+            return (UNKNOWN,)
+        loop, inner = node.generators[0], frame.inline({})
+
+        def element(item: Val) -> tuple[Alts, bool]:
+            """The values that one item gives, and whether it is sure to give one or none."""
+            self.assign(loop.target, (item,), inner)
+            ways = [self.truths(self.evaluate(test, inner)) for test in loop.ifs]
+            if {False} in ways:
+                return (), True
+            return self.evaluate(node.elt, inner), all(way == {True} for way in ways)
+
+        def collect(source: Val) -> Alts:
+            items = unpack(source)
+            results = [
+                element(item) for item in ([library.any_item(source)] if items is None else items)
+            ]
+            if items is None or not all(is_sure for _, is_sure in results):
+                return (part_of(strongest(val for alts, _ in results for val in alts)),)
+            container = set if isinstance(node, ast.SetComp) else list
+            return each(
+                lambda *vals: (pack(container, vals),), [alts for alts, _ in results if alts]
+            )
+
+        return each(collect, [self.evaluate(loop.iter, frame)])
+
+    on_setcomp = on_generatorexp = on_listcomp
+
+    def on_call(self, node: ast.Call, frame: Frame) -> Alts:
+        operands, is_complete = self.spread(node.args, frame)
+        names = [keyword.arg for keyword in node.keywords if keyword.arg]
+        is_complete &= len(names) == len(node.keywords)
+        count = len(operands)
+        operands += [
+            self.evaluate(keyword.value, frame) for keyword in node.keywords if keyword.arg
+        ]
+        spelt = dotted_name(node.func)
+        is_idle = operands and not any(val.known or val.kind for alts in operands for val in alts)
+        if is_idle and not self._may_carry(spelt, frame):
+            return library.guess(self, spelt, [], {})
+
+        def apply(function: Val, *vals: Val) -> Alts:
+            args, keywords = vals[:count], dict(zip(names, vals[count:], strict=True))
+            self.comparing(node, frame)
+            if not is_complete and not isinstance(function.data, Closure):
+                return library.guess(self, spelt, [*args, UNKNOWN], keywords)
+            return self.call(function, args, keywords, spelt, is_complete=is_complete)
+
+        return each(apply, [self.evaluate(node.func, frame), *operands])
+
+    def _may_carry(self, spelt: str, frame: Frame) -> bool:
+        """Whether a call with only unknown arguments is worth following."""
+        name = spelt.rpartition(".")[2]
+        nodes = frame.scope.module.scope.bindings.get(name, ())
+        is_local = any(isinstance(node, ast.FunctionDef | ast.Assign) for node in nodes)
+        return name in self.words or is_local or frame.is_check
+
+    def call(
+        self,
+        function: Val,
+        args: Sequence[Val],
+        keywords: dict[str, Val],
+        spelt: str = "",
+        *,
+        is_complete: bool = True,
+    ) -> Alts:
+        callee = function.data
+        given = [*args, *keywords.values()]
+        if isinstance(callee, Bound):
+            return self.call(
+                callee.function, [*callee.args, *args], callee.keywords | keywords, spelt
+            )
+        if isinstance(callee, Closure):
+            results = self._run_function(callee, args, keywords, is_complete)
+            if strongest(results).kind or all(val.known for val in results):
+                return results
+            guessed = library.guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
+            return guessed if strongest(guessed).kind else results
+        if isinstance(callee, Class) and not callee.is_instance:
+            guessed = library.guess(self, spelt, args, keywords)
+            return guessed if strongest(guessed).kind else (Val(Class(callee.scope, True)),)
+        if isinstance(callee, Ref):
+            if symbol := self.symbol(f"{callee.name}()"):
+                return (symbol,)
+            if meaning := self.helpers.get(callee.name):
+                return requirements.call_helper(self, callee.name, meaning, given) or (UNKNOWN,)
+            known = self._reflective(callee.name, args) or library.call(
+                self, callee.name, args, keywords
+            )
+            if known:
+                return known
+            spelt = callee.name
+            if spelt.startswith("method."):
+                args = args[1:]
+        return library.guess(self, spelt, args, keywords)
+
+    def _reflective(self, name: str, args: Sequence[Val]) -> Alts | None:
+        """The library functions that need the interpreter itself."""
+        data = [arg.data for arg in args]
+        match name, data:
+            case "builtins.getattr", [_, str(attribute), *default]:
+                try:
+                    return self.attribute(args[0], attribute)
+                except RaisedError:
+                    if not default:
+                        raise
+                    return (args[2],)
+            case "importlib.import_module" | "builtins.__import__", [str(module)]:
+                self.risks += 1
+                return (Val(Ref(module)),)
+            case "builtins.map", [_, _]:
+                items = unpack(args[1])
+                if items is None:
+                    return (part_of(strongest(self.call(args[0], [part_of(args[1])], {}))),)
+                mapped = [self.call(args[0], [item], {}) for item in items]
+                return each(lambda *vals: (pack(list, vals),), mapped)
+            case "builtins.filter" | "itertools.takewhile", [_, _]:
+                return (self._filtered(args[0], args[1], name == "builtins.filter"),)
+        return None
+
+    def _filtered(self, predicate: Val, source: Val, goes_on: bool) -> Val:
+        if (items := unpack(source)) is None:
+            return part_of(source)
+        kept = []
+        for item in items:
+            ways = self.truths(
+                (item,) if predicate.data is None else self.call(predicate, [item], {})
+            )
+            if len(ways) > 1:
+                return part_of(source)
+            if True in ways:
+                kept.append(item)
+            elif not goes_on:
+                break
+        return pack(list, kept)
+
+    def _run_function(
+        self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
+    ) -> Alts:
+        node = function.node
+        if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - node.lineno > MAX_HELPER_LINES:
+            self.note(EFFECT)
+            return (UNKNOWN,)
+        if not self.state and any(map(requirements.operator_in, (*args, *keywords.values()))):
+            self.note(OPERATOR)
+        env = self._arguments(function, args, keywords, is_complete)
+        outer, self.trace = self.trace, {}
+        self.depth += 1
+        try:
+            if isinstance(node, ast.Lambda):
+                frame = function.frame.inline(env)
+                frame.is_late = True
+                results = self.evaluate(node.body, frame)
+            else:
+                frame = Frame(function.frame.scope.child(node), env, function.frame)
+                results = self._run_body(node, frame)
+            has_outcome = any(type(event) is Outcome for event in self.trace)
+            if isinstance(node, ast.FunctionDef) and (has_outcome or strongest(results).kind):
+                path = frame.scope.module.path
+                outer[
+                    Link(
+                        node.name,
+                        path,
+                        (node.lineno, end_of(node)[0]),
+                        has_outcome,
+                        not function.frame.is_call,
+                    )
+                ] = None
+        finally:
+            self.depth -= 1
+            self.trace = outer | self.trace
+        given = [*args, *keywords.values()]
+        deciders = [val for alts in frame.deciders for val in alts]
+        is_comparator = strongest(given).kind == Kind.VERSION
+        results = chosen_by(deciders, results, (-1, 0, 1) if is_comparator else ())
+        is_fixed = all(is_data(val) or val.kind or isinstance(val.data, Ref) for val in given)
+        if is_fixed or strongest(results).kind == Kind.GENERAL:
+            return self.as_one_test(results)
+        is_mixed = is_test(results) and any(not (val.known or val.kind) for val in deciders)
+        return (*results, UNKNOWN) if is_mixed and not self.state else results
+
+    def _run_body(self, node: ast.FunctionDef, frame: Frame) -> Alts:
+        frame.is_call = True
+        for name in frame.scope.declared:
+            try:
+                frame.env[name] = self.lookup(name, node, frame)
+            except RaisedError:
+                continue
+        if self.run(node.body, frame, frame.env) is not None:
+            frame.returns.append(Val(None))
+        if not frame.returns:
+            raise RaisedError
+        if frame.refusals:
+            self.note(EFFECT)
+        for name in decorators_of(node):
+            if not _TRANSPARENT.fullmatch(name):
+                self.doubt(f"{node.name} is wrapped by @{name}")
+        return union(frame.returns)
+
+    def _arguments(
+        self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
+    ) -> Env:
+        signature = function.node.args
+        positional = [arg.arg for arg in signature.posonlyargs + signature.args]
+        if not is_complete:
+            return dict.fromkeys(parameters_of(signature), (UNKNOWN,))
+        env: Env = {name: (val,) for name, val in zip(positional, args, strict=False)}
+        env |= {name: (val,) for name, val in keywords.items() if name in parameters_of(signature)}
+        if signature.vararg:
+            env[signature.vararg.arg] = (pack(tuple, args[len(positional) :]),)
+        for name, default in defaults_of(signature).items():
+            if name not in env:
+                env[name] = self.evaluate(default, function.frame.inline({}))
+        return dict.fromkeys(parameters_of(signature), (UNKNOWN,)) | env
+
+    def decorate(self, alts: Alts, levels: int = 2) -> None:
+        """Apply a decorator and call what it makes, for the sake of the trace."""
+        for val in alts if levels else ():
+            if isinstance(val.data, Closure):
+                try:
+                    self.decorate(self.call(val, [], {}, is_complete=False), levels - 1)
+                except RaisedError:
+                    continue
+
+
+def _hints(val: Val) -> bool:
+    """Whether an argument suggests that the callee tests a version."""
+    return val.kind == Kind.VERSION or (
+        isinstance(val.data, str) and bool(re.search(r"\d\.\d", val.data))
+    )

@@ -1,0 +1,209 @@
+"""Find the names in one module that carry a version, and so the places worth evaluating."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from compat_lint.evaluate.events import SKIP, Outcome, Read
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    Bound,
+    BudgetError,
+    Kind,
+    RaisedError,
+    Ref,
+    Val,
+    is_test,
+    strongest,
+)
+from compat_lint.frontends.python.names import Interpreter
+from compat_lint.frontends.python.scopes import (
+    Definition,
+    Function,
+    Located,
+    Module,
+    Position,
+    Scope,
+    any_within,
+    blocks_of,
+    bound_by,
+    defaults_of,
+    end_of,
+    imported_as,
+    statements_in,
+    targets_of,
+    walruses_in,
+)
+from compat_lint.frontends.python.statements import Closure, Frame
+
+SAMPLE = Val("1.2")
+
+
+def survey(interpreter: Interpreter, run: Callable[[], Alts]) -> Alts:
+    """Evaluate with no state, which shows whether a version flows into the result."""
+    interpreter.start(None)
+    try:
+        return run()
+    except RaisedError:
+        return (UNKNOWN,)
+    except (BudgetError, RecursionError):
+        subject = subject_read(interpreter)
+        return (Val(subject=subject, kind=Kind.TEST) if subject else UNKNOWN,)
+
+
+def subject_read(interpreter: Interpreter) -> str:
+    return next((event.subject for event in interpreter.trace if type(event) is Read), "")
+
+
+def has_compared(interpreter: Interpreter) -> bool:
+    return any(type(event) is Outcome for event in interpreter.trace)
+
+
+class Carriers:
+    """`hits` are the positions of words that may carry a version; `exports` reach other files."""
+
+    def __init__(self, interpreter: Interpreter, module: Module, offsets: list[int]) -> None:
+        self.interpreter = interpreter
+        self.module = module
+        self.hits: list[Position] = sorted(map(module.position, offsets))
+        self.exports: set[str] = set()
+        self._found: set[tuple[Scope, str]] = set()
+        self._seen: set[ast.stmt] = set()
+        count = -1
+        while count < len(self._found):
+            count = len(self._found)
+            for node, scope in self.statements():
+                self._examine(node, scope)
+
+    def is_hit(self, node: Located) -> bool:
+        return any_within(self.hits, node)
+
+    def statements(self) -> Iterator[tuple[ast.stmt, Scope]]:
+        """The statements that hold a hit, in order."""
+        stack = [(node, self.module.scope) for node in reversed(self.module.tree.body)]
+        while stack:
+            node, scope = stack.pop()
+            if self.is_hit(node):
+                yield node, scope
+                inner = scope.child(node) if isinstance(node, Definition) else scope
+                stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
+
+    def _add(self, name: str, scope: Scope, *, is_exported: bool = True) -> None:
+        if not scope.is_function or name in scope.declared:
+            scope = self.module.scope
+        if (scope, name) in self._found:
+            return
+        self._found.add((scope, name))
+        source, node = self.module.source, scope.node
+        first, last = (
+            (1, len(source.lines))
+            if isinstance(node, ast.Module)
+            else (node.lineno, end_of(node)[0])
+        )
+        word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
+        matches = word.finditer(source.text, source.starts[first - 1], source.starts[last])
+        self.hits = sorted({*self.hits, *(self.module.position(m.start()) for m in matches)})
+        if is_exported and not scope.parent:
+            self.exports.add(name)
+
+    def _examine(self, node: ast.stmt, scope: Scope) -> None:
+        if node in self._seen:
+            return
+        self._seen.add(node)
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            self._import(node, scope)
+        elif isinstance(node, Function):
+            self._function(node, scope)
+        elif isinstance(node, ast.If):
+            for inner in statements_in([node]):
+                if isinstance(getattr(getattr(inner, "value", None), "value", None), bool):
+                    self._variables(list(bound_by(inner)), node, scope)
+        elif not isinstance(node, ast.ClassDef):
+            self._variables(list(bound_by(node)), node, scope)
+            self._attributes(node, scope)
+        for walrus in walruses_in(node) if self.module.has_walrus else ():
+            if self.is_hit(walrus):
+                self._add(walrus.target.id, scope, is_exported=False)
+
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        interpreter = self.interpreter
+        for alias in node.names:
+            dotted = f"{getattr(node, 'module', None) or ''}.{alias.name}".lstrip(".")
+            is_symbol = "." in dotted and any(
+                f"{name.removesuffix('()')}.".startswith(f"{dotted}.")
+                for name in interpreter.symbols
+            )
+            is_renamed = alias.asname and alias.name in interpreter.words
+            if is_renamed or (is_symbol and imported_as(alias) not in interpreter.roots):
+                self._add(imported_as(alias), scope, is_exported=bool(alias.asname))
+
+    def _variables(self, names: list[str], node: ast.stmt, scope: Scope) -> None:
+        interpreter = self.interpreter
+        for name in names:
+            if name in scope.declared and scope.parent:
+                self._add(name, scope)
+                continue
+
+            alts = survey(interpreter, partial(interpreter.after, node, scope, name))
+            is_mark = SKIP in interpreter.trace and has_compared(interpreter)
+            if (
+                is_mark
+                or _carries(alts, is_global=not scope.is_function)
+                or any(map(self._is_helper, alts))
+            ):
+                self._add(name, scope)
+
+    def _attributes(self, node: ast.stmt, scope: Scope) -> None:
+        value = getattr(node, "value", None)
+        for target in targets_of(node):
+            if isinstance(target, ast.Attribute) and value:
+                alts = survey(
+                    self.interpreter, lambda: self.interpreter.evaluate(value, Frame(scope))
+                )
+                if _carries(alts, is_global=False):
+                    self._add(target.attr, self.module.scope, is_exported=is_test(alts))
+
+    def _function(self, node: Function, scope: Scope) -> None:
+        for name, default in defaults_of(node.args).items():
+            if self.is_hit(default):
+                self._add(name, scope.child(node))
+        returns = (n for n in scope.child(node).statements if isinstance(n, ast.Return))
+        if isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
+            if any(n.value for n in returns) and self._is_helper(Val(Closure(node, Frame(scope)))):
+                self._add(node.name, scope)
+
+    def _is_helper(self, val: Val) -> bool:
+        """Whether calling this gives a version, a test of one, or a decorator that tests one."""
+        interpreter, function = self.interpreter, val.data
+        if isinstance(function, Ref):
+            return (
+                f"{function.name}()" in interpreter.symbols or function.name in interpreter.helpers
+            )
+        if not isinstance(function, Closure | Bound):
+            return False
+        for args in ([], [SAMPLE]):
+
+            def run(args: list[Val] = args) -> Alts:
+                alts = interpreter.call(val, args, {}, is_complete=bool(args))
+                interpreter.decorate(alts)
+                return alts
+
+            alts = survey(interpreter, run)
+            if _carries(alts, is_global=False):
+                return True
+            is_factory = any(isinstance(result.data, Closure) for result in alts)
+            is_general = any(type(e) is Outcome and e.is_general for e in interpreter.trace)
+            if has_compared(interpreter) and (
+                SKIP in interpreter.trace or (is_factory and is_general)
+            ):
+                return True
+            if not subject_read(interpreter) and not isinstance(function, Bound):
+                break
+        return False
+
+
+def _carries(alts: Alts, *, is_global: bool) -> bool:
+    kind = strongest(alts).kind
+    return kind == Kind.VERSION or is_test(alts) or (is_global and kind >= Kind.TEST)

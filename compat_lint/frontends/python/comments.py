@@ -1,0 +1,53 @@
+"""The comments of a Python module, and what each annotation in them covers."""
+
+import ast
+import re
+
+import msgspec
+
+from compat_lint.facts import Annotation
+from compat_lint.frontends import annotations
+from compat_lint.frontends.annotations import Comment
+from compat_lint.frontends.python.scopes import Function, Module, blocks_of, end_of, start_of
+from compat_lint.source import Source
+
+_STRING_OR_COMMENT = re.compile(
+    r"""\#[^\r\n]*
+    | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
+    | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
+    | "[^"\\\n]*(?:\\(?:\r\n|.)[^"\\\n]*)*"
+    | '[^'\\\n]*(?:\\(?:\r\n|.)[^'\\\n]*)*'
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def comments_in(source: Source) -> list[Comment]:
+    found = []
+    for match in _STRING_OR_COMMENT.finditer(source.text):
+        if match[0][0] == "#":
+            span = source.span(*match.span())
+            stands_alone = not source.line(span.line)[: span.column - 1].strip()
+            found.append(Comment(span, match[0].lstrip("#"), stands_alone))
+    return found
+
+
+def annotations_in(module: Module, comments: list[Comment]) -> tuple[Annotation, ...]:
+    return tuple(_placed(module, found) for found in annotations.annotations(comments))
+
+
+def _placed(module: Module, annotation: Annotation) -> Annotation:
+    """It covers the statement that starts on the next line of code, or the rest of the current one."""
+    source, line = module.source, annotation.span.line
+    while line <= len(source.lines) and source.line(line).lstrip()[:1] in ("", "#"):
+        line += 1
+    covers, function_end = (0, 0), 0
+    nodes: list[ast.stmt] = module.tree.body
+    while node := next((n for n in nodes if start_of(n)[0] <= line <= end_of(n)[0]), None):
+        covers = line, end_of(node)[0]
+        if start_of(node)[0] == line:
+            break
+        if isinstance(node, Function):
+            function_end = end_of(node)[0]
+        nodes = [inner for block in blocks_of(node) for inner in block]
+    return msgspec.structs.replace(annotation, covers=covers, function_end=function_end)

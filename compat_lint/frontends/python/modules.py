@@ -1,0 +1,136 @@
+"""Find the project's modules by the names under which they are imported."""
+
+import ast
+import posixpath
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from compat_lint.errors import UnreadableError
+from compat_lint.evaluate.values import Ref
+from compat_lint.frontends.python.scopes import Module
+from compat_lint.source import Source
+
+# Top-level names that never mean a module deep inside the project's own package.
+OUTSIDE = frozenset((*sys.stdlib_module_names, "packaging", "pytest", "distutils"))
+
+
+class Modules:
+    """`consulted` gathers every file whose content a result may depend on."""
+
+    def __init__(self, root: Path, paths: Sequence[str]) -> None:
+        self.root = root
+        self.paths = frozenset(paths)
+        self.consulted: set[str] = set()
+        self._loaded: dict[str, Module | None] = {}
+        self._sources: dict[str, Source] = {}
+        self._found: dict[tuple[str, str], str | None] = {}
+
+    def source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source.read(self.root / path)
+        return self._sources[path]
+
+    def load(self, path: str) -> Module:
+        if not (module := self._loaded.get(path)):
+            module = self._loaded[path] = Module(path, self.source(path))
+        return module
+
+    def weight(self) -> int:
+        return sum(len(module.source.text) for module in self._loaded.values() if module)
+
+    def defining(self, path: str, name: str) -> Module | None:
+        """The module, if it can be read and may bind the name."""
+        if path not in self.paths or self._loaded.get(path, True) is None:
+            return None
+        self.consulted.add(path)
+        try:
+            text = self.source(path).text
+            return self.load(path) if name in text or "import *" in text else None
+        except UnreadableError:
+            self._loaded[path] = None
+            return None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """Each module and folder, without a suffix, under its last name."""
+        stems = {path.rpartition(".")[0] for path in self.paths}
+        folders = stems
+        while folders := {posixpath.dirname(folder) for folder in folders} - {""}:
+            stems |= folders
+        index: dict[str, list[str]] = {}
+        for stem in sorted(stems):
+            index.setdefault(posixpath.basename(stem), []).append(stem)
+        return index
+
+    def _file_of(self, stem: str) -> str | None:
+        """A folder without `__init__.py` is named as if it had one."""
+        package = posixpath.join(stem, "__init__.py")
+        for path in (package, f"{stem}.py", f"{package}i", f"{stem}.pyi"):
+            if path in self.paths:
+                return path
+        return (
+            package if not stem or stem in self._by_name.get(posixpath.basename(stem), ()) else None
+        )
+
+    def submodule(self, package: Ref, name: str) -> Ref:
+        folder, _, file = (package.file or "").rpartition("/")
+        is_package = file.startswith("__init__.")
+        found = self._file_of(posixpath.join(folder, name)) if is_package else None
+        return Ref(f"{package.name}.{name}".lstrip("."), found)
+
+    def absolute(self, name: str, importer: str) -> Ref:
+        key = name, posixpath.dirname(importer)
+        if key not in self._found:
+            self._found[key] = self._nearest(name.split("."), key[1])
+        return Ref(name, self._found[key])
+
+    def _nearest(self, parts: list[str], near: str) -> str | None:
+        """A top-level package wins; then one that is imported without the folders above it."""
+        if parts[0] in OUTSIDE:
+            return None
+        if parts[0] == self.root.name and "__init__.py" in self.paths:
+            return self._file_of("/".join(parts[1:]))
+        ranked = []
+        for top in self._by_name.get(parts[0], ()):
+            base = posixpath.dirname(top)
+            is_nested = posixpath.join(base, "__init__.py") in self.paths
+            is_package = f"{top}/__init__.py" in self.paths
+            file = self._file_of("/".join([top, *parts[1:]]))
+            is_real = file in self.paths or not is_nested
+            if file and is_real and (is_package or not is_nested or base == near):
+                shared = len(posixpath.commonpath([top, near]))
+                ranked.append(((file not in self.paths, is_nested, -shared, base.count("/")), file))
+        ranked.sort()
+        is_clear = len(ranked) == 1 or (ranked and ranked[0][0] != ranked[1][0])
+        return ranked[0][1] if is_clear else None
+
+    def imported_from(self, node: ast.ImportFrom, importer: str) -> Ref:
+        if not node.level:
+            return self.absolute(node.module or "", importer)
+        folder = importer.split("/")[: -node.level]
+        stem = "/".join([*folder, *filter(None, (node.module or "").split("."))])
+        return Ref(stem.replace("/", "."), self._file_of(stem))
+
+    def stars_binding(self, module: Module, name: str, seen: set[str]) -> list[ast.stmt]:
+        """The star imports of a module that bring in a name."""
+        found = []
+        seen.add(module.path)
+        for node in module.scope.bindings.get("*", ()):
+            assert isinstance(node, ast.ImportFrom)
+            path = self.imported_from(node, module.path).file
+            other = self.defining(path, name) if path and path not in seen else None
+            if other and _is_public(other, name):
+                if name in other.scope.bindings or self.stars_binding(other, name, seen):
+                    found.append(node)
+        return [*found]
+
+
+def _is_public(module: Module, name: str) -> bool:
+    match module.scope.bindings.get("__all__"):
+        case None:
+            return not name.startswith("_")
+        case [ast.Assign(value=ast.List(items) | ast.Tuple(items))]:
+            return any(not isinstance(item, ast.Constant) or item.value == name for item in items)
+    return True

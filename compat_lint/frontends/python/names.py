@@ -1,0 +1,340 @@
+"""Follow names and attributes to their definitions, across the project."""
+
+import ast
+import builtins
+from collections.abc import Callable, Hashable
+
+from compat_lint.config.subjects import Subject
+from compat_lint.evaluate import library
+from compat_lint.evaluate.events import EFFECT, FLOOR, Read, State, Trace
+from compat_lint.evaluate.expressions import chosen_by
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    Bound,
+    Kind,
+    RaisedError,
+    Ref,
+    UnreachedError,
+    Val,
+    each,
+    is_test,
+    strongest,
+    union,
+)
+from compat_lint.facts import Link, Place
+from compat_lint.frontends.python.calls import Calls, Class, decorators_of
+from compat_lint.frontends.python.modules import Modules
+from compat_lint.frontends.python.scopes import (
+    Function,
+    Position,
+    Scope,
+    defaults_of,
+    end_of,
+    imported_as,
+    start_of,
+    targets_of,
+)
+from compat_lint.frontends.python.slices import END, Slicer
+from compat_lint.frontends.python.statements import Closure, Env, Frame
+
+FLOOR_NAMES = ("MIN_SUPPORTED_VERSION", "MIN_SUPPORTED")
+
+
+class Interpreter(Calls):
+    def __init__(
+        self, modules: Modules, subjects: dict[str, Subject], helpers: dict[str, str]
+    ) -> None:
+        super().__init__(subjects)
+        self.modules = modules
+        self.helpers = helpers
+        self.words = frozenset()
+        self.symbols = {
+            name: (subject, form)
+            for subject in subjects.values()
+            for name, form in subject.python.items()
+        }
+        self.roots = {name.partition(".")[0] for name in self.symbols}
+        self._where: tuple[ast.expr, Frame] | None = None
+        self._slices: dict[Hashable, list[list[ast.stmt]] | None] = {}
+        self._memo: dict[tuple[Hashable, State | str | None], tuple[Alts, Trace]] = {}
+        self._pending: set[Hashable] = set()
+        self._cycles = 0
+
+    def expect(self, words: frozenset[str]) -> None:
+        if words != self.words:
+            self.words = words
+            self._memo.clear()
+
+    def comparing(self, node: ast.expr, frame: Frame) -> None:
+        self._where = node, frame
+
+    def place(self) -> Place | None:
+        if self._where is None or self._where[1].is_check:
+            return None
+        module = self._where[1].scope.module
+        return Place(module.path, module.span(self._where[0]))
+
+    def symbol(self, name: str) -> Val | None:
+        if name not in self.symbols:
+            return None
+        subject, form = self.symbols[name]
+        return self.read(subject, name, form)
+
+    def on_name(self, node: ast.Name, frame: Frame) -> Alts:
+        return self.lookup(node.id, node, frame)
+
+    def on_attribute(self, node: ast.Attribute, frame: Frame) -> Alts:
+        return each(lambda val: self.attribute(val, node.attr), [self.evaluate(node.value, frame)])
+
+    def lookup(self, name: str, at: ast.expr | ast.stmt, frame: Frame) -> Alts:
+        is_late = False
+        while name not in frame.env:
+            is_late |= frame.is_late
+            if frame.is_call and frame.scope.owns(name):
+                raise UnreachedError
+            if not (frame.outer and (frame.is_inline or frame.outer.is_call)):
+                return self.variable(frame.scope, name, start_of(at), is_late)
+            frame = frame.outer
+        return frame.env[name]
+
+    def variable(self, scope: Scope, name: str, at: Position, is_late: bool = False) -> Alts:
+        """A name's value at a position; if `is_late`, at any time from there on."""
+        home: Scope | None = scope
+        is_global = scope.declared.get(name) is ast.Global
+        while home:
+            is_visible = home is scope or home.is_function or not home.parent
+            if is_visible and not (is_global and home.parent):
+                alts = self._bound_in(home, name, at, is_late)
+                if alts:
+                    return alts
+                if alts is not None and (home.is_function or not home.parent):
+                    if home.is_function or not hasattr(builtins, name):
+                        raise UnreachedError
+            if not isinstance(home.node, ast.Module):
+                at, is_late = start_of(home.node), is_late or home.is_function
+            home = home.parent
+        if hasattr(builtins, name):
+            return (Val(Ref(f"builtins.{name}")),)
+        return (Val(Ref(name)) if name in self.roots else UNKNOWN,)
+
+    def bindings(self, scope: Scope, name: str) -> list[ast.stmt]:
+        stars = [] if scope.parent else self.modules.stars_binding(scope.module, name, set())
+        return [*scope.bindings.get(name, ()), *stars]
+
+    def slices(
+        self, scope: Scope, name: str, at: Position, is_late: bool
+    ) -> list[list[ast.stmt]] | None:
+        key = scope, name, at, is_late
+        if key not in self._slices:
+            bindings = self.bindings(scope, name) if scope.owns(name) or not scope.parent else []
+            slicer = Slicer(name, bindings)
+            points = [at, *(slicer.later_ends(scope.node.body, at) if is_late else ())]
+            is_bound = bindings or name in scope.parameters
+            is_bound = is_bound or (not scope.parent and name in scope.module.outer_writes)
+            self._slices[key] = (
+                [slicer.up_to(scope.node.body, p) for p in points] if is_bound else None
+            )
+        return self._slices[key]
+
+    def _bound_in(self, scope: Scope, name: str, at: Position, is_late: bool) -> Alts | None:
+        """None if the scope does not bind the name, and nothing if it has no value here."""
+        if (slices := self.slices(scope, name, at, is_late)) is None:
+            return None
+        if name in FLOOR_NAMES:
+            self.note(FLOOR)
+        key = scope, name, *(id(step) for steps in slices for step in (*steps, None))
+        return self._remembered(key, lambda: self._run_slices(scope, name, slices))
+
+    def _remembered(self, key: Hashable, compute: Callable[[], Alts]) -> Alts:
+        """Evaluate a definition once for each state, or once for all if it reads no version."""
+        if not (entry := self._memo.get((key, "any")) or self._memo.get((key, self.state))):
+            if key in self._pending:
+                self._cycles += 1
+                return (UNKNOWN,)
+            outer, self.trace, cycles, risks = self.trace, {}, self._cycles, self.risks
+            depth, self.depth = self.depth, 0
+            self._pending.add(key)
+            try:
+                entry = compute(), self.trace
+            finally:
+                self._pending.remove(key)
+                self.trace, self.risks, self.depth = outer, risks, depth
+            entry[1].pop(EFFECT, None)
+            if cycles == self._cycles or not self._pending:
+                varies = any(type(event) is Read for event in entry[1])
+                self._memo[key, self.state if varies else "any"] = entry
+        self.trace |= entry[1]
+        return entry[0]
+
+    def _run_slices(self, scope: Scope, name: str, slices: list[list[ast.stmt]]) -> Alts:
+        values = [val for steps in slices for val in self._run_slice(scope, name, steps)]
+        for writer, node in scope.module.outer_writes.get(name, ()):
+            if writer.declared[name] is ast.Nonlocal:
+                values += [UNKNOWN] if scope.parent else []
+            elif not scope.parent:
+                values += self._run_slice(writer, name, [node])
+        is_mutable = any(isinstance(val.data, list | set | dict) for val in values)
+        if is_mutable and not scope.is_function and scope.module.mutates(name):
+            values.append(UNKNOWN)
+        alts = union(values) if scope.is_function else self.as_one_test(union(values))
+        if not self.state and (kind := strongest(alts).kind) >= Kind.VERSION:
+            nodes = scope.bindings.get(name, ())
+            own = [node for node in nodes if not isinstance(node, ast.Import | ast.ImportFrom)]
+            lines = (own[0].lineno, end_of(own[-1])[0]) if own else (0, 0)
+            link = Link(
+                name,
+                scope.module.path if own else "",
+                lines,
+                kind >= Kind.TEST,
+                not scope.is_function,
+            )
+            self.trace = {link: None, **self.trace}
+        return alts
+
+    def _run_slice(self, scope: Scope, name: str, steps: list[ast.stmt]) -> Alts:
+        frame = Frame(
+            scope, {name: self._parameter(scope, name)} if name in scope.parameters else {}
+        )
+        frame.only = name
+        alts = (self.run(steps, frame, frame.env) or {}).get(name, ())
+        deciders = [val for test in frame.deciders if is_test(test) for val in test]
+        return chosen_by(deciders, alts) if alts else ()
+
+    def after(self, node: ast.stmt, scope: Scope, name: str) -> Alts:
+        """The value that one statement gives a name."""
+        steps = Slicer(name, scope.bindings[name]).up_to([node])
+        return self._run_slice(scope, name, steps) or (UNKNOWN,)
+
+    def _parameter(self, scope: Scope, name: str) -> Alts:
+        assert isinstance(scope.node, Function) and scope.parent
+        is_method = isinstance(scope.parent.node, ast.ClassDef)
+        if (
+            is_method
+            and name == scope.parameters[0]
+            and "staticmethod" not in decorators_of(scope.node)
+        ):
+            return (Val(Class(scope.parent, is_instance=True)),)
+        default = defaults_of(scope.node.args).get(name)
+        try:
+            alts = self.evaluate(default, Frame(scope.parent)) if default else ()
+        except RaisedError:
+            alts = ()
+        return (UNKNOWN, *(val for val in alts if val.kind == Kind.VERSION))
+
+    def imports(self, node: ast.Import | ast.ImportFrom, frame: Frame) -> Env:
+        path = frame.scope.module.path
+        env: Env = {}
+        for alias in node.names:
+            is_star = alias.name == "*"
+            name = frame.only if is_star else imported_as(alias)
+            if frame.only not in ("", name):
+                continue
+            if isinstance(node, ast.Import):
+                env[name] = (
+                    Val(self.modules.absolute(alias.name if alias.asname else name, path)),
+                )
+                continue
+            package = self.modules.imported_from(node, path)
+            wanted = name if is_star else alias.name
+            if package.file == path:
+                env[name] = (Val(self.modules.submodule(package, wanted)),)
+            else:
+                env[name] = self.attribute(Val(package), wanted)
+        return env
+
+    def attribute(self, val: Val, name: str) -> Alts:
+        data = val.data
+        if isinstance(data, Ref):
+            return self._member(data, name)
+        if isinstance(data, Class):
+            return self._remembered(
+                (data.scope, data.is_instance, name), lambda: self._field(data, name)
+            )
+        if isinstance(data, library.Distribution):
+            return (data.version if name == "version" else UNKNOWN,)
+        return (library.attribute(self, val, name),)
+
+    def _member(self, package: Ref, name: str) -> Alts:
+        """A subject's own symbols, and what the settings teach, outrank the project's code."""
+        member = self.modules.submodule(package, name)
+        if symbol := self.symbol(member.name):
+            return (symbol,)
+        if package.name == "builtins.str":
+            return (Val(Ref(f"method.{name}")),)
+        if (
+            f"{member.name}()" in self.symbols
+            or member.name in self.helpers
+            or name == "TorchVersion"
+        ):
+            return (Val(member),)
+        module = self.modules.defining(package.file, name) if package.file else None
+        alts = self._bound_in(module.scope, name, END, False) if module else None
+        if alts is None or (member.file and not any(val.known or val.kind for val in alts)):
+            return (Val(member),)
+        if not alts:
+            raise UnreachedError
+        return alts
+
+    def define(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, frame: Frame
+    ) -> Alts:
+        module = frame.scope.module.path.rpartition(".")[0].removesuffix("/__init__")
+        dotted = f".{module.replace('/', '.')}.{node.name}"
+        for name in (*self.helpers, *self.symbols):
+            if dotted.endswith("." + name.removesuffix("()")) and not frame.scope.parent:
+                return (Val(Ref(name.removesuffix("()"))),)
+        return super().define(node, frame)
+
+    def _field(self, owner: Class, name: str) -> Alts:
+        """An attribute of a class or its instance: whatever the class or a method assigns."""
+        scope = owner.scope
+        assert isinstance(scope.node, ast.ClassDef) and scope.parent
+        values: list[Val] = []
+        for val in self._bound_in(scope, name, END, False) or ():
+            values += self._as_member(val, owner)
+        stored = self._stored(scope, name)
+        for base in scope.node.bases if not values else ():
+            for parent in self.evaluate(base, Frame(scope.parent)):
+                if isinstance(parent.data, Class):
+                    inherited = self.attribute(
+                        Val(Class(parent.data.scope, owner.is_instance)), name
+                    )
+                    values += [val for val in inherited if val != UNKNOWN]
+        alts = union((*values, *stored)) or (UNKNOWN,)
+        if owner.is_instance or stored:
+            self.doubt(f"a subclass or a caller can replace `{name}`")
+        return alts
+
+    def _as_member(self, val: Val, owner: Class) -> Alts:
+        if not isinstance(val.data, Closure):
+            return (val,)
+        decorators = decorators_of(val.data.node)
+        if "property" in decorators or "cached_property" in decorators:
+            return self.call(val, [Val(owner)], {})
+        is_bound = "classmethod" in decorators or owner.is_instance
+        return (
+            Val(Bound(val, [Val(owner)], {}))
+            if is_bound and "staticmethod" not in decorators
+            else val,
+        )
+
+    def _stored(self, scope: Scope, name: str) -> list[Val]:
+        values: list[Val] = []
+        methods = [scope.child(node) for node in scope.statements if isinstance(node, Function)]
+        for method in methods:
+            for node in method.statements:
+                for target in targets_of(node):
+                    match target:
+                        case ast.Attribute(ast.Name(receiver), attr) if attr == name:
+                            if [receiver] != method.parameters[:1]:
+                                continue
+                            value = (
+                                node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+                            )
+                            alts = self.evaluate(value, Frame(method)) if value else (UNKNOWN,)
+                            if not self.state and strongest(alts).kind:
+                                link = Link(name, scope.module.path, (node.lineno, end_of(node)[0]))
+                                self.trace = {link: None, **self.trace}
+                            values += alts
+        return values

@@ -1,0 +1,54 @@
+"""Parse Python: with the interpreter's own parser where it can, and with libcst's help where not."""
+
+import ast
+import sys
+import warnings
+from pathlib import Path
+
+from compat_lint.errors import UnreadableError
+
+MAX_CHARACTERS = 20_000_000
+LIBCST_SECONDS = 30
+
+
+def parse(text: str) -> ast.Module:
+    if len(text) > MAX_CHARACTERS:
+        raise UnreadableError(f"it has more than {MAX_CHARACTERS:,} characters")
+    try:
+        return _parse(text)
+    except SyntaxError as error:
+        if "too many" not in error.msg and (older := _in_older_syntax(text)):
+            try:
+                return _parse(older)
+            except SyntaxError:
+                pass
+        raise UnreadableError(error.msg, error.lineno or 1) from error
+
+
+def _parse(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    except (RecursionError, MemoryError) as error:
+        raise UnreadableError("it is too deeply nested or too large to parse") from error
+    except ValueError as error:
+        raise UnreadableError(str(error)) from error
+
+
+def _in_older_syntax(text: str) -> str:
+    """libcst's native parser can overflow its stack, so it runs in a process of its own."""
+    import subprocess
+
+    try:
+        result = subprocess.run(
+            [sys.executable, "-m", "compat_lint.frontends.python.newer"],
+            input=text.encode(),
+            capture_output=True,
+            timeout=LIBCST_SECONDS,
+            cwd=Path(__file__).parents[3],  # never the project, whose modules must not be imported
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return ""
+    return result.stdout.decode() if result.returncode == 0 else ""

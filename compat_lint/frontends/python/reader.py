@@ -1,0 +1,107 @@
+"""The facts of one Python file."""
+
+import ast
+import gc
+import re
+from collections.abc import Hashable, Iterator, Sequence
+
+from compat_lint.config.settings import Settings
+from compat_lint.evaluate.comparisons import release_in
+from compat_lint.evaluate.values import Ref
+from compat_lint.facts import FileFacts, FloorPart, Test
+from compat_lint.frontends import annotations
+from compat_lint.frontends.python.calls import Class
+from compat_lint.frontends.python.carriers import Carriers
+from compat_lint.frontends.python.comments import annotations_in, comments_in
+from compat_lint.frontends.python.conditions import Conditions, has_check
+from compat_lint.frontends.python.modules import Modules
+from compat_lint.frontends.python.names import FLOOR_NAMES, Interpreter
+from compat_lint.frontends.python.scopes import dotted_name, head_of
+from compat_lint.frontends.python.sites import SiteFinder
+from compat_lint.frontends.words import Words
+
+# Syntax trees take about a hundred bytes a character, so they are dropped past this many.
+MAX_KEPT_CHARACTERS = 1_500_000
+
+_PATCHER = re.compile(r"(?i)patch|mock|setattr|delattr|setitem")
+
+
+class PythonReader:
+    def __init__(self, settings: Settings, paths: Sequence[str]) -> None:
+        self.settings = settings
+        self.paths = paths
+        self.tests: dict[Hashable, Test] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self.modules = Modules(self.settings.root, self.paths)
+        self.interpreter = Interpreter(
+            self.modules, self.settings.subjects, self.settings.options.helpers
+        )
+
+    def read(self, path: str, words: Words) -> FileFacts:
+        if self.modules.weight() > MAX_KEPT_CHARACTERS:
+            self._forget()
+            gc.collect()
+        if words.names != self.interpreter.words:
+            self.tests.clear()
+        self.interpreter.expect(words.names)
+        module = self.modules.load(path)
+        text = module.source.text
+        carriers = Carriers(self.interpreter, module, words.offsets(text))
+        conditions = Conditions(carriers, self.tests)
+        sites = SiteFinder(conditions).sites
+        has_checks = any(arm.cond and has_check(arm.cond) for site in sites for arm in site.arms)
+        comments = comments_in(module.source) if any(w in text for w in annotations.WORDS) else []
+        replaced = set(_replaced(carriers, conditions, words.names | carriers.exports))
+        current = [value for _, value in _constants(conditions, ("CURRENT_VERSION",))]
+        return FileFacts(
+            path,
+            "python",
+            tuple(sites) if has_checks else (),
+            annotations_in(module, comments),
+            tuple(annotations.suppressions(comments)),
+            tuple(_floors(conditions)),
+            digest=module.source.digest,
+            exports=tuple(sorted(carriers.exports)),
+            patched=tuple(sorted(name for name, by_string in replaced if by_string)),
+            reassigned=tuple(sorted(name for name, by_string in replaced if not by_string)),
+            current_subject=conditions.subject_of(current[0], module.scope) if current else "",
+        )
+
+
+def _constants(conditions: Conditions, names: Sequence[str]) -> Iterator[tuple[str, ast.expr]]:
+    for name in names:
+        if name in conditions.module.source.text:
+            for node in conditions.module.scope.bindings.get(name, ()):
+                if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                    yield name, node.value
+
+
+def _floors(conditions: Conditions) -> Iterator[FloorPart]:
+    for name, value in _constants(conditions, FLOOR_NAMES):
+        is_literal = any(isinstance(node, ast.Constant) for node in ast.walk(value))
+        if is_literal and (
+            version := release_in(conditions.constant(value, conditions.module.scope))
+        ):
+            yield FloorPart(name, conditions.module.span(value), version)
+
+
+def _replaced(
+    carriers: Carriers, conditions: Conditions, names: frozenset[str]
+) -> Iterator[tuple[str, bool]]:
+    """Carriers that this file gives another value, and whether it names them in a string."""
+    for statement, scope in carriers.statements():
+        for node in (inner for part in head_of(statement) for inner in ast.walk(part)):
+            match node:
+                case ast.Attribute(owner, name, ast.Store() | ast.Del()) if name in names:
+                    if isinstance(target := conditions.constant(owner, scope), Ref | Class):
+                        if not (isinstance(target, Class) and target.is_instance):
+                            yield name, False
+                case ast.Subscript(_, ast.Constant(str(name)), ast.Store()) if name in names:
+                    yield name, True
+                case ast.Call(function, args, keywords) if _PATCHER.search(dotted_name(function)):
+                    texts = [keyword.arg for keyword in keywords]
+                    texts += [getattr(n, "value", None) for arg in args for n in ast.walk(arg)]
+                    found = (text.rpartition(".")[2] for text in texts if isinstance(text, str))
+                    yield from ((name, True) for name in found if name in names)

@@ -1,0 +1,240 @@
+"""Modules and their scopes: which statements bind which names."""
+
+import ast
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from compat_lint.facts import Span
+from compat_lint.frontends.python.parse import parse
+from compat_lint.source import Source
+
+Position = tuple[int, int]  # a line, and a column in UTF-8 bytes as `ast` counts it
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Located = ast.stmt | ast.expr | ast.excepthandler
+
+MUTATORS = "append|extend|add|update|insert|pop|remove|discard|clear|sort|reverse|setdefault"
+
+
+def start_of(node: Located) -> Position:
+    """Where a node begins, its decorators included."""
+    if decorators := getattr(node, "decorator_list", None):
+        return decorators[0].lineno, node.col_offset
+    return node.lineno, node.col_offset
+
+
+def end_of(node: Located) -> Position:
+    return node.end_lineno or 0, node.end_col_offset or 0
+
+
+def blocks_of(node: ast.stmt) -> Iterator[list[ast.stmt]]:
+    """The blocks of a compound statement, in order."""
+    if body := getattr(node, "body", None):
+        yield body
+    for clause in getattr(node, "handlers", None) or getattr(node, "cases", ()):
+        yield clause.body
+    for field in ("orelse", "finalbody"):
+        if block := getattr(node, field, None):
+            yield block
+
+
+def statements_in(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """Every statement of one scope, in order."""
+    stack = list(reversed(block))
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, Definition):
+            for inner in reversed(list(blocks_of(node))):
+                stack += reversed(inner)
+
+
+def head_of(node: ast.stmt) -> Iterator[ast.AST]:
+    """The parts of a statement that are not in its blocks."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from (n for n in ast.iter_child_nodes(child) if not isinstance(n, ast.stmt))
+        elif not isinstance(child, ast.stmt):
+            yield child
+
+
+def imported_as(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def target_names(target: ast.AST | None) -> Iterator[str]:
+    """The names that an assignment changes: `x[0] = 1` changes `x`."""
+    if isinstance(target, ast.Name):
+        yield target.id
+    elif isinstance(target, ast.Starred | ast.Subscript):
+        yield from target_names(target.value)
+    elif isinstance(target, ast.Tuple | ast.List):
+        for element in target.elts:
+            yield from target_names(element)
+
+
+def targets_of(node: ast.stmt) -> Sequence[ast.expr | None]:
+    if isinstance(node, ast.Assign | ast.Delete):
+        return node.targets
+    if isinstance(node, ast.AugAssign | ast.For | ast.AsyncFor | ast.AnnAssign):
+        return [node.target]
+    if isinstance(node, ast.With | ast.AsyncWith):
+        return [item.optional_vars for item in node.items]
+    return ()
+
+
+def mutated_by(node: ast.stmt) -> str | None:
+    """The name in a statement such as `parts.append(x)`."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))):
+            return name if method in MUTATORS.split("|") else None
+    return None
+
+
+def walruses_in(node: ast.stmt) -> list[ast.NamedExpr]:
+    return [n for part in head_of(node) for n in ast.walk(part) if isinstance(n, ast.NamedExpr)]
+
+
+def bound_by(node: ast.stmt) -> Iterator[str]:
+    """The names that a statement's head binds or changes, `:=` aside."""
+    if isinstance(node, Definition):
+        yield node.name
+    elif isinstance(node, ast.Import | ast.ImportFrom):
+        yield from map(imported_as, node.names)
+    elif isinstance(node, ast.Match):
+        for pattern in (n for case in node.cases for n in ast.walk(case.pattern)):
+            if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
+                yield name
+    elif name := mutated_by(node):
+        yield name
+    else:
+        yield from (handler.name for handler in getattr(node, "handlers", ()) if handler.name)
+        for target in targets_of(node):
+            yield from target_names(target)
+
+
+def parameters_of(args: ast.arguments) -> list[str]:
+    everything = (*args.posonlyargs, *args.args, args.vararg, *args.kwonlyargs, args.kwarg)
+    return [arg.arg for arg in everything if arg]
+
+
+def defaults_of(args: ast.arguments) -> dict[str, ast.expr]:
+    positional = zip(reversed(args.posonlyargs + args.args), reversed(args.defaults), strict=False)
+    named = zip(args.kwonlyargs, args.kw_defaults, strict=True)
+    return {arg.arg: default for arg, default in (*positional, *named) if default}
+
+
+def dotted_name(node: ast.expr) -> str:
+    """`a.b.c` as text, or as much of its end as is plain names."""
+    if isinstance(node, ast.Attribute):
+        return f"{dotted_name(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+class Module:
+    def __init__(self, path: str, source: Source) -> None:
+        self.path = path
+        self.source = source
+        self.tree = parse(source.text)
+        self.scope = Scope(self, self.tree, None)
+        self.has_walrus = ":=" in source.text
+
+    def column(self, line: int, offset: int) -> int:
+        text = self.source.lines[line - 1]
+        return 1 + (
+            offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
+        )
+
+    def span(self, first: Located, last: Located | None = None) -> Span:
+        start, end = start_of(first), end_of(last or first)
+        return Span(start[0], self.column(*start), end[0], self.column(*end))
+
+    def position(self, offset: int) -> Position:
+        line = self.source.line_at(offset)
+        return line, len(self.source.text[self.source.starts[line - 1] : offset].encode())
+
+    def mutates(self, name: str) -> bool:
+        """Whether some function may change the container of this name in place."""
+        pattern = rf"{re.escape(name)}(\.({MUTATORS})\(|\[.*\]\s*=[^=])"
+        return any(
+            self.source.line(self.source.line_at(match.start()))[:1].isspace()
+            for match in re.finditer(pattern, self.source.text)
+        )
+
+    @cached_property
+    def outer_writes(self) -> dict[str, list[tuple["Scope", ast.stmt]]]:
+        """Bindings of names that their function declares `global` or `nonlocal`."""
+        writes: dict[str, list[tuple[Scope, ast.stmt]]] = {}
+        lines = {self.source.line_at(m.start()) for m in _DECLARES.finditer(self.source.text)}
+        for scope in {self.scope.innermost(line): None for line in sorted(lines)}:
+            for name in scope.declared if scope.parent else ():
+                writes.setdefault(name, []).extend((scope, s) for s in scope.bindings.get(name, ()))
+        return writes
+
+
+_DECLARES = re.compile(r"(?:global|nonlocal)[ \t\\]")
+
+
+class Scope:
+    def __init__(
+        self, module: Module, node: ast.Module | Definition, parent: "Scope | None"
+    ) -> None:
+        self.module = module
+        self.node = node
+        self.parent = parent
+        self.is_function = isinstance(node, Function)
+        self.in_function: bool = self.is_function or bool(parent and parent.in_function)
+        self.parameters = parameters_of(node.args) if isinstance(node, Function) else []
+        self._children: dict[ast.AST, Scope] = {}
+
+    def child(self, node: Definition) -> "Scope":
+        if node not in self._children:
+            self._children[node] = Scope(self.module, node, self)
+        return self._children[node]
+
+    def innermost(self, line: int) -> "Scope":
+        for node in self.statements:
+            if isinstance(node, Definition) and node.lineno <= line <= end_of(node)[0]:
+                return self.child(node).innermost(line)
+        return self
+
+    @cached_property
+    def statements(self) -> list[ast.stmt]:
+        return list(statements_in(self.node.body))
+
+    @cached_property
+    def bindings(self) -> dict[str, list[ast.stmt]]:
+        """A star import is under the name `*`."""
+        found: dict[str, list[ast.stmt]] = {}
+        for node in self.statements:
+            names = list(bound_by(node))
+            if self.module.has_walrus:
+                names += [walrus.target.id for walrus in walruses_in(node)]
+            for name in names:
+                found.setdefault(name, []).append(node)
+        return found
+
+    @cached_property
+    def declared(self) -> dict[str, type]:
+        """The names in `global` and `nonlocal` statements."""
+        declarations = (n for n in self.statements if isinstance(n, ast.Global | ast.Nonlocal))
+        return {name: type(node) for node in declarations for name in node.names}
+
+    def owns(self, name: str) -> bool:
+        """Changing a container in place does not make its name local."""
+        if name in self.parameters:
+            return True
+        if name not in self.bindings or (self.parent and name in self.declared):
+            return False
+        return any(
+            mutated_by(node) != name
+            and not any(isinstance(t, ast.Subscript) for t in targets_of(node))
+            for node in self.bindings[name]
+        )
+
+
+def any_within(positions: Sequence[Position], node: Located) -> bool:
+    index = bisect_left(positions, start_of(node))
+    return index < len(positions) and positions[index] < end_of(node)

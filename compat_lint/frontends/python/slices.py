@@ -1,0 +1,117 @@
+"""Cut a scope down to the statements that decide one name's value at one position."""
+
+import ast
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from compat_lint.frontends.python.scopes import (
+    Definition,
+    Position,
+    any_within,
+    blocks_of,
+    bound_by,
+    end_of,
+    start_of,
+    walruses_in,
+)
+
+END: Position = (1 << 60, 0)
+Loop = ast.For | ast.AsyncFor | ast.While
+
+
+class Anything(ast.expr):
+    """An unknown value. In a `try`, it stands for cut statements that may raise."""
+
+
+def _maybe(block: list[ast.stmt]) -> list[ast.stmt]:
+    return [ast.If(Anything(), block, [])] if block else []
+
+
+class Slicer:
+    def __init__(self, name: str, bindings: Sequence[ast.stmt]) -> None:
+        self.name = name
+        self.bindings = set(bindings)
+        self.positions = sorted(map(start_of, bindings))
+
+    def up_to(self, block: Sequence[ast.stmt], until: Position = END) -> list[ast.stmt]:
+        kept: list[ast.stmt] = []
+        for node in self._relevant(block, until):
+            if until < end_of(node):
+                return kept + self._on_the_way(node, until)
+            kept += self._whole(node)
+        return kept
+
+    def _relevant(self, block: Sequence[ast.stmt], until: Position) -> list[ast.stmt]:
+        """The statements before `until` that hold a binding."""
+        indexes = {bisect_right(block, p, key=start_of) - 1 for p in self.positions}
+        nodes = (block[index] for index in sorted(indexes) if index >= 0)
+        return [n for n in nodes if start_of(n) < until and any_within(self.positions, n)]
+
+    def later_ends(self, block: Sequence[ast.stmt], position: Position) -> list[Position]:
+        """The end of each statement that may still change the name after a position."""
+        return [end_of(node) for node in self._relevant(block, END) if end_of(node) > position]
+
+    def _unknown(self) -> list[ast.stmt]:
+        return [ast.Assign([ast.Name(self.name, ast.Store())], Anything())]
+
+    def _head(self, node: ast.stmt, until: Position) -> list[ast.stmt]:
+        """What `:=` and the head of a compound statement do to the name."""
+        if node not in self.bindings:
+            return []
+        walruses = [w for w in walruses_in(node) if w.target.id == self.name and end_of(w) <= until]
+        kept: list[ast.stmt] = [ast.Expr(walrus) for walrus in walruses]
+        first = getattr(node, "test", None) or getattr(node, "value", None)
+        while first and not isinstance(first, ast.NamedExpr):
+            is_plain = isinstance(first, ast.Compare | ast.BoolOp | ast.UnaryOp)
+            children = (n for n in ast.iter_child_nodes(first) if isinstance(n, ast.expr))
+            first = next(children) if is_plain else None
+        if walruses != [first]:
+            kept = _maybe(kept)
+        blocks = list(blocks_of(node))
+        is_compound = blocks and not isinstance(node, Definition)
+        if is_compound and self.name in bound_by(node) and start_of(blocks[0][0]) <= until:
+            is_certain = isinstance(node, ast.With | ast.AsyncWith)
+            kept += self._unknown() if is_certain else _maybe(self._unknown())
+        return kept
+
+    def _on_the_way(self, node: ast.stmt, until: Position) -> list[ast.stmt]:
+        """The part of a statement that has run when `until`, inside it, is reached."""
+        kept = self._head(node, until)
+        if isinstance(node, Definition):
+            return kept
+        if isinstance(node, Loop):
+            kept += _maybe(self._unknown())
+        for block in blocks_of(node):
+            if until < end_of(block[-1]):
+                return kept + self.up_to(block, until)
+            if not isinstance(node, ast.If | ast.Match):
+                kept += [maybe for step in self.up_to(block) for maybe in _maybe([step])]
+        return kept
+
+    def _arm(self, block: list[ast.stmt]) -> list[ast.stmt]:
+        leaves = block and isinstance(block[-1], ast.Raise | ast.Return)
+        return [ast.Return(None)] if leaves else self.up_to(block)
+
+    def _whole(self, node: ast.stmt) -> list[ast.stmt]:
+        if isinstance(node, Definition):
+            return [node] if node in self.bindings else []
+        if isinstance(node, Loop) or (node in self.bindings and not hasattr(node, "body")):
+            is_own = isinstance(node, Loop) or self.name in bound_by(node) or "*" in bound_by(node)
+            if is_own:
+                return [node]
+        kept = self._head(node, END)
+        if isinstance(node, ast.If):
+            return [*kept, ast.If(node.test, self._arm(node.body), self._arm(node.orelse))]
+        if isinstance(node, ast.Try):
+            body = self.up_to(node.body)
+            if body != node.body:
+                body = [ast.Expr(Anything()), *body]
+            handlers = [ast.ExceptHandler(None, None, self._arm(h.body)) for h in node.handlers]
+            return [
+                *kept,
+                ast.Try(body, handlers, self._arm(node.orelse), self._arm(node.finalbody)),
+            ]
+        for block in blocks_of(node):
+            steps = self.up_to(block)
+            kept += steps if isinstance(node, ast.With | ast.AsyncWith) else _maybe(steps)
+        return kept

@@ -1,0 +1,295 @@
+"""Run statements. Where a condition is unknown, both ways are taken and the results merged."""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from compat_lint.evaluate import library, operators
+from compat_lint.evaluate.events import EFFECT, SKIP
+from compat_lint.evaluate.expressions import ARITHMETIC, Expressions
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    Opaque,
+    RaisedError,
+    Val,
+    each,
+    pack,
+    part_of,
+    strongest,
+    union,
+    unpack,
+)
+from compat_lint.frontends.python.scopes import (
+    Definition,
+    Scope,
+    bound_by,
+    dotted_name,
+    mutated_by,
+    statements_in,
+)
+
+MAX_TURNS = 64
+
+Env = dict[str, Alts]
+
+
+class Frame:
+    """A running call, or a place in a scope from which names are looked up on demand."""
+
+    def __init__(self, scope: Scope, env: Env | None = None, outer: "Frame | None" = None) -> None:
+        self.scope = scope
+        self.env = env or {}
+        self.outer = outer
+        self.is_call = False
+        self.is_inline = False  # a lambda or a comprehension
+        self.is_check = False  # the check's own expression, as opposed to a definition
+        self.is_late = False  # runs at some time after its place in the source
+        self.only = ""  # the one name that a slice binds
+        self.returns: list[Val] = []
+        self.deciders: list[Alts] = []
+        self.loops: list[tuple[list[Env], list[Env]]] = []  # at `break` and at `continue`
+        self.refusals = 0
+
+    def inline(self, env: Env) -> "Frame":
+        frame = Frame(self.scope, env, self)
+        frame.is_inline, frame.is_check = True, self.is_check
+        return frame
+
+
+class Closure(Opaque):
+    def __init__(self, node: ast.FunctionDef | ast.Lambda, frame: Frame) -> None:
+        self.node = node
+        self.frame = frame
+
+    def __repr__(self) -> str:
+        return f"Closure({id(self.node)}, {id(self.frame) if self.frame.is_call else 0})"
+
+
+def merged(envs: Iterable[Env | None]) -> Env | None:
+    live = [env for env in envs if env is not None]
+    if len(live) < 2:
+        return live[0] if live else None
+    result = dict(live[0])
+    for env in live[1:]:
+        for name, alts in env.items():
+            if result.setdefault(name, alts) is not alts:
+                result[name] = union((*result[name], *alts))
+    return result
+
+
+class Statements(Expressions[Frame], ABC):
+    @abstractmethod
+    def define(self, node: Definition, frame: Frame) -> Alts: ...
+
+    @abstractmethod
+    def imports(self, node: ast.Import | ast.ImportFrom, frame: Frame) -> Env: ...
+
+    def run(self, block: Sequence[ast.stmt], frame: Frame, env: Env | None) -> Env | None:
+        """The variables after a block, or None if its end is never reached."""
+        for node in block:
+            if env is None:
+                break
+            self.step()
+            frame.env = dict(env)
+            try:
+                env = self._execute(node, frame)
+            except RaisedError:
+                self.risks += 1
+                env = None
+        return env
+
+    def _execute(self, node: ast.stmt, frame: Frame) -> Env | None:
+        match node:
+            case ast.Assign(targets, value):
+                alts = self.evaluate(value, frame)
+                for target in targets:
+                    self.assign(target, alts, frame)
+            case ast.AnnAssign(target, _, value):
+                if value:
+                    self.assign(target, self.evaluate(value, frame), frame)
+            case ast.AugAssign(target, op, value):
+                self._update(target, ARITHMETIC[type(op)], self.evaluate(value, frame), frame)
+            case ast.Expr(value):
+                self._expression(node, value, frame)
+            case ast.Return(value):
+                frame.returns += self.evaluate(value, frame) if value else (Val(None),)
+                return None
+            case ast.Raise(error):
+                if error and "Skip" in dotted_name(getattr(error, "func", error)):
+                    self.note(SKIP)
+                frame.refusals += 1
+                raise RaisedError
+            case ast.Assert(test):
+                ways = self.truths(self.evaluate(test, frame))
+                frame.refusals += False in ways
+                if True not in ways:
+                    raise RaisedError
+            case ast.If():
+                return self._if(node, frame)
+            case ast.Try():
+                return self._try(node, frame)
+            case ast.For() | ast.While():
+                return self._loop(node, frame)
+            case ast.Break() | ast.Continue():
+                if frame.loops:
+                    frame.loops[-1][isinstance(node, ast.Continue)].append(frame.env)
+                return None
+            case ast.Import() | ast.ImportFrom():
+                self.risks += 1
+                for name, alts in self.imports(node, frame).items():
+                    self.bind(name, alts, frame)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                self.bind(node.name, self.define(node, frame), frame)
+            case ast.Pass() | ast.Global() | ast.Nonlocal():
+                pass
+            case _:
+                return self._other(node, frame)
+        return frame.env
+
+    def _other(self, node: ast.stmt, frame: Frame) -> Env | None:
+        """`with`, `match`, `del` and the like: anything may happen."""
+        self.note(EFFECT)
+        for name in bound_by(node):
+            self.bind(name, (UNKNOWN,), frame)
+        before = frame.env
+        blocks = [case.body for case in node.cases] if isinstance(node, ast.Match) else []
+        blocks += [getattr(node, "body", [])]
+        return merged([before, *(self.run(block, frame, before) for block in blocks)])
+
+    def _expression(self, node: ast.stmt, value: ast.expr, frame: Frame) -> None:
+        if not (name := mutated_by(node)):
+            self.evaluate(value, frame)
+            return
+        assert isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute)
+        if not frame.scope.owns(name):
+            self.note(EFFECT)
+        added = self.evaluate(value.args[0], frame) if value.args else (UNKNOWN,)
+        if value.func.attr == "append":
+            added = tuple(pack(list, [val]) for val in added)
+        elif value.func.attr != "extend":
+            added = (UNKNOWN,)
+        self._update(value.func.value, "add", added, frame)
+
+    def _update(self, target: ast.expr, operator: str, operand: Alts, frame: Frame) -> None:
+        operands = [self.evaluate(target, frame), operand]
+        alts = each(lambda a, b: (operators.arithmetic(self, operator, a, b),), operands)
+        self.assign(target, alts, frame)
+
+    def bind(self, name: str, alts: Alts, frame: Frame) -> None:
+        is_outer = frame.is_call and not frame.is_inline and name in frame.scope.declared
+        if is_outer and not strongest(alts).kind:  # caching the version changes nothing
+            self.note(EFFECT)
+        if frame.loops or frame.only in ("", name):
+            frame.env[name] = alts
+
+    def assign(self, target: ast.expr, alts: Alts, frame: Frame) -> None:
+        if isinstance(target, ast.Name):
+            self.bind(target.id, alts, frame)
+        elif isinstance(target, ast.Tuple | ast.List):
+            rows = [row for val in alts if (row := _row(val, target.elts)) is not None]
+            if not rows:
+                raise RaisedError
+            for element, column in zip(target.elts, zip(*rows, strict=True), strict=True):
+                inner = element.value if isinstance(element, ast.Starred) else element
+                self.assign(inner, union(column), frame)
+        elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
+            if not frame.scope.owns(target.value.id):
+                self.note(EFFECT)
+            self.bind(target.value.id, (part_of(strongest(alts)),), frame)
+        else:
+            self.note(EFFECT)
+
+    def _if(self, node: ast.If, frame: Frame) -> Env | None:
+        test = self.evaluate(node.test, frame)
+        ways, before = self.truths(test), frame.env
+        if len(ways) > 1:
+            frame.deciders.append(test)
+        return merged([
+            self.run(node.body if way else node.orelse, frame, _narrowed(before, node.test, way))
+            for way in sorted(ways, reverse=True)
+        ])  # fmt: skip
+
+    def _try(self, node: ast.Try, frame: Frame) -> Env | None:
+        env: Env | None = frame.env
+        interrupted, refusals = [], frame.refusals
+        for statement in node.body:
+            risks, before = self.risks, env
+            env = self.run([statement], frame, env)
+            if self.risks > risks:
+                interrupted += (
+                    [before, env] if interrupted or hasattr(statement, "body") else [before]
+                )
+            elif interrupted:
+                interrupted.append(env)
+        if node.handlers:
+            frame.refusals = refusals
+        ends = [self.run(node.orelse, frame, env)]
+        for handler in node.handlers:
+            if (start := merged(interrupted)) is not None:
+                caught = {handler.name: (UNKNOWN,)} if handler.name else {}
+                ends.append(self.run(handler.body, frame, start | caught))
+        return self.run(node.finalbody, frame, merged(ends))
+
+    def _loop(self, node: ast.For | ast.While, frame: Frame) -> Env | None:
+        source = self.evaluate(node.iter, frame) if isinstance(node, ast.For) else ()
+        items = unpack(source[0]) if len(source) == 1 else None
+        breaks: list[Env] = []
+        env: Env | None = frame.env
+
+        def turn(env: Env, item: Alts) -> Env | None:
+            frame.loops.append((breaks, []))
+            frame.env = dict(env)
+            try:
+                if isinstance(node, ast.For):
+                    self.assign(node.target, item, frame)
+                return merged([self.run(node.body, frame, frame.env), *frame.loops[-1][1]])
+            finally:
+                frame.loops.pop()
+
+        for count in range(MAX_TURNS + 1):
+            if env is None:
+                break
+            frame.env = env
+            if isinstance(node, ast.While):
+                ways = self.truths(self.evaluate(node.test, frame))
+            else:
+                ways = {True, False} if items is None else {count < len(items)}
+            if ways == {False}:
+                break
+            if ways == {True} and count < MAX_TURNS:
+                env = turn(env, (items[count],) if items else ())
+                continue
+            changed = {name for inner in statements_in(node.body) for name in bound_by(inner)}
+            widened = env | {name: union((*env.get(name, ()), UNKNOWN)) for name in changed}
+            item = union(i for val in source for i in unpack(val) or [library.any_item(val)])
+            env = merged([widened, turn(widened, item or (UNKNOWN,))])
+            if isinstance(node, ast.While):
+                self.note(EFFECT)  # it may never end
+            break
+        env = merged([self.run(node.orelse, frame, env), *breaks])
+        if env and frame.only and not frame.loops:
+            return {name: alts for name, alts in env.items() if name == frame.only}
+        return env
+
+
+def _row(val: Val, targets: Sequence[ast.expr]) -> list[Val] | None:
+    """One value for each target of an unpacking, or None if it raises."""
+    if (items := unpack(val)) is None:
+        return None if operators.is_data(val) else [library.any_item(val)] * len(targets)
+    star = next((i for i, node in enumerate(targets) if isinstance(node, ast.Starred)), None)
+    if star is None:
+        return list(items) if len(items) == len(targets) else None
+    end = len(items) - (len(targets) - star - 1)
+    return [*items[:star], pack(list, items[star:end]), *items[end:]] if end >= star else None
+
+
+def _narrowed(env: Env, test: ast.expr, way: bool) -> Env:
+    """After `x is None`, each way knows more of `x`."""
+    match test:
+        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+            is_none = way == isinstance(op, ast.Is)
+            if name in env:
+                others = tuple(val for val in env[name] if val.data is not None)
+                return env | {name: (Val(None),) if is_none else others}
+    return env

@@ -1,0 +1,121 @@
+"""The words that make a file worth parsing, and a fast search for them in bytes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
+from compat_lint.config.settings import Settings
+from compat_lint.facts import Language
+
+_WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+_MARKERS = {
+    b"COMPAT": re.compile(rb"COMPAT\s*(\(|\xef\xbc\x88|\xa3\xa8|\xe3\x80\x80)"),
+    b"REMOVE": re.compile(rb"(?<=CAN[ \t])REMOVE|(?<=CAN[ \t]{2})REMOVE"),
+    b"compat-lint": re.compile(rb"compat-lint\s*(:|\xef\xbc\x9a|\xa3\xba)"),
+    b"MIN_SUPPORTED": re.compile(rb"MIN_SUPPORTED(_VERSION|_MAJOR|_MINOR|_PATCH)?\b"),
+}
+_REQUIREMENT = re.compile(rb"""["']\s*[\w.-]+\s*[<>=!~]=?\s*\d""")
+_NAMED = re.compile(rb"""["'][\w.-]+["']\s*[,)]""")
+_ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
+_DEFINES = re.compile(rb"(define|undef)[\s\\]+$")
+
+
+class Words:
+    """Whole words, and the cues that need a look at what stands around them.
+
+    `packages` count in quotes, as in `"torch>=2.7"` and `version("torch")`. `defined` count only
+    where a macro of that name is defined or undefined.
+    """
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        packages: Iterable[str] = (),
+        defined: Iterable[str] = (),
+        markers: bool = False,
+    ) -> None:
+        self.names = frozenset(names)
+        self.packages = frozenset(packages)
+        self.defined = frozenset(defined) - self.names
+        self.markers = markers
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Words, (self.names, self.packages, self.defined, self.markers)
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.defined or self.markers)
+
+    @cached_property
+    def _patterns(self) -> list[tuple[bytes, str]]:
+        patterns = [(name.encode(), "name") for name in sorted(self.names)]
+        patterns += [(name.encode(), "defined") for name in sorted(self.defined)]
+        patterns += [(f"{q}{name}".encode(), "package") for name in self.packages for q in "\"'"]
+        return patterns + [(marker, "marker") for marker in _MARKERS if self.markers]
+
+    @cached_property
+    def _automaton(self) -> BytesAhoCorasick:
+        return BytesAhoCorasick([text for text, _ in self._patterns], MatchKind.LeftmostLongest)
+
+    def find(self, data: bytes) -> Iterator[tuple[int, str, str]]:
+        """Each hit's offset, kind and word."""
+        for index, start, end in self._automaton.find_matches_as_indexes(data) if self else ():
+            text, kind = self._patterns[index]
+            if kind == "marker":
+                is_hit = bool(_MARKERS[text].match(data, start))
+            elif kind == "package":
+                is_hit = _names_package(data, start, end)
+            else:
+                before, after = data[start - 1 : start] or b" ", data[end : end + 1] or b" "
+                is_hit = before[0] not in _WORD_BYTES and after[0] not in _WORD_BYTES
+                if kind == "defined":
+                    is_hit = is_hit and bool(_DEFINES.search(data, max(0, start - 80), start))
+            if is_hit:
+                yield start, kind, text.decode()
+
+    def offsets(self, text: str) -> list[int]:
+        """Where the hits stand in a text, in characters."""
+        data = text.encode(errors="replace")
+        starts = [start for start, kind, _ in self.find(data) if kind != "marker"]
+        if len(data) == len(text):
+            return starts
+        offsets, done, count = [], 0, 0
+        for start in starts:
+            count += len(data[done:start].decode())
+            offsets.append(count)
+            done = start
+        return offsets
+
+
+def _names_package(data: bytes, start: int, end: int) -> bool:
+    if data[end : end + 1] in b" <>=!~":
+        return bool(_REQUIREMENT.match(data, start))
+    if data[end : end + 1] not in b"\"'" or not _NAMED.match(data, start):
+        return False
+    is_argument = data[max(0, start - 80) : start].rstrip()[-1:] in (b"(", b",", b"=")
+    return is_argument and bool(_ABOUT_VERSIONS.search(data, max(0, start - 80), end + 80))
+
+
+def seeds(settings: Settings, language: Language) -> set[str]:
+    """What a file must hold to read a subject's version directly."""
+    words = set()
+    for subject in settings.subjects.values():
+        if language == "cpp":
+            words |= set(subject.cpp)
+            continue
+        for name in (*subject.python, *subject.guards):
+            parts = name.removesuffix("()").split(".")
+            is_telling = "version" in parts[-1] and parts[-1] != "version"
+            words.add(".".join(parts[-1:] if is_telling or len(parts) < 2 else parts[-2:]))
+            if not is_telling and len(parts) > 1:
+                words.add(f"{parts[-2]} import {parts[-1]}")
+            if len(parts) > 2:
+                module = ".".join(parts[:-1])
+                words |= {f"{module} import", f"{module} as", f"{parts[-3]} import {parts[-2]}"}
+            if name.endswith("()") and len(parts[-1]) > 6:
+                words.add(parts[-1])
+    if language == "python":
+        words.add("CURRENT_VERSION")
+        words |= {name.rpartition(".")[2] for name in settings.options.helpers}
+    return words

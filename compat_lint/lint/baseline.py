@@ -1,0 +1,80 @@
+"""Findings that a project has accepted for now. An entry names code and not a line, so it can move."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from compat_lint.errors import UserError
+from compat_lint.lint.findings import Finding
+from compat_lint.model.project import Project
+from compat_lint.source import one_line, printable
+
+FORMAT = 1
+DEFAULT_NAME = "compat-lint-baseline.json"
+
+
+class Key(NamedTuple):
+    path: str
+    rule: str
+    code: str
+
+
+class Entry(msgspec.Struct):
+    path: str
+    rule: str
+    code: str
+    count: Annotated[int, msgspec.Meta(ge=1)] = 1
+
+
+def key_of(finding: Finding, project: Project) -> Key:
+    """Spacing and the style of quotes are left out, so that a formatter changes no key."""
+    code = "".join(one_line(project.text_at(finding.path, finding.span)).split()).replace("'", '"')
+    return Key(printable(finding.path), finding.rule, code)
+
+
+def load(path: Path) -> Counter[Key]:
+    try:
+        document = json.loads(path.read_bytes())
+        if (found := document["baseline"]) != FORMAT:
+            raise UserError(
+                f"{path} has format {found}, and this release reads {FORMAT}; upgrade compat-lint"
+            )
+        entries = msgspec.convert(document["entries"], list[Entry])
+    except OSError as error:
+        raise UserError(
+            f"cannot read the baseline {path}: {error.strerror}; --update-baseline writes it"
+        ) from error
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
+        raise UserError(f"{path} is not a baseline: {error}") from error
+    counts: Counter[Key] = Counter()
+    for entry in entries:
+        counts[Key(entry.path, entry.rule, entry.code)] += entry.count
+    return counts
+
+
+def dump(counts: Counter[Key]) -> str:
+    """One entry a line, for small diffs and easy merges."""
+    entries = ({**key._asdict(), "count": count} for key, count in sorted(counts.items()))
+    lines = ",\n".join(f"    {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
+    return f'{{\n  "baseline": {FORMAT},\n  "entries": [\n{lines}\n  ]\n}}\n'
+
+
+def subtract(
+    findings: Iterable[Finding],
+    known: Counter[Key],
+    project: Project,
+    in_scope: Callable[[Key], bool],
+) -> tuple[list[Finding], Counter[Key]]:
+    """The new findings, and the entries that are gone."""
+    left, new = Counter(known), []
+    for finding in findings:
+        key = key_of(finding, project)
+        if left[key] > 0:
+            left[key] -= 1
+        else:
+            new.append(finding)
+    return new, Counter({key: count for key, count in left.items() if count > 0 and in_scope(key)})

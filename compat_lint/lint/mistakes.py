@@ -1,0 +1,129 @@
+"""Rules on checks that are wrong whatever the floor is."""
+
+from collections.abc import Iterator
+
+from compat_lint.facts import Cond, Place
+from compat_lint.lint.findings import Finding, at_check
+from compat_lint.model.checks import Chain, Check
+from compat_lint.model.project import Project
+from compat_lint.versions import PART_NAMES, Version, show
+
+
+def _where_written(
+    project: Project, check: Check, place: Place | None, rule: str, message: str
+) -> Finding:
+    """A fault in a flag or a helper is reported there, and not at each use."""
+    if place is None:
+        return at_check(check, rule, message)
+    for other in project.checks_in.get(place.path, ()):
+        if other.span.holds(place.span) or (
+            place.span.start == place.span.end and other.span.line == place.span.line
+        ):
+            return at_check(other, rule, message)
+    return Finding(place.path, place.span, rule, message, check.subject)
+
+
+def _once_each(findings: Iterator[Finding]) -> Iterator[Finding]:
+    first: dict[object, Finding] = {}
+    for finding in findings:
+        first.setdefault((finding.path, finding.span, finding.rule), finding)
+    return iter(first.values())
+
+
+def faulty_comparison(project: Project) -> Iterator[Finding]:
+    """lossy-comparison and boundary-slip, which the evaluator sees as it compares."""
+    return _once_each(
+        _where_written(project, check, fault.place, fault.rule, fault.message)
+        for check in project.checks
+        for test in check.tests
+        for fault in test.faults
+    )
+
+
+def split_comparison(project: Project) -> Iterator[Finding]:
+    return _once_each(finding for check in project.checks if (finding := _split(project, check)))
+
+
+def _split(project: Project, check: Check) -> Finding | None:
+    space = check.space
+    repeated = space.repeats(check.lean, check.reach)
+    if not repeated or any(test.is_lossy for test in check.tests):
+        return None
+    level = len(repeated) - 1
+    turns = [
+        edge for edge in space.edges(check.lean, check.reach) if edge[level:] == repeated[level:]
+    ]
+    is_early, is_late = turns[0][0] == 0, turns[-1][level - 1] == space.axes[level - 1][-1]
+    if is_early and is_late:  # no major is named at all
+        meant = (project.floor_of.get(check.subject, (1,))[0], *repeated[1:])
+    else:
+        meant = turns[0] if is_late else turns[-1]
+    wrong = (
+        (*meant[: level - 1], meant[level - 1] + 1, 0) if is_late else (meant[0] - 1, *meant[1:])
+    )
+    is_upper_bound = not check.lean.true & space.release(meant)
+    message = (
+        f"the parts of the version are compared separately, so this is "
+        f"{str(bool(check.lean.true & space.release(wrong))).lower()} on {show(wrong)}; "
+        f"write `{_spelt_out(meant, check.chain.file.language, is_upper_bound)}`"
+    )
+    return _where_written(project, check, _origin(project, check), "split-comparison", message)
+
+
+def _spelt_out(version: Version, language: str, is_upper_bound: bool) -> str:
+    strict, op = ("<", "<") if is_upper_bound else (">", ">=")
+    if language == "python" or len(version) > 2:
+        return f"({', '.join(PART_NAMES[: len(version)])}) {op} {version}"
+    return f"MAJOR {strict} {version[0]} || (MAJOR == {version[0]} && MINOR {op} {version[1]})"
+
+
+def _origin(project: Project, check: Check) -> Place | None:
+    for leaf in check.cond.leaves():
+        if leaf.test and leaf.test.origin:
+            if check.space.repeats(project.logic.truth(leaf, check.subject, is_lean=True)):
+                return leaf.test.origin
+    return None
+
+
+def unreachable_branch(project: Project) -> Iterator[Finding]:
+    for chain in project.chains:
+        for index, arm in enumerate(chain.site.arms):
+            if index and chain.checks and (subject := _starved(project, chain, index, arm.cond)):
+                yield _unreachable(chain, index, subject)
+
+
+def _starved(project: Project, chain: Chain, index: int, cond: Cond | None) -> str:
+    """The subject of which the earlier arms leave no version for this one."""
+    alone, after = chain.region, chain.reaches[index]
+    if cond:
+        alone, after = (project.logic.split(cond, region)[0] for region in (alone, after))
+    if not all(alone.values()):
+        return ""
+    earlier = {check.subject for check in chain.checks if check.arm < index}
+    return next(
+        (subject for subject, states in after.items() if not states and subject in earlier), ""
+    )
+
+
+def _unreachable(chain: Chain, index: int, subject: str) -> Finding:
+    own = next(
+        (check for check in chain.checks if check.arm == index and check.subject == subject), None
+    )
+    taken = own and own.lean.true & own.space.releases & chain.region.get(subject, -1)
+    if own and taken:
+        first = own.threshold if own.threshold and not taken & 1 else None
+        example = first or _before(own, taken)
+        message = f"an earlier arm already takes {show(example)} and every other version of this one; put the narrower check first"
+        return at_check(own, "unreachable-branch", message)
+    edge = next((show(check.threshold) for check in chain.checks if check.threshold), "any version")
+    message = f"the earlier arms take every version of {subject}, {edge} included; delete this arm or correct them"
+    return Finding(
+        chain.file.path, chain.site.arms[index].head, "unreachable-branch", message, subject
+    )
+
+
+def _before(check: Check, taken: int) -> Version:
+    """A release on which a check of the form `< X` is true."""
+    if not (edge := check.threshold):
+        return check.space.release_at(taken)
+    return (*edge[:-1], edge[-1] - 1) if edge[-1] else (edge[0] - 1, 0)

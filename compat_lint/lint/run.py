@@ -1,0 +1,69 @@
+"""Run every rule, then apply the suppressions and the selection."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from compat_lint.config.catalogue import SEVERITIES
+from compat_lint.errors import suggestion
+from compat_lint.facts import Span
+from compat_lint.lint import convention, mistakes, stamps, window
+from compat_lint.lint.findings import Finding
+from compat_lint.model.project import Project
+
+RULES: tuple[Callable[[Project], Iterator[Finding]], ...] = (
+    convention.check_outside_compat,
+    convention.missing_annotation,
+    convention.missing_can_remove,
+    convention.malformed_annotation,
+    convention.threshold_mismatch,
+    convention.orphan_annotation,
+    convention.unreadable_file,
+    window.stale_branch,
+    window.beyond_ceiling,
+    window.outdated_guard,
+    mistakes.unreachable_branch,
+    mistakes.split_comparison,
+    mistakes.faulty_comparison,
+    stamps.stamp_rules,
+    stamps.stale_namespace,
+)
+
+Use = tuple[str, Span, str]  # a suppression's path and span, and one of its rules
+
+
+def lint(
+    project: Project, wants: Callable[[str], bool], selected: Collection[str]
+) -> list[Finding]:
+    raw = [finding for rule in RULES for finding in rule(project)]
+    raw += window.floor_mismatch(project, wants)
+    used: set[Use] = set()
+    findings = set()
+    for finding in raw:
+        near = project.suppressions(finding.path, finding.span, finding.head)
+        hiding = {(finding.path, s.span, finding.rule) for s in near if finding.rule in s.rules}
+        used |= hiding
+        if not hiding:
+            findings.add(finding)
+    findings.update(_unused_suppressions(project, used))
+    ignores = project.settings.ignores
+    return sorted(
+        f for f in findings if f.rule in selected and wants(f.path) and not ignores(f.rule, f.path)
+    )
+
+
+def _unused_suppressions(project: Project, used: set[Use]) -> Iterator[Finding]:
+    for file in project.files.values():
+        needs_floor = any(c.subject not in project.floor_of for c in project.checks_in[file.path])
+        for suppression in file.suppressions:
+            if "unused-suppression" in suppression.rules:
+                continue
+            messages = (
+                [] if suppression.rules else ["`ignore` names no rule; write `ignore[rule] reason`"]
+            )
+            for rule in suppression.rules:
+                cannot_tell = needs_floor and rule in ("stale-branch", "outdated-guard")
+                if rule not in SEVERITIES:
+                    messages.append(f"unknown rule '{rule}'{suggestion(rule, SEVERITIES)}")
+                elif (file.path, suppression.span, rule) not in used and not cannot_tell:
+                    messages.append(f"`ignore[{rule}]` hides nothing; delete it")
+            for message in messages:
+                yield Finding(file.path, suppression.span, "unused-suppression", message)

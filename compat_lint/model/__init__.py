@@ -1,0 +1,1 @@
+"""Judge the facts against the floor: checks, annotations and the prune plan."""

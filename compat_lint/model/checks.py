@@ -1,0 +1,126 @@
+"""Checks: the largest conditions on a version alone, each with the states that reach it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from compat_lint.facts import Annotation, Cond, FileFacts, Site, Span, Test
+from compat_lint.model.logic import Logic, Region, both, compares, either, runs, sole_subject
+from compat_lint.model.states import Truth
+from compat_lint.versions import Version
+
+
+class Chain:
+    """A site in its file. `reaches` has the states that get as far as each arm's condition."""
+
+    def __init__(self, file: FileFacts, site: Site, region: Region) -> None:
+        self.file = file
+        self.site = site
+        self.region = region
+        self.reaches: list[Region] = []
+        self.checks: list[Check] = []
+
+
+class Check:
+    def __init__(self, chain: Chain, arm: int, cond: Cond, region: Region, logic: Logic) -> None:
+        self.chain = chain
+        self.arm = arm
+        self.cond = cond
+        self.region = region
+        self.logic = logic
+        self.subject = sole_subject(cond)
+        self.space = logic.spaces[self.subject]
+        self.reach = region.get(self.subject, self.space.everything)
+        self.path = chain.file.path
+        self.tests: list[Test] = [test for test in cond.tests() if not test.is_presence]
+        self.annotations: list[Annotation] = []  # those that describe it, rightly or not
+
+    @property
+    def span(self) -> Span:
+        site = self.chain.site
+        return site.arms[self.arm].head if site.kind == "directive" else self.cond.span
+
+    @cached_property
+    def lean(self) -> Truth:
+        return self.logic.truth(self.cond, self.subject, is_lean=True)
+
+    @cached_property
+    def edges(self) -> tuple[Version, ...]:
+        """The releases at which the result changes."""
+        if intended := {edge for test in self.tests for edge in test.intended}:
+            return tuple(sorted(intended))
+        edges = self.space.edges(self.lean)
+        if edges and edges[0][0] == 0 and self.space.repeats(self.lean):  # a minor on its own
+            edges = self.space.edges(self.lean, self.reach)
+            return () if edges and edges[0][0] == 0 else edges
+        return edges
+
+    @property
+    def threshold(self) -> Version | None:
+        return self.edges[0] if self.edges else None
+
+    @cached_property
+    def admits(self) -> int | None:
+        """For a guard, the states that it lets pass."""
+        site = self.chain.site
+        arm = site.arms[self.arm]
+        if arm.cond is not self.cond:
+            return None
+        if site.kind == "assert":
+            return self.lean.true if arm.stops else None
+        following = site.arms[self.arm + 1 : self.arm + 2]
+        if arm.stops:
+            return self.lean.false
+        return self.lean.true if any(a.stops and not a.cond for a in following) else None
+
+    @property
+    def is_guard(self) -> bool:
+        return self.admits is not None or any(test.names_floor for test in self.tests)
+
+    @property
+    def is_annotated(self) -> bool:
+        return any(annotation.has_compat for annotation in self.annotations)
+
+
+def version_conditions(cond: Cond) -> Iterator[Cond]:
+    if sole_subject(cond):
+        yield from filter(compares, [cond])
+    else:
+        for run in runs(cond):
+            yield from version_conditions(run)
+
+
+def chains_in(file: FileFacts, logic: Logic) -> Iterator[Chain]:
+    """Each site is judged within the arms and the tails of the sites around it."""
+    around: list[tuple[Span, Region]] = []
+    for site in sorted(
+        file.sites, key=lambda s: (s.span.start, -s.span.end_line, -s.span.end_column)
+    ):
+        around = [(span, region) for span, region in around if span.end > site.span.start]
+        region: Region = {}
+        for span, outer in around:
+            if span.holds(site.span):
+                region = both(region, outer)
+        chain = Chain(file, site, region)
+        onward = []
+        for index, arm in enumerate(site.arms):
+            chain.reaches.append(region)
+            taken = region
+            if arm.cond:
+                chain.checks += _checks(chain, index, arm.cond, region, logic)
+                taken, region = logic.split(arm.cond, region)
+            if arm.body:
+                around.append((arm.body, taken))
+            if not arm.exits:
+                onward.append(taken)
+        if site.tail:
+            around.append((site.tail, either([*onward, *([region] if site.arms[-1].cond else [])])))
+        yield chain
+
+
+def _checks(chain: Chain, arm: int, cond: Cond, region: Region, logic: Logic) -> Iterator[Check]:
+    if sole_subject(cond):
+        if compares(cond):
+            yield Check(chain, arm, cond, region, logic)
+        return
+    for run, reach in logic.in_turn(cond.op, list(runs(cond)), region):
+        yield from _checks(chain, arm, run, reach, logic)

@@ -1,0 +1,93 @@
+"""Three-valued logic over sets of states, one subject at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from compat_lint.facts import Cond, Test
+from compat_lint.model.states import Space, Truth
+
+# The states of each subject in which some code can run. A subject that is left out is unconstrained.
+Region = dict[str, int]
+
+
+def sole_subject(cond: Cond) -> str:
+    """The subject of a condition that tests nothing else."""
+    if not cond.parts:
+        return cond.test.subject if cond.test else ""
+    first, *rest = map(sole_subject, cond.parts)
+    return first if all(subject == first for subject in rest) else ""
+
+
+def compares(cond: Cond) -> bool:
+    """Whether a condition tests a version, and not only a subject's presence."""
+    return any(not test.is_presence for test in cond.tests())
+
+
+def joined(whole: Cond, parts: Sequence[Cond]) -> Cond:
+    """Adjacent operands of `whole` as a condition of their own."""
+    if len(parts) == 1:
+        return parts[0]
+    if len(parts) == len(whole.parts):
+        return whole
+    return Cond(whole.op, parts[0].span.to(parts[-1].span), tuple(parts))
+
+
+def runs(cond: Cond) -> Iterator[Cond]:
+    """The operands, with neighbours that test the same subject alone joined."""
+    for subject, run in groupby(cond.parts, sole_subject):
+        parts = list(run)
+        yield from [joined(cond, parts)] if subject else parts
+
+
+def both(one: Region, other: Region) -> Region:
+    return one | {subject: states & one.get(subject, -1) for subject, states in other.items()}
+
+
+def either(regions: Sequence[Region]) -> Region:
+    live = [region for region in regions if all(region.values())] or regions[:1]
+    result = dict(live[0]) if live else {}
+    for region in live[1:]:
+        result = {subject: result[subject] | region[subject] for subject in result.keys() & region}
+    return result
+
+
+class Logic:
+    def __init__(self, spaces: dict[str, Space], is_replaced: Callable[[Test], object]) -> None:
+        self.spaces = spaces
+        self.is_replaced = is_replaced
+
+    def truth(self, cond: Cond, subject: str, *, is_lean: bool = False) -> Truth:
+        space = self.spaces[subject]
+        if not cond.parts:
+            test = cond.test
+            is_usable = test and test.subject == subject and (is_lean or not self.is_replaced(test))
+            return space.truth(test.table if test and is_usable else None, is_lean=is_lean)
+        if cond.op == "not":
+            true, false, raises = self.truth(cond.parts[0], subject, is_lean=is_lean)
+            return Truth(false, true, raises)
+        going, stopped, raises = space.everything, 0, 0
+        for part in cond.parts:
+            truth = self.truth(part, subject, is_lean=is_lean)
+            on, off = truth[:2] if cond.op == "and" else (truth.false, truth.true)
+            stopped |= going & off
+            raises |= going & truth.raises
+            going &= on
+        return Truth(going, stopped, raises) if cond.op == "and" else Truth(stopped, going, raises)
+
+    def split(self, cond: Cond, region: Region) -> tuple[Region, Region]:
+        """Where a condition can be true, and where it can be false."""
+        truths = {test.subject: None for test in cond.tests()}
+        found = {subject: self.truth(cond, subject) for subject in truths}
+        return (
+            both(region, {subject: truth.true for subject, truth in found.items()}),
+            both(region, {subject: truth.false for subject, truth in found.items()}),
+        )
+
+    def in_turn(
+        self, op: str, parts: Sequence[Cond], region: Region
+    ) -> Iterator[tuple[Cond, Region]]:
+        """Each operand, with the states that the earlier ones let reach it."""
+        for part in parts:
+            yield part, region
+            if op != "not" and part is not parts[-1]:
+                region = self.split(part, region)[op == "or"]

@@ -1,0 +1,152 @@
+"""Every state of a subject as one bit, so that a set of states is an integer."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from itertools import product
+from typing import NamedTuple
+
+from compat_lint import versions
+from compat_lint.config.subjects import NIGHTLIES, Subject
+from compat_lint.facts import Table
+from compat_lint.versions import Version
+
+
+class Truth(NamedTuple):
+    """The states in which a condition can be true, can be false, and raises."""
+
+    true: int
+    false: int
+    raises: int = 0
+
+
+class Space:
+    """A grid that is as fine as every table of the subject, for each kind of build."""
+
+    def __init__(
+        self, subject: Subject, tables: Iterable[Table], floors: Iterable[Version]
+    ) -> None:
+        self.subject = subject
+        points = [{0} for _ in range(subject.parts)]
+        groups: set[int] = set()
+        for table in tables:
+            groups.update(table.groups)
+            for axis, theirs in zip(points, table.axes, strict=True):
+                axis.update(theirs)
+        for floor in floors:
+            for axis, part in zip(points, versions.padded(floor, subject.parts), strict=True):
+                axis |= {part, part + 1}
+        self.axes = [sorted(axis) for axis in points]
+        self.cells: list[Version] = list(product(*self.axes))
+        self.variants = list(product(Table.absences(tuple(sorted(groups))), subject.stages))
+        self.size = len(self.cells)
+        self.everything = (1 << self.size * len(self.variants)) - 1
+        self.releases = (1 << self.size) - 1  # the first variant: released, with nothing absent
+        self._letters: dict[Table, str] = {}
+        self._truths: dict[tuple[Table, bool], Truth] = {}
+        self._edges: dict[tuple[int, int, int], tuple[Version, ...]] = {}
+
+    def _stretched(self, table: Table, cells: str, level: int = 0) -> str:
+        if level == len(self.axes):
+            return cells
+        theirs = table.axes[level]
+        width = len(cells) // len(theirs)
+        counts = Counter(max(bisect_right(theirs, part) - 1, 0) for part in self.axes[level])
+        return "".join(
+            self._stretched(table, cells[index * width : (index + 1) * width], level + 1) * count
+            for index, count in counts.items()
+        )
+
+    def _where(self, table: Table, letters: str) -> int:
+        if table not in self._letters:
+            variants = list(product(Table.absences(table.groups), self.subject.stages))
+            width = len(table.cells) // len(variants)
+            grids = {
+                variant: self._stretched(table, table.cells[index * width : (index + 1) * width])
+                for index, variant in enumerate(variants)
+            }
+            ours = (
+                grids[absent.intersection(table.groups), stage] for absent, stage in self.variants
+            )
+            self._letters[table] = "".join(ours)[::-1]
+        bits = {ord(letter): "01"[letter in letters] for letter in "TFtf?E-"}
+        return int(self._letters[table].translate(bits), 2)
+
+    def truth(self, table: Table | None, *, is_lean: bool = False) -> Truth:
+        """If `is_lean`, take what the version alone suggests as the result."""
+        if table is None:
+            return Truth(self.everything, self.everything)
+        if (table, is_lean) not in self._truths:
+            letters = ("Tt?", "Ff?", "E") if is_lean else ("Ttf?", "Ftf?", "E")
+            self._truths[table, is_lean] = Truth(*(self._where(table, group) for group in letters))
+        return self._truths[table, is_lean]
+
+    def builds(self, cells: int, stages: Iterable[str], *, may_be_absent: bool = False) -> int:
+        """The states of these kinds of build, at the releases in `cells`."""
+        return sum(
+            cells << index * self.size
+            for index, (absent, stage) in enumerate(self.variants)
+            if stage in stages and (may_be_absent or not absent)
+        )
+
+    def from_release(self, version: Version) -> int:
+        first = bisect_right(self.cells, versions.padded(version, self.subject.parts)) - 1
+        return self.releases >> first << first
+
+    def release(self, version: Version) -> int:
+        """The one state that stands for a release."""
+        cell = zip(self.axes, versions.padded(version, len(self.axes)), strict=True)
+        cells = self.from_release(tuple(axis[bisect_right(axis, part) - 1] for axis, part in cell))
+        return cells & -cells
+
+    def supported(self, floor: Version, *, nightlies: bool, missing: bool) -> int:
+        """With the floor's own nightlies, and the states that have no version, if asked for."""
+        cells = self.from_release(floor)
+        later = cells if nightlies else cells & (cells - 1)
+        stages = set(self.subject.stages) - {*NIGHTLIES, "placeholder"}
+        return (
+            self.builds(cells, stages, may_be_absent=missing)
+            | self.builds(later, NIGHTLIES, may_be_absent=missing)
+            | self.builds(self.releases * missing, ("placeholder",), may_be_absent=True)
+        )
+
+    def release_at(self, states: int) -> Version:
+        """The release of the first of these states."""
+        return versions.normal(self.cells[((states & -states).bit_length() - 1) % self.size])
+
+    def _row(self, truth: Truth, within: int) -> list[tuple[Version, str]]:
+        """Each release that has a result, with that result."""
+        trues, falses = (
+            f"{bits & within & self.releases:0{self.size}b}"[::-1] for bits in truth[:2]
+        )
+        rows = zip(self.cells, map(str.__add__, trues, falses), strict=True)
+        return [(cell, result) for cell, result in rows if result != "00"]
+
+    def edges(self, truth: Truth, within: int = -1) -> tuple[Version, ...]:
+        """The releases at which the result changes."""
+        key = truth.true & self.releases, truth.false & self.releases, within & self.releases
+        if key not in self._edges:
+            row = self._row(truth, within)
+            pairs = zip(row, row[1:], strict=False)
+            self._edges[key] = tuple(versions.normal(b[0]) for a, b in pairs if a[1] != b[1])
+        return self._edges[key]
+
+    def repeats(self, truth: Truth, within: int = -1) -> Version | None:
+        """An edge in a later part that recurs for every value of the part before it.
+
+        That is the mark of a minor that is tested apart from its major: the result still turns
+        within the last major, which stands for all that follow, or within major 0.
+        """
+        for edge in self.edges(truth, within):
+            level = max(index for index, part in enumerate(edge) if part) if any(edge) else 0
+            is_outermost = level and edge[level - 1] in (
+                self.axes[level - 1][-1],
+                *[0] * (level == 1),
+            )
+            if is_outermost and self._has_result_before(edge, level, truth, within):
+                return edge
+        return None
+
+    def _has_result_before(self, edge: Version, level: int, truth: Truth, within: int) -> bool:
+        series = self.from_release(edge[:level]) & ~self.from_release(edge)
+        return bool(series & within & (truth.true | truth.false))

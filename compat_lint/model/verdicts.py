@@ -1,0 +1,127 @@
+"""What a floor says of one check."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from compat_lint import versions
+from compat_lint.config.subjects import NIGHTLIES
+from compat_lint.facts import Cond
+from compat_lint.model.checks import Check
+from compat_lint.model.logic import Region, compares, joined
+from compat_lint.model.project import Project
+from compat_lint.versions import Version
+
+
+class Verdict(NamedTuple):
+    """`folds` are the parts of the check that have one value on every supported version."""
+
+    folds: Sequence[tuple[Cond, bool]] = ()
+    is_settled: bool = False  # nothing that tests a version is left
+    value: bool | None = None
+    doubt: str = ""  # why a check that looks outdated is not settled
+
+
+class Judge:
+    def __init__(self, project: Project, floors: Mapping[str, Version]) -> None:
+        options = project.settings.options
+        self.project = project
+        self.logic = project.logic
+        self.floors = floors
+        self.supported: Region = {
+            name: project.logic.spaces[name].supported(
+                floor,
+                nightlies=not project.released_only,
+                missing=name not in options.always_present,
+            )
+            for name, floor in floors.items()
+        }
+
+    def can_run(self, region: Region) -> bool:
+        return all(states & self.supported.get(name, -1) for name, states in region.items())
+
+    def is_outdated(self, check: Check) -> bool:
+        floor = self.floors.get(check.subject)
+        return bool(floor and check.edges and check.edges[-1] <= floor)
+
+    def verdict(self, check: Check) -> Verdict:
+        if check.subject not in self.floors:
+            return Verdict()
+        folds = list(self._folds(check.cond, check.subject, check.reach))
+        if not folds:
+            return Verdict(doubt=self._doubt(check) if self.is_outdated(check) else "")
+        folded = {id(leaf) for cond, _ in folds for leaf in cond.leaves()}
+        is_settled = not any(
+            compares(leaf) for leaf in check.cond.leaves() if id(leaf) not in folded
+        )
+        return Verdict(folds, is_settled, folds[0][1] if folds[0][0] is check.cond else None)
+
+    def _value(self, cond: Cond, subject: str, reach: int) -> bool | None:
+        """The one result of a condition from the floor up, if it is the floor that leaves only one."""
+        true, false, raises = self.logic.truth(cond, subject)
+        supported = self.supported[subject]
+        for states in (reach, -1):
+            live = supported & states
+            if (
+                true & states
+                and false & states
+                and not raises & live
+                and bool(true & live) != bool(false & live)
+            ):
+                return bool(true & live)
+        return None
+
+    def _folds(self, cond: Cond, subject: str, reach: int) -> Iterator[tuple[Cond, bool]]:
+        if not compares(cond):
+            return
+        if (value := self._value(cond, subject, reach)) is not None:
+            yield cond, value
+            return
+        units = list(self._units(cond, subject))
+        for unit, region in self.logic.in_turn(cond.op, units, {subject: reach}):
+            if unit is not cond:
+                yield from self._folds(unit, subject, region[subject])
+
+    def _units(self, cond: Cond, subject: str) -> Iterator[Cond]:
+        """The operands, except that tests of a major and of its minor stand or fall together."""
+        space = self.logic.spaces[subject]
+        for is_comparison, run in groupby(
+            cond.parts, lambda part: all(map(compares, part.leaves()))
+        ):
+            parts = list(run)
+            leaves = (leaf for part in parts for leaf in part.leaves())
+            is_spelt_out = is_comparison and any(
+                space.repeats(self.logic.truth(leaf, subject, is_lean=True)) for leaf in leaves
+            )
+            if not is_spelt_out:
+                yield from parts
+            else:
+                yield joined(cond, parts)
+
+    def _doubt(self, check: Check) -> str:
+        for test in check.tests:
+            if reason := test.doubt or self.project.replacement_of(test):
+                return reason
+        subject, space = check.subject, check.space
+        floor = self.floors[subject]
+        true, false, raises = self.logic.truth(check.cond, subject)
+        supported = self.supported[subject] & check.reach
+        released = supported & space.supported(floor, nightlies=False, missing=False)
+        if raises & released:
+            return "it raises an exception on some builds, so removing it would change them"
+        if true & released and false & released:
+            return "its result also depends on something other than the version"
+        odd = supported & (raises | (false if true & released else true))
+        if odd & space.builds(space.releases, ("placeholder",)):
+            return (
+                f"it differs on develop builds, which report {space.subject.placeholder}; "
+                f'if you do not support them, add "{subject}" to always-present'
+            )
+        if odd & space.builds(space.releases, NIGHTLIES):
+            return (
+                f"it differs only on the nightlies of {versions.show(floor)}; "
+                "if you do not support them, use --released-only"
+            )
+        if odd:
+            return f'it differs where {subject} is absent; if it never is, add "{subject}" to always-present'
+        return "no supported version reaches it"

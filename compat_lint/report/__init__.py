@@ -1,0 +1,1 @@
+"""Present results to people and to programs."""

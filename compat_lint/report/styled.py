@@ -1,0 +1,38 @@
+"""Lines made of styled pieces. Users' text is only ever a piece, so it is never read as markup."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+from compat_lint.source import printable
+
+Piece = str | tuple[str, str]  # text, or text and a style of rich
+Line = Sequence[Piece]
+
+
+def plain(lines: Iterable[Line]) -> str:
+    texts = (
+        "".join(piece if isinstance(piece, str) else piece[0] for piece in line) for line in lines
+    )
+    return "".join(printable(text.rstrip()) + "\n" for text in texts)
+
+
+def show(lines: Iterable[Line]) -> None:
+    """Print to stdout, in colour only on a terminal."""
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
+        sys.stdout.write(plain(lines))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    text = Text()
+    for line in lines:
+        for piece in line:
+            words, style = (piece, "") if isinstance(piece, str) else piece
+            text.append(printable(words), style)
+        text.append("\n")
+    Console(soft_wrap=True).print(text, end="")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

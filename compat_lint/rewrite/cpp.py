@@ -1,0 +1,205 @@
+"""Rewrite C++ by cutting ranges out of its text."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from compat_lint.errors import UnreadableError
+from compat_lint.facts import Cond, Span
+from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.model.reduction import BlockedError, Cut, Rest
+from compat_lint.source import Source
+
+Edit = tuple[int, int, str]
+
+_PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
+_DECLARES_NOTHING = re.compile(
+    r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*);"
+)
+
+
+def rewrite(path: str, source: Source, cuts: Iterable[Cut], comments: Iterable[Span]) -> str:
+    editor = Editor(path, source)
+    edits = [edit for cut in cuts for edit in editor.site(cut)]
+    edits += editor.comments(list(comments))
+    text = source.edited(edits)
+    try:
+        Scan(Source(text))
+    except UnreadableError as error:
+        raise BlockedError(f"the result would not balance: {error}") from error
+    return text
+
+
+class Editor:
+    def __init__(self, path: str, source: Source) -> None:
+        self.source = source
+        self.text = source.text
+        self.scan = Scan(source)
+        is_header = path.endswith(".h")
+        marks = r"\b(namespace|constexpr|class|template|bool)\b|::"
+        self.has_bool = not path.endswith(".c") and (
+            not is_header or bool(re.search(marks, self.scan.code))
+        )
+
+    def site(self, cut: Cut) -> Iterator[Edit]:
+        for rest in filter(None, cut.kept.values()):
+            yield from self._condition(rest)
+        if cut.site.kind == "directive":
+            yield from self._directives(cut)
+        elif cut.site.kind == "if":
+            yield from self._statement(cut)
+
+    def _range(self, cond: Cond) -> tuple[int, int]:
+        return self.source.offsets(cond.outer or cond.span)
+
+    def _apart(self, start: int, end: int, new: str) -> Edit:
+        """A replacement that does not run into the word before it."""
+        return start, end, f" {new}" if re.match(r"\w", self.text[start - 1]) else new
+
+    def _condition(self, rest: Rest) -> Iterator[Edit]:
+        cond = rest.cond
+        start, end = self._range(cond)
+        if rest.value is not None:
+            line = self.scan.code[self.scan.code.rfind("\n", 0, start) + 1 : start]
+            is_word = self.has_bool and not line.lstrip().startswith("#")
+            yield self._apart(
+                start, end, str(rest.value).lower() if is_word else str(int(rest.value))
+            )
+        if not rest.parts:
+            return
+        kept = dict(rest.parts)
+        ranges, last = [self._range(part) for part in cond.parts], max(kept)
+        yield from ((ranges[i][0], ranges[i + 1][0], "") for i in range(last) if i not in kept)
+        yield ranges[last][1], ranges[-1][1], ""
+        only = kept[last]
+        if len(kept) == 1 < len(ranges) and cond.outer != cond.span and not only.is_changed:
+            if only.cond.outer != only.cond.span or _PRIMARY.fullmatch(
+                self.source.slice(only.cond.span)
+            ):
+                yield self._apart(start, ranges[0][0], "")
+                yield ranges[-1][1], end, ""
+        elif 0 not in kept and re.match(r"\w", self.text[ranges[0][0] - 1]):
+            yield ranges[0][0] - 1, ranges[0][0], self.text[ranges[0][0] - 1] + " "
+        for part in kept.values():
+            yield from self._condition(part)
+
+    def _directives(self, cut: Cut) -> Iterator[Edit]:
+        arms, starts = cut.site.arms, self.source.starts
+        first, end = self.source.offsets(cut.site.span)
+        bodies = [starts[arm.head.end_line] for arm in arms]
+        ends = [
+            self.source.offsets(arm.body)[1] if arm.body else at
+            for arm, at in zip(arms, bodies, strict=True)
+        ]
+        heads = [first, *ends]
+        if not any(cut.kept.values()):
+            index = next(iter(cut.kept), None)
+            if index is None:
+                yield self._whole_lines(first, end)
+            else:
+                yield from ((first, bodies[index], ""), (ends[index], end, ""))
+            return
+        for index, arm in enumerate(arms):
+            start, stop = self.source.offsets(arm.head)
+            keyword = re.compile(r"#\s*").match(self.scan.code, start)
+            assert keyword
+            if index not in cut.kept:
+                yield heads[index], ends[index], ""
+            elif arm.cond and not cut.kept[index]:
+                yield keyword.end(), stop, "else"
+            elif not arm.cond:
+                yield from self._outdated_label(cut, start, stop)
+            elif index and index == min(cut.kept):
+                yield keyword.end(), keyword.end() + len("el"), ""
+        yield from self._outdated_label(cut, heads[-1], end)
+
+    def _outdated_label(self, cut: Cut, start: int, end: int) -> Iterator[Edit]:
+        """The comment after `#else` or `#endif`, if it repeats a test that is gone."""
+        left = set(map(id, cut.leaves()))
+        leaves = (leaf for arm in cut.site.arms if arm.cond for leaf in arm.cond.leaves())
+        gone = (
+            "".join(self.source.slice(leaf.span).split())
+            for leaf in leaves
+            if leaf.test and id(leaf) not in left
+        )
+        label = re.compile(r"[ \t]*(//[^\r\n\\]*|/\*[^\r\n]*\*/[ \t]*)(?=[\r\n]|\Z)").search(
+            self.text, start, end
+        )
+        if label and any(test in "".join(label[0].split()) for test in gone):
+            yield *label.span(), ""
+
+    def _whole_lines(self, start: int, end: int) -> Edit:
+        """Remove a range; with its lines if it fills them, and one of two blank lines that meet."""
+        source = self.source
+        first, last = source.line_at(start), source.line_at(end - 1)
+        before, after = (
+            self.text[source.starts[first - 1] : start],
+            self.text[end : source.starts[last]],
+        )
+        if before.strip() or after.strip():
+            return start, end, ""
+        is_between_blanks = not (source.line(first - 1).strip() or source.line(last + 1).strip())
+        last += is_between_blanks and last < len(source.lines)
+        return source.starts[first - 1], source.starts[last], ""
+
+    def _statement(self, cut: Cut) -> Iterator[Edit]:
+        arms, offsets = cut.site.arms, self.source.offsets
+        start, end = offsets(cut.site.span)
+        heads = [offsets(arm.head)[0] for arm in arms]
+        bodies = [offsets(arm.body or arm.head) for arm in arms]
+        if cut.drops_tail and cut.site.tail:
+            end = offsets(cut.site.tail)[1]
+        if not cut.kept:
+            yield self._whole_lines(start, end)
+            return
+        last = max(cut.kept)
+        yield bodies[last][1], end, ""
+        if not any(cut.kept.values()):
+            yield from self._unwrapped(start, *bodies[last])
+            return
+        yield from ((heads[i], heads[i + 1], "") for i in range(last) if i not in cut.kept)
+        if not cut.kept[last]:
+            yield heads[last], bodies[last][0], ""
+
+    def _unwrapped(self, start: int, opening: int, closing: int) -> Iterator[Edit]:
+        """A block keeps its braces unless it plainly declares nothing."""
+        inner = self.text[opening + 1 : closing - 1]
+        code = self.scan.code[opening + 1 : closing - 1]
+        is_plain = self.text[opening] == "{" and not re.search(r'R"|\\\s*\n', inner)
+        ends_in_code = (
+            len(code.rstrip()) == len(inner.rstrip())
+            or not self.text[closing:].split("\n", 1)[0].strip()
+        )
+        if not (is_plain and ends_in_code) or _DECLARES_NOTHING.sub("", code).strip():
+            yield start, opening, ""
+            return
+        first = closing - 1 - len(inner.lstrip())
+        last = max(first, opening + 1 + len(inner.rstrip()))
+        yield from ((start, first, ""), (last, closing, ""))
+        outer, deep = (self.source.span(at, at + 1) for at in (start, first))
+        for number in range(deep.line + 1, self.source.line_at(last - 1) + 1):
+            at = self.source.starts[number - 1]
+            if outer.line < deep.line and not self.text[at : at + deep.column - 1].strip(" \t"):
+                yield at + outer.column - 1, at + deep.column - 1, ""
+
+    def comments(self, spans: list[Span]) -> Iterator[Edit]:
+        """Remove these lines of comments. A block comment goes whole once nothing else is in it."""
+        doomed = [self.source.offsets(span) for span in spans]
+        ranges: list[tuple[int, int]] = []
+        for start, end in self.scan.comments if doomed else ():
+            own = [(a, b) for a, b in doomed if start <= a < end]
+            rest = Source(self.text[start:end]).edited([(a - start, b - start, "") for a, b in own])
+            if own and not rest.strip("/*!< \t\r\n"):
+                own = [(start, end)]
+            for a, b in own:
+                a += 2 * (a == start and b < end)
+                ranges.append(
+                    (a, b - 2 * (b == end and a > start and self.text[b - 2 : b] == "*/"))
+                )
+        joined: list[tuple[int, int]] = []
+        for start, end in ranges:
+            is_next_line = joined and re.fullmatch(
+                r"[ \t]*\r?\n[ \t]*", self.text[joined[-1][1] : start]
+            )
+            joined.append((joined.pop()[0] if is_next_line else start, end))
+        for start, end in joined:
+            yield self._whole_lines(len(self.text[:start].rstrip(" \t")), end)

@@ -1,0 +1,121 @@
+"""Removals that would change what a Python scope means, although the code removed never runs."""
+
+import ast
+import builtins
+from collections.abc import Iterator, Mapping
+
+from compat_lint.facts import Span
+from compat_lint.frontends.python.scopes import Definition, Module, imported_as, parameters_of
+from compat_lint.model.checks import Chain
+from compat_lint.model.reduction import Cut
+
+Opener = Definition | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+class Hazards:
+    """`blocked` has the sites to leave alone, each with its reason."""
+
+    def __init__(self, module: Module, cuts: Mapping[Chain, Cut]) -> None:
+        self.module = module
+        self.blocked: dict[Chain, str] = {}
+        self.deleted: dict[int, list[tuple[Span, Chain]]] = {}
+        for chain, cut in cuts.items():
+            for span in cut.deleted():
+                for line in range(span.line, span.end_line + 1):
+                    self.deleted.setdefault(line, []).append((span, chain))
+        self._free_names(module.tree)
+
+    def _deleter(self, node: ast.AST, outer: Chain | None) -> Chain | None:
+        if outer or not isinstance(node, ast.stmt | ast.expr) or node.lineno not in self.deleted:
+            return outer
+        span = self.module.span(node)
+        return next(
+            (chain for whole, chain in self.deleted[node.lineno] if whole.holds(span)), None
+        )
+
+    def _own_nodes(self, scope: ast.AST) -> Iterator[tuple[ast.AST, Chain | None]]:
+        """The nodes of one scope, each with the site that deletes it."""
+        stack: list[tuple[ast.AST, Chain | None]] = [(node, None) for node in _inside(scope)]
+        while stack:
+            node, outer = stack.pop()
+            deleter = self._deleter(node, outer)
+            yield node, deleter
+            children = _outside(node) if isinstance(node, Opener) else ast.iter_child_nodes(node)
+            stack += [(child, deleter) for child in children]
+
+    def _free_names(self, scope: ast.AST) -> set[str]:
+        """Check one scope, and give the names that its live code takes from outside."""
+        bound = set(parameters_of(args)) if (args := getattr(scope, "args", None)) else set()
+        read: set[str] = set()
+        inner: set[str] = set()
+        declared: dict[str, type] = {}
+        lost: dict[tuple[str, str], Chain] = {}
+        yields = False
+        for node, deleter in self._own_nodes(scope):
+            is_yield = isinstance(node, ast.Yield | ast.YieldFrom)
+            names = node.names if isinstance(node, ast.Global | ast.Nonlocal) else []
+            if deleter:
+                lost |= {("binding", name): deleter for name in _bound(node)}
+                lost |= {("declaration", name): deleter for name in names}
+                lost |= {("yield", ""): deleter} if is_yield else {}
+                continue
+            yields |= is_yield
+            declared |= dict.fromkeys(names, type(node))
+            bound.update(_bound(node))
+            read.update(_read(node))
+            if isinstance(node, Opener):
+                inner |= self._free_names(node)
+        is_class, is_module = isinstance(scope, ast.ClassDef), isinstance(scope, ast.Module)
+        for (kind, name), chain in lost.items():
+            is_used = name in read or (name in inner and not is_class)
+            if kind == "yield" and not yields:
+                self.blocked[chain] = (
+                    "the dead code has the only `yield`, which makes this a generator"
+                )
+            elif kind == "declaration" and name not in declared and (is_used or name in bound):
+                self.blocked[chain] = (
+                    f"the dead code declares the scope of `{name}`, which live code uses"
+                )
+            elif kind == "binding" and is_used and name not in bound and name not in declared:
+                if not (is_module and hasattr(builtins, name)):
+                    self.blocked[chain] = (
+                        f"only the dead code binds `{name}`, and other code names it"
+                    )
+        return (read - bound) | (inner if is_class else inner - bound) | set(declared)
+
+
+def _inside(scope: ast.AST) -> list[ast.AST]:
+    if isinstance(scope, ast.Module | Definition):
+        return list(scope.body)
+    return [scope.body] if isinstance(scope, ast.Lambda) else list(ast.iter_child_nodes(scope))
+
+
+def _outside(opener: ast.AST) -> list[ast.AST]:
+    """The parts of a definition that belong to the scope around it."""
+    inside = set(_inside(opener))
+    walruses = () if isinstance(opener, Definition | ast.Lambda) else ast.walk(opener)
+    targets = [node.target for node in walruses if isinstance(node, ast.NamedExpr)]
+    return [*(child for child in ast.iter_child_nodes(opener) if child not in inside), *targets]
+
+
+def _bound(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Name):
+        return [node.id] if isinstance(node.ctx, ast.Store) else []
+    if isinstance(node, ast.alias):
+        return [imported_as(node)]
+    is_named = isinstance(node, Definition | ast.ExceptHandler | ast.pattern)
+    name = (getattr(node, "name", None) or getattr(node, "rest", None)) if is_named else None
+    return [name] if name else []
+
+
+def _read(node: ast.AST) -> list[str]:
+    match node:
+        case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
+            return [name]
+        case (
+            ast.Assign([ast.Name("__all__")], value)
+            | ast.AugAssign(ast.Name("__all__"), _, value)
+            | ast.AnnAssign(ast.Name("__all__"), _, ast.expr() as value)
+        ):
+            return [str(n.value) for n in ast.walk(value) if isinstance(n, ast.Constant)]
+    return []

@@ -1,0 +1,301 @@
+"""Rewrite Python with libcst, which keeps every byte that is not touched."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from compat_lint.facts import Span
+from compat_lint.frontends.python.scopes import Module, end_of, start_of
+from compat_lint.model.reduction import BlockedError, Cut
+from compat_lint.rewrite.python_expressions import bare, in_place_of, reduced
+from compat_lint.source import Source
+
+Start = tuple[int, int]
+Blanks = Sequence[cst.EmptyLine]
+
+# Comments that are to go are first swapped for this one, which no real file holds.
+_DOOMED = "#\ufdd0"
+_PRAGMA = re.compile(r"#\s*(noqa|type:|pragma|pylint|pyright|compat-lint|\ufdd0)")
+_GONE = cst.Pass()  # stands, by its identity, for a statement that was removed
+
+
+class Replacement(NamedTuple):
+    statements: Sequence[cst.BaseStatement]
+    before: Blanks = ()
+    after: Blanks = ()
+
+
+def rewrite(
+    module: Module,
+    cuts: Iterable[Cut] = (),
+    comments: Iterable[Span] = (),
+    removals: Mapping[Start, Collection[str]] | None = None,
+) -> str:
+    """`removals` are statements to remove, by position; for an import, only the names given."""
+    by_span = {cut.site.span: cut for cut in cuts}
+    edits = [(*module.source.offsets(span), _DOOMED) for span in comments]
+    lines = Source(module.source.edited(edits)).lines
+    touched = [(line, line) for line, _ in removals or ()]
+    touched += [
+        (s.line, (cut.drops_tail and cut.site.tail or s).end_line) for s, cut in by_span.items()
+    ]
+    for first, last in reversed(_pieces(module, touched)):
+        text = "".join(lines[first - 1 : last])
+        try:
+            tree = cst.parse_module(text)
+            if tree.code != text:
+                raise BlockedError("libcst cannot reproduce this part of the file byte for byte")
+            rewriter = Rewriter(first - 1, by_span, removals or {})
+            new = MetadataWrapper(tree, unsafe_skip_copy=True).visit(rewriter)
+        except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
+            raise BlockedError(f"libcst cannot rewrite it: {str(error).splitlines()[0]}") from error
+        lines[first - 1 : last] = [new.code if new.body or new.header or new.footer else ""]
+    text = re.sub(rf"(?m)^[ \t\f]*{_DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
+    return re.sub(rf"[ \t]*{_DOOMED}", "", text)
+
+
+def _pieces(module: Module, touched: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """libcst is slow, so it gets only the top-level statements that change, with the gaps around them."""
+    body = module.tree.body
+    starts = [start_of(node)[0] for node in body]
+    pieces: list[tuple[int, int]] = []
+    for first, last in sorted(touched):
+        before, after = bisect_right(starts, first) - 1, bisect_right(starts, last)
+        while before and end_of(body[before - 1])[0] >= starts[before]:
+            before -= 1  # statements that share a line
+        begin = end_of(body[before - 1])[0] + 1 if before else 1
+        end = starts[after] - 1 if after < len(body) else len(module.source.lines)
+        if pieces and begin <= pieces[-1][1] + 1:
+            begin, end = pieces[-1][0], max(end, pieces.pop()[1])
+        pieces.append((begin, end))
+    return pieces
+
+
+class Rewriter(cst.CSTTransformer):
+    METADATA_DEPENDENCIES = (PositionProvider,)
+
+    def __init__(
+        self, offset: int, cuts: Mapping[Span, Cut], removals: Mapping[Start, Collection[str]]
+    ) -> None:
+        super().__init__()
+        self.offset = offset
+        self.cuts = cuts
+        self.chains = {span.start: cut for span, cut in cuts.items() if cut.site.kind == "if"}
+        self.conds = {
+            rest.cond.span: rest
+            for cut in cuts.values()
+            for rest in cut.kept.values()
+            if rest and rest.is_changed
+        }
+        self.removals = removals
+
+    def _span(self, node: cst.CSTNode) -> Span:
+        at = self.get_metadata(PositionProvider, node)
+        first, last = at.start.line + self.offset, at.end.line + self.offset
+        return Span(first, at.start.column + 1, last, at.end.column + 1)
+
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
+        result = self._leave(original_node, updated_node)
+        return result  # type: ignore[return-value]
+
+    def _leave(self, old: cst.CSTNode, new: cst.CSTNode) -> cst.CSTNode:
+        if isinstance(new, cst.BaseExpression):
+            return self._expression(self._span(old), new)
+        if isinstance(new, cst.BaseSmallStatement):
+            return self._small_statement(self._span(old), new)
+        if isinstance(old, cst.IndentedBlock | cst.Module) and isinstance(
+            new, cst.IndentedBlock | cst.Module
+        ):
+            return self._block(old, new)
+        if isinstance(old, cst.FunctionDef | cst.ClassDef) and isinstance(
+            new, cst.FunctionDef | cst.ClassDef
+        ):
+            return self._definition(old, new)
+        return new
+
+    def _expression(self, span: Span, node: cst.BaseExpression) -> cst.BaseExpression:
+        cut = self.cuts.get(span)
+        if (
+            cut
+            and cut.site.kind == "ternary"
+            and isinstance(node, cst.IfExp)
+            and not cut.kept.get(0)
+        ):
+            return in_place_of(node.body if 0 in cut.kept else node.orelse, node)
+        return reduced(node, self.conds[span]) if span in self.conds else node
+
+    def _small_statement(self, span: Span, node: cst.BaseSmallStatement) -> cst.BaseSmallStatement:
+        cut = self.cuts.get(span)
+        if isinstance(node, cst.Assert) and cut and not cut.kept:
+            return _GONE
+        if span.start not in self.removals:
+            return node
+        if not isinstance(node, cst.Import | cst.ImportFrom) or isinstance(
+            node.names, cst.ImportStar
+        ):
+            return _GONE
+        unused = self.removals[span.start]
+        kept = [
+            a
+            for a in node.names
+            if (a.evaluated_alias or a.evaluated_name.split(".")[0]) not in unused
+        ]
+        if not kept:
+            return _GONE
+        if kept[-1] is not node.names[-1] and "#" not in cst.Module([]).code_for_node(kept[-1]):
+            kept[-1] = kept[-1].with_changes(comma=node.names[-1].comma)
+        return node.with_changes(names=kept)
+
+    def _definition(
+        self, old: cst.FunctionDef | cst.ClassDef, new: cst.FunctionDef | cst.ClassDef
+    ) -> cst.CSTNode:
+        decorators: list[cst.Decorator] = []
+        carried: Blanks = ()
+        for before, decorator in zip(old.decorators, new.decorators, strict=True):
+            cut = self.cuts.get(self._span(before.decorator))
+            carried = (*carried, *decorator.leading_lines)
+            if not (cut and not cut.kept):
+                decorators.append(decorator.with_changes(leading_lines=carried))
+                carried = ()
+        new = new.with_changes(
+            decorators=decorators, lines_after_decorators=(*carried, *new.lines_after_decorators)
+        )
+        if old.get_docstring() is None and new.get_docstring() is not None:
+            filler = (
+                cst.SimpleStatementLine([cst.Pass()])
+                if isinstance(new.body, cst.IndentedBlock)
+                else cst.Pass()
+            )
+            return new.with_changes(body=new.body.with_changes(body=[filler, *new.body.body]))
+        return new
+
+    def _block(
+        self, old: cst.IndentedBlock | cst.Module, new: cst.IndentedBlock | cst.Module
+    ) -> cst.CSTNode:
+        is_module = isinstance(new, cst.Module)
+        body: list[cst.BaseStatement] = []
+        carried: Blanks = new.header if isinstance(new, cst.Module) else ()
+        footer, is_gap = new.footer, False
+        for before, statement in zip(old.body, new.body, strict=True):
+            assert isinstance(statement, cst.SimpleStatementLine | cst.BaseCompoundStatement)
+            cut = (
+                self.chains.get(self._span(before).start) if isinstance(statement, cst.If) else None
+            )
+            result = (
+                _chain(statement, cut)
+                if cut and isinstance(statement, cst.If)
+                else _without_gone(statement)
+            )
+            carried = (
+                _meet(carried, result.before, is_first=not (body or is_module))
+                if is_gap
+                else (*carried, *result.before)
+            )
+            is_gap = not result.statements
+            for kept in result.statements:
+                lines = (*carried, *getattr(kept, "leading_lines", ()))
+                body.append(kept.with_changes(leading_lines=lines) if carried else kept)
+                carried = ()
+            carried = (*carried, *result.after)
+            if cut and cut.drops_tail:
+                footer = footer if is_module else ()
+                break
+        footer = _meet(carried, footer, is_first=False) if is_gap else (*carried, *footer)
+        if isinstance(new, cst.Module):
+            return new.with_changes(header=(), body=body, footer=footer)
+        while footer and is_gap and not footer[-1].comment:
+            footer = footer[:-1]
+        if not body:
+            body, footer = [cst.SimpleStatementLine([_GONE], leading_lines=footer)], ()
+        return new.with_changes(body=body, footer=footer)
+
+
+def _meet(above: Blanks, below: Blanks, *, is_first: bool) -> Blanks:
+    """The lines on both sides of a removed statement, with the wider of the two gaps."""
+    above = [line for line in above if not (line.comment and line.comment.value == _DOOMED)]
+    end = max((index + 1 for index, line in enumerate(above) if line.comment), default=0)
+    start = next((index for index, line in enumerate(below) if line.comment), len(below))
+    gap = () if is_first and not end else max(above[end:], below[:start], key=len)
+    return (*above[:end], *gap, *below[start:])
+
+
+def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:
+    before = statement.leading_lines
+    if isinstance(statement, cst.If):
+        statement = _without_empty_else(statement)
+    if not isinstance(statement, cst.SimpleStatementLine) or not any(
+        s is _GONE for s in statement.body
+    ):
+        return Replacement([statement.with_changes(leading_lines=())], before)
+    kept = [small for small in statement.body if small is not _GONE]
+    if kept:
+        kept[-1] = kept[-1].with_changes(semicolon=cst.MaybeSentinel.DEFAULT)
+    return Replacement(
+        [statement.with_changes(body=kept, leading_lines=())] if kept else [], before
+    )
+
+
+def _without_empty_else(node: cst.If) -> cst.If:
+    match node.orelse:
+        case cst.If():
+            return node.with_changes(orelse=_without_empty_else(node.orelse))
+        case cst.Else(body=cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[only])])) if (
+            only is _GONE
+        ):
+            code = cst.Module([]).code_for_node(node.orelse).replace(_DOOMED, "")
+            return node if "#" in code else node.with_changes(orelse=None)
+    return node
+
+
+def _chain(node: cst.If, cut: Cut) -> Replacement:
+    clauses: list[cst.If | cst.Else] = [node]
+    while isinstance(last := clauses[-1], cst.If) and last.orelse:
+        clauses.append(last.orelse)
+    before = [*node.leading_lines]
+    if not cut.kept:
+        return Replacement([], before)
+    first = min(cut.kept)
+    before += [line for line in clauses[first].leading_lines if first and line.comment]
+    if cut.kept[first] is None:
+        return _unwrapped(clauses[first].body, before)
+    chain: cst.If | cst.Else | None = None
+    for index, rest in reversed(cut.kept.items()):
+        clause = clauses[index]
+        if rest and isinstance(clause, cst.If):
+            if rest.is_changed:
+                clause = clause.with_changes(
+                    test=bare(clause.test), whitespace_before_test=cst.SimpleWhitespace(" ")
+                )
+            chain = clause.with_changes(orelse=chain)
+        else:
+            chain = (
+                clause
+                if isinstance(clause, cst.Else)
+                else cst.Else(clause.body, clause.leading_lines)
+            )
+    assert isinstance(chain, cst.If)
+    return Replacement([_without_empty_else(chain).with_changes(leading_lines=())], before)
+
+
+def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine]) -> Replacement:
+    if isinstance(suite, cst.SimpleStatementSuite):
+        line = cst.SimpleStatementLine(suite.body, trailing_whitespace=suite.trailing_whitespace)
+        return Replacement([] if _is_pass(line) else [line], before)
+    assert isinstance(suite, cst.IndentedBlock)
+    if (comment := suite.header.comment) and not _PRAGMA.match(comment.value):
+        before.append(cst.EmptyLine(comment=comment, newline=suite.header.newline))
+    only = suite.body[0]
+    if len(suite.body) == 1 and isinstance(only, cst.SimpleStatementLine) and _is_pass(only):
+        return Replacement([], [*before, *only.leading_lines, *suite.footer])
+    return Replacement(suite.body, before, suite.footer)
+
+
+def _is_pass(line: cst.SimpleStatementLine) -> bool:
+    return (
+        all(isinstance(small, cst.Pass) for small in line.body)
+        and not line.trailing_whitespace.comment
+    )

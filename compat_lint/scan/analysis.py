@@ -1,0 +1,111 @@
+"""Search for words, read the files that hold them, and search again until nothing new appears."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from compat_lint.config.settings import Settings
+from compat_lint.facts import FileFacts
+from compat_lint.frontends.cpp.definitions import Definitions, Macro
+from compat_lint.frontends.words import Words, seeds
+from compat_lint.scan.cache import Snapshot
+from compat_lint.scan.files import Signature
+from compat_lint.scan.gather import Progress
+from compat_lint.scan.pool import Pool
+from compat_lint.scan.worker import Read, Worker
+from compat_lint.source import language_of
+
+
+def analyse(
+    settings: Settings, signatures: dict[str, Signature], jobs: int, progress: Progress | None
+) -> Snapshot:
+    snapshot = Snapshot(signatures)
+    sizes = {path: signature[0] for path, signature in signatures.items()}
+    with Pool(settings, sizes, jobs, progress) as pool:
+        _python(settings, pool, snapshot)
+        _cpp(settings, pool, snapshot)
+    return snapshot
+
+
+def _packages(settings: Settings) -> list[str]:
+    return [name for subject in settings.subjects.values() for name in subject.packages]
+
+
+def _record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
+    for facts, consulted in results:
+        snapshot.providers |= consulted
+        snapshot.files.pop(facts.path, None)
+        if facts.exports:
+            snapshot.providers.add(facts.path)
+        if facts != FileFacts(facts.path, facts.language, digest=facts.digest):
+            in_compat = settings.in_compat(facts.path)
+            snapshot.files[facts.path] = msgspec.structs.replace(facts, in_compat=in_compat)
+
+
+def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
+    packages = _packages(settings)
+    fresh = Words(seeds(settings, "python"), packages, markers=True)
+    while fresh:
+        snapshot.python_words |= fresh.names
+        words = Words(snapshot.python_words, packages)
+        own = {path: facts.exports for path, facts in snapshot.files.items() if facts.exports}
+        results = pool.map(
+            "Python", Worker.read_python, pool.local.paths["python"], fresh, words, own
+        )
+        _record(settings, snapshot, results)
+        fresh = Words({name for facts, _ in results for name in facts.exports} - words.names)
+
+
+def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
+    paths = pool.local.paths["cpp"]
+    definitions = Definitions(seeds(settings, "cpp"))
+    relevant = set(filter(settings.is_stamped, paths))
+    outlined: set[str] = set()
+    searched: set[str] = set()
+    fresh = Words({*definitions.carriers, *settings.stamp.old_namespaces}, markers=True)
+    while fresh:
+        searched |= fresh.names
+        snapshot.wanted |= fresh.names | fresh.defined
+        results = pool.map("C++ macros", Worker.outline_cpp, paths, fresh, set(outlined))
+        outlined.update(result.path for result in results)
+        relevant.update(result.path for result in results if result.is_relevant)
+        definitions.add(result.outline for result in results if result.outline)
+        fresh = Words(
+            definitions.carriers - searched, defined=definitions.wanted() - snapshot.wanted
+        )
+    macros = definitions.relevant()
+    snapshot.carriers = definitions.carriers
+    snapshot.providers.update(
+        m.path for name in snapshot.wanted for m in definitions.macros.get(name, ())
+    )
+    snapshot.macros = json.dumps(macros)
+    words = Words(snapshot.carriers)
+    _record(settings, snapshot, pool.map("C++", Worker.read_cpp, sorted(relevant), macros, words))
+
+
+def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> bool:
+    """Read just the changed files again, if no other file can be affected by them."""
+    if not snapshot.providers.isdisjoint(changed):
+        return False
+    for path in changed:
+        snapshot.files.pop(path, None)
+    worker = Worker(settings, list(snapshot.signatures))
+    words = Words(snapshot.python_words, _packages(settings), markers=True)
+    python = [path for path in changed if language_of(path) == "python"]
+    results = worker.read_python(python, words, words, {})
+    if any(facts.exports for facts, _ in results):
+        return False
+    cpp = [path for path in changed if language_of(path) == "cpp"]
+    words = Words({*snapshot.carriers, *settings.stamp.old_namespaces}, (), snapshot.wanted, True)
+    outlines = worker.outline_cpp(cpp, words, set())
+    definitions = Definitions(snapshot.carriers)
+    definitions.add(result.outline for result in outlines if result.outline)
+    defined = {m.name for result in outlines if result.outline for m in result.outline.macros}
+    if defined & snapshot.wanted or not definitions.wanted() <= snapshot.wanted:
+        return False
+    if relevant := {result.path for result in outlines} | set(filter(settings.is_stamped, cpp)):
+        macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
+        results += worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))
+    _record(settings, snapshot, results)
+    return True

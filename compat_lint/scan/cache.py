@@ -1,0 +1,67 @@
+"""The facts of the last run. Any fault in reading or writing them only costs time."""
+
+import os
+import sys
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+import compat_lint
+from compat_lint.config.settings import Settings
+from compat_lint.facts import FileFacts
+from compat_lint.scan.files import Signature
+
+
+class Snapshot(msgspec.Struct):
+    signatures: dict[str, Signature]
+    files: dict[str, FileFacts] = {}  # noqa: RUF012 - msgspec copies the default
+    providers: set[str] = set()  # noqa: RUF012 - the files that other files' facts depend on
+    python_words: set[str] = set()  # noqa: RUF012
+    carriers: set[str] = set()  # noqa: RUF012 - of C++
+    wanted: set[str] = set()  # noqa: RUF012
+    macros: str = "{}"  # JSON, decoded only if a C++ file has changed
+
+
+class Cache:
+    """One file for each project. It opens with the key, and a checksum of the rest."""
+
+    def __init__(self, settings: Settings) -> None:
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        folder = os.environ.get("COMPAT_LINT_CACHE_DIR") or os.path.join(home, "compat-lint")
+        self.path = Path(folder, f"{zlib.crc32(os.fsencode(settings.root)):08x}.msgpack")
+        key = settings.root, settings.options, settings.known_subjects, sys.version, _own_code()
+        self.key = ascii(key).encode()
+
+    def load(self) -> Snapshot | None:
+        with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+            data = self.path.read_bytes()
+            body = data[len(self.key) + 4 :]
+            if data.startswith(self.key + _checksum(body)):
+                return msgspec.msgpack.decode(body, type=Snapshot)
+        return None
+
+    def save(self, snapshot: Snapshot) -> None:
+        draft = self.path.with_suffix(f".{os.getpid()}.tmp")
+        with suppress(OSError, UnicodeEncodeError, OverflowError):
+            body = msgspec.msgpack.encode(snapshot)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(self.key + _checksum(body) + body)
+                draft.replace(self.path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "big")
+
+
+def _own_code() -> tuple[str, int]:
+    """Two installs from git can differ under one version number."""
+    newest = 0
+    for folder, _, names in os.walk(os.path.dirname(compat_lint.__file__)):
+        paths = (os.path.join(folder, name) for name in names if name.endswith(".py"))
+        newest = max(newest, *(os.stat(path).st_mtime_ns for path in paths), 0)
+    return compat_lint.__version__, newest

@@ -1,0 +1,37 @@
+"""The facts of a whole project, from the cache as far as it is still good."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from compat_lint.config.settings import Settings
+from compat_lint.facts import FileFacts
+from compat_lint.scan.cache import Cache
+from compat_lint.scan.files import list_files
+
+Progress = Callable[[str, int, int], None]  # the phase, and how many of how many are done
+
+
+class Inventory(NamedTuple):
+    paths: list[str]
+    files: list[FileFacts]
+
+
+def gather(
+    settings: Settings, jobs: int = 1, use_cache: bool = False, progress: Progress | None = None
+) -> Inventory:
+    signatures = list_files(settings)
+    cache = Cache(settings) if use_cache else None
+    snapshot = cache.load() if cache else None
+    if snapshot and snapshot.signatures.keys() != signatures.keys():
+        snapshot = None  # a new file can change what an import or an include means
+    known = snapshot.signatures if snapshot else {}
+    changed = [path for path, now in signatures.items() if known.get(path) != now or not now[2]]
+    if changed or not snapshot:
+        from compat_lint.scan import analysis
+
+        if not (snapshot and analysis.refresh(settings, snapshot, changed)):
+            snapshot = analysis.analyse(settings, signatures, jobs, progress)
+        snapshot.signatures = signatures
+        if cache:
+            cache.save(snapshot)
+    return Inventory(list(signatures), [snapshot.files[path] for path in sorted(snapshot.files)])

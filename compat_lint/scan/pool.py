@@ -1,0 +1,97 @@
+"""Spread batches of files over processes, or run them in this one when there is little to do."""
+
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from compat_lint.config.settings import Settings
+from compat_lint.errors import UserError
+from compat_lint.scan.gather import Progress
+from compat_lint.scan.worker import Worker
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+WORTH_PROCESSES = 2_000_000  # bytes of source
+BATCHES_PER_JOB = 12
+
+_worker: Worker | None = None
+
+
+def _start(settings: Settings, paths: list[str]) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _worker = Worker(settings, paths)
+
+
+def _work(method: Callable[..., list[T]], *args: Any) -> list[T]:
+    return method(_worker, *args)
+
+
+class Pool(ExitStack):
+    def __init__(
+        self, settings: Settings, sizes: dict[str, int], jobs: int, progress: Progress | None = None
+    ) -> None:
+        super().__init__()
+        self.sizes = sizes
+        self.jobs = jobs
+        self.progress = progress
+        self.local = Worker(settings, list(sizes))
+        self.executor: Executor | None = None
+        if jobs > 1 and sum(sizes.values()) > WORTH_PROCESSES:
+            from concurrent.futures import ProcessPoolExecutor
+
+            self.executor = ProcessPoolExecutor(
+                jobs, initializer=_start, initargs=(settings, list(sizes))
+            )
+            self.callback(self.executor.shutdown, cancel_futures=True)
+
+    def _batches(self, paths: Sequence[str]) -> Iterator[list[str]]:
+        """Neighbours stay together, since they import the same modules."""
+        limit = max(sum(map(self.sizes.__getitem__, paths)) // (self.jobs * BATCHES_PER_JOB), 1)
+        batch: list[str] = []
+        size = 0
+        for path in paths:
+            batch.append(path)
+            size += self.sizes[path]
+            if size >= limit:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def map(
+        self,
+        phase: str,
+        method: Callable[Concatenate[Worker, Sequence[str], P], list[T]],
+        paths: Sequence[str],
+        *args: P.args,
+        **_: P.kwargs,
+    ) -> list[T]:
+        """The results in the order of the paths, however many processes there are."""
+        batches = list(self._batches(paths))
+        call: Callable[..., list[T]] = method
+        if self.executor and len(batches) > 1:
+            futures = [self.executor.submit(_work, call, batch, *args) for batch in batches]
+            answers = map(_result, futures)
+        else:
+            answers = (call(self.local, batch, *args) for batch in batches)  # type: ignore[assignment]
+        results: list[T] = []
+        for count, answer in enumerate(answers, 1):
+            results += answer
+            if self.progress:
+                self.progress(phase, count, len(batches))
+        return results
+
+
+def _result(future: Any) -> Any:
+    from concurrent.futures import BrokenExecutor
+
+    try:
+        return future.result()
+    except BrokenExecutor as error:
+        raise UserError("a worker was killed, perhaps for memory; try --jobs 1") from error

@@ -1,0 +1,121 @@
+"""Source files as text, with positions, and back to the same bytes."""
+
+import io
+import re
+import zlib
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from compat_lint.errors import UnreadableError
+from compat_lint.facts import Language, Span
+
+LANGUAGES: dict[str, Language] = {
+    **dict.fromkeys(("py", "pyi"), "python"),
+    **dict.fromkeys(("h", "hpp", "hh", "hxx", "inl", "c", "cc", "cpp", "cxx"), "cpp"),
+    **dict.fromkeys(("cu", "cuh", "hip"), "cpp"),
+}
+BOM = b"\xef\xbb\xbf"
+
+
+def language_of(path: str) -> Language | None:
+    return LANGUAGES.get(path.rpartition(".")[2])
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike in `str.splitlines`, a form feed ends nothing."""
+    return io.StringIO(text, newline="").readlines()
+
+
+class Source:
+    def __init__(self, text: str, encoding: str = "utf-8") -> None:
+        self.text = text
+        self.encoding = encoding
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        try:
+            return cls.decode(path.read_bytes(), language_of(path.name))
+        except OSError as error:
+            raise UnreadableError(error.strerror or str(error)) from error
+
+    @classmethod
+    def decode(cls, data: bytes, language: Language | None) -> "Source":
+        """Python declares its encoding. Elsewhere, bytes that are not UTF-8 are carried along."""
+        if b"\0" in data:
+            raise UnreadableError("it holds NUL bytes, so it is binary or UTF-16")
+        if language != "python":
+            encoding = "utf-8-sig" if data.startswith(BOM) else "utf-8"
+            return cls(data.decode(encoding, "surrogateescape"), encoding)
+        import tokenize
+
+        try:
+            encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+            return cls(data.decode(encoding), encoding)
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            reason = f"it is not valid {error.encoding}; declare its encoding or save it as UTF-8"
+            raise UnreadableError(reason, line) from error
+        except (SyntaxError, LookupError) as error:
+            raise UnreadableError(str(error)) from error
+
+    @property
+    def digest(self) -> int:
+        return zlib.crc32(self.text.encode(errors="surrogatepass"))
+
+    def encode(self, text: str) -> bytes:
+        return text.encode(self.encoding, "surrogateescape")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.lines))]
+
+    def line(self, number: int) -> str:
+        """One line without its end, or nothing if the file has no such line."""
+        return self.lines[number - 1].rstrip("\r\n") if 0 < number <= len(self.lines) else ""
+
+    def line_at(self, offset: int) -> int:
+        return max(1, bisect_right(self.starts, offset, hi=len(self.lines)))
+
+    def span(self, start: int, end: int) -> Span:
+        first, last = self.line_at(start), self.line_at(max(start, end - 1))
+        return Span(
+            first, start - self.starts[first - 1] + 1, last, end - self.starts[last - 1] + 1
+        )
+
+    def offsets(self, span: Span) -> tuple[int, int]:
+        return (
+            self.starts[span.line - 1] + span.column - 1,
+            self.starts[span.end_line - 1] + span.end_column - 1,
+        )
+
+    def slice(self, span: Span) -> str:
+        start, end = self.offsets(span)
+        return self.text[start:end]
+
+    def line_span(self, first: int, last: int) -> Span:
+        """Whole lines, with the end of the last."""
+        return Span(first, 1, last, len(self.lines[last - 1]) + 1)
+
+    def edited(self, edits: list[tuple[int, int, str]]) -> str:
+        """The text with ranges replaced. An edit inside another one is dropped."""
+        pieces, done = [], 0
+        for start, end, new in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+            if start >= done:
+                pieces += [self.text[done:start], new]
+            done = max(done, end)
+        return "".join([*pieces, self.text[done:]])
+
+
+def printable(text: str) -> str:
+    """Undecodable bytes and control characters become U+FFFD, so that text can go anywhere."""
+    return re.sub(r"[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(re.sub(r"\\\r?\n", " ", text).split()))
