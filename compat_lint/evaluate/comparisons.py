@@ -11,14 +11,13 @@ from packaging.version import Version as Parsed
 
 from compat_lint import versions
 from compat_lint.config.subjects import Subject, weights
-from compat_lint.evaluate.events import Lossy, Named, Number, Outcome, Slip
+from compat_lint.evaluate.events import Lossy, Named, Number, Outcome, Slip, Wrong
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
 from compat_lint.evaluate.values import (
     UNKNOWN,
-    Items,
     Kind,
-    Opaque,
     RaisedError,
+    Ref,
     Unknown,
     Val,
     strongest,
@@ -74,20 +73,21 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
     if right.kind == Kind.VERSION and left.kind != Kind.VERSION:
         op, left, right = MIRRORED[op], right, left
     if left.kind != Kind.VERSION:
-        if left.known and right.known:
+        if left.known and right.known and dict not in (type(left.data), type(right.data)):
             return strongest((left, right)).holding(_apply(op, left.data, right.data))
         mark, other = (left, right) if left.kind >= right.kind else (right, left)
         return mark.holding(Unknown.ANY) if other.known or other.kind else UNKNOWN
-    if not right.known or right.kind or isinstance(right.data, Opaque):
+    if not right.known or right.kind:
         return _with_unknown(machine, left, right)
     subject = machine.subjects[left.subject]
     constant = release_in(right.data)
-    if constant is None or (subject.placeholder and not any(constant)):
+    can_be_missing = subject.placeholder or subject.optional
+    if constant is None or (can_be_missing and len(constant) > 1 and not any(constant)):
         return _with_no_release(op, left, right, constant is not None)
     result = None
     if left.known:
         result = _apply(op, left.data, right.data)
-        _observe(machine, op, left, right.data, constant)
+        _observe(machine, op, left, right.data, constant, result)
         _find_slip(machine, op, left, right.data, constant, result)
     return _outcome(machine, left, result)
 
@@ -98,7 +98,7 @@ def _outcome(machine: Machine, version: Val, result: bool | None) -> Val:
 
 
 def _with_unknown(machine: Machine, version: Val, other: Val) -> Val:
-    if isinstance(other.data, Opaque):
+    if isinstance(other.data, Ref):
         machine.doubt("it is compared with a value from outside the project")
     machine.note(Outcome(machine.place(), None, is_general=not other.kind))
     return Val(Unknown.ANY, version.subject, Kind.GENERAL)
@@ -141,17 +141,24 @@ def _is_text(op: str, data: object) -> bool:
     return type(data) is str or (type(data) is Pep440Text and op == "!=")
 
 
-def _observe(machine: Machine, op: str, version: Val, other: object, constant: Version) -> None:
+def _observe(
+    machine: Machine, op: str, version: Val, other: object, constant: Version, result: bool
+) -> None:
     """Record the constant, and whether the result can be trusted between probes."""
     assert machine.state
     probe, data = machine.state.version, version.data
     how = version.lossy
     if not how and op not in ("==", "!=") and _is_text(op, data):
         how = "plain text"
-    if isinstance(data, float) or (type(data) is Pep440Text and isinstance(other, int | float)):
+    if isinstance(data, float):
         how = "a float"
     if how:
-        machine.note(Lossy(how, op, constant, machine.place()))
+        is_part = type(data) is int or str(data).isdecimal()
+        if is_part and how == "plain text":
+            meant = OPERATORS[op](int(data), constant[0])
+        else:
+            meant = result if is_part else OPERATORS[op](probe[: len(constant)], constant)
+        _note_lossy(machine, Lossy(how, op, constant, machine.place()), result, meant)
     if type(data) is int or (isinstance(data, str) and data.isdecimal()):
         if machine.state.stage == "release":
             fits = _encodings(int(data), probe, _own_packings(machine.subjects[version.subject]))
@@ -164,6 +171,12 @@ def _observe(machine: Machine, op: str, version: Val, other: object, constant: V
     if not (seen and is_prefix) and machine.state.stage == "release" and not how:
         machine.doubt("the version is rearranged before it is compared")
     machine.note(Named(constant, _is_fuzzy(other, len(probe))))
+
+
+def _note_lossy(machine: Machine, lossy: Lossy, result: bool | None, meant: bool) -> None:
+    machine.note(lossy)
+    if machine.state and machine.state.stage == "release" and result not in (None, meant):
+        machine.note(Wrong(lossy, machine.state.version, not meant))
 
 
 def _is_fuzzy(constant: object, parts: int) -> bool:
@@ -254,7 +267,7 @@ def match_text(
     machine: Machine, version: Val, needle: Val, matches: Callable[[Any, Any], object]
 ) -> Val:
     """`in`, `startswith` and the like, on the version's text."""
-    if type(needle.data) in (Unknown, Items):
+    if not needle.known:
         return _with_unknown(machine, version, needle)
     needles = needle.data if isinstance(needle.data, tuple) else (needle.data,)
     if not all(isinstance(text, str) for text in needles):
@@ -267,7 +280,10 @@ def match_text(
         return Val(result) if is_decided else UNKNOWN
     if machine.subjects[version.subject].placeholder and not any(map(any, constants)):
         return Val(Unknown.ANY if result is None else result, version.subject, Kind.PRESENCE)
+    probe = machine.state.version if machine.state else ()
+    is_inner = any(text.startswith(".") for text in needles)
+    meant = bool(result) if is_inner else any(probe[: len(c)] == c for c in constants)
     for constant in constants:
-        machine.note(Lossy("a substring", "in", constant, machine.place()))
+        _note_lossy(machine, Lossy("a substring", "in", constant, machine.place()), result, meant)
         machine.note(Named(constant, False))
     return _outcome(machine, version, result)

@@ -49,7 +49,14 @@ class Lossy(NamedTuple):
     operator: str
     constant: Version
     place: Place | None
-    is_fixed: bool = True
+
+
+class Wrong(NamedTuple):
+    """A lossy comparison gave this result, and comparing the numbers would not have."""
+
+    comparison: Lossy
+    version: Version
+    result: bool
 
 
 class Slip(NamedTuple):
@@ -65,7 +72,7 @@ class Mark(NamedTuple):
     name: str
 
 
-Event = Read | Named | Number | Outcome | Lossy | Slip | Doubt | Mark | Link
+Event = Read | Named | Number | Outcome | Lossy | Wrong | Slip | Doubt | Mark | Link
 Trace = dict[Event, None]  # a set that keeps its order
 
 EFFECT = Mark("side effect")

@@ -39,7 +39,7 @@ def chosen_by(deciders: Sequence[Val], results: Alts, allowed: Sequence[object] 
     decider = strongest(deciders)
     if decider.kind < Kind.TEST or decider.known:
         return results
-    if all(
+    if len(results) > 1 and all(
         val.kind >= Kind.TEST or type(val.data) is bool or val.data in allowed for val in results
     ):
         return union((*results, decider.holding(Unknown.ANY)))
@@ -166,7 +166,9 @@ class Expressions(Machine, Generic[Frame]):
         keys, values = (
             self.spread(list(filter(None, n)), frame)[0] for n in (node.keys, node.values)
         )
-        if not all(len(a) == 1 and a[0].known and not a[0].kind for a in (*keys, *values)):
+        if not all(len(alts) == 1 and not alts[0].kind for alts in (*keys, *values)):
+            return (UNKNOWN,)
+        if not all(alts[0].known for alts in keys):
             return (UNKNOWN,)
         pairs = [(key[0].data, value[0].data) for key, value in zip(keys, values, strict=True)]
         return (Val(text.run(dict, [Val(pairs)], {})),)

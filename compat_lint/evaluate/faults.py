@@ -1,19 +1,19 @@
 """Turn what the probes saw into faults, each with a version on which the test goes wrong."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, product
 
 from compat_lint import versions
-from compat_lint.evaluate.events import OPERATOR, Lossy, Slip, Trace
+from compat_lint.evaluate.events import OPERATOR, Lossy, Slip, Trace, Wrong
 from compat_lint.facts import Fault, Table
 from compat_lint.versions import Version
 
 
-def intended(comparisons: Sequence[Lossy]) -> tuple[Version, ...]:
+def intended(comparisons: Sequence[Lossy], minors: Collection[int]) -> tuple[Version, ...]:
     """The boundaries that lossy comparisons name, which their tables blur."""
     edges = set()
-    for _, op, constant, *_ in comparisons:
-        if len(constant) > 1 or op == "in":
+    for _, op, constant, _ in comparisons:
+        if len(constant) > 1 or constant[0] not in minors:
             if op not in ("<=", ">"):
                 edges.add(constant)
             if op not in ("<", ">="):
@@ -22,46 +22,57 @@ def intended(comparisons: Sequence[Lossy]) -> tuple[Version, ...]:
 
 
 def found(events: Trace, table: Table | None) -> Iterator[Fault]:
-    slips = [event for event in events if type(event) is Slip]
-    if slips:
-        yield Fault(
-            "boundary-slip", slips[0].message, None if OPERATOR in events else slips[0].place
-        )
+    for slip in [event for event in events if type(event) is Slip][:1]:
+        yield Fault("boundary-slip", slip.message, None if OPERATOR in events else slip.place)
     lossy = [event for event in events if type(event) is Lossy]
-    if lossy and table and (wrong := _witness(lossy, table)):
-        version, result = wrong
-        first = lossy[0]
-        op = "==" if first.operator == "in" else first.operator
-        fix = f"`{op} {first.constant}`" if len(first.constant) > 1 else "integers"
-        message = (
-            f"the version is compared as {first.how}, so this is {result} on "
-            f"{versions.show(version)}; parse it and compare a tuple of its parts with {fix}"
+    wrong = [event for event in events if type(event) is Wrong]
+    if not wrong and lossy and table and lossy[0].how != "plain text":
+        wrong = list(_turns(lossy, table))
+    if wrong:
+        (how, op, constant, place), version, result = min(wrong, key=_distance)
+        op = "==" if op == "in" else op
+        fix = (
+            f"compare a tuple of its parts with `{op} {constant}`"
+            if constant[1:]
+            else "compare integers"
         )
-        yield Fault("lossy-comparison", message, first.place)
+        message = (
+            f"the version is compared as {how}, so this is {str(result).lower()} on "
+            f"{versions.show(version)}; parse it and {fix}"
+        )
+        yield Fault("lossy-comparison", message, place)
 
 
-def _witness(comparisons: Sequence[Lossy], table: Table) -> tuple[Version, str] | None:
-    """The release nearest to the constant at which the result turns though nothing names it."""
-    constants = [comparison.constant for comparison in comparisons]
-    named = set()
-    for constant in constants:
-        for release in (constant, versions.successor(constant), (*constant, 1)):
-            named.add(versions.normal(release))
-            if len(constant) == 1:
-                named |= {versions.normal((major, *release)) for major in table.axes[0]}
+def _distance(wrong: Wrong) -> tuple[object, ...]:
+    """The most telling version is a plain X.Y close to the constant."""
+    version, constant = versions.normal(wrong.version), wrong.comparison.constant
+    return (
+        len(version),
+        abs(version[0] - constant[0]),
+        version[1] < 2 <= len(constant) and version[0] == constant[0],
+        version,
+    )
+
+
+def _turns(comparisons: Sequence[Lossy], table: Table) -> Iterator[Wrong]:
+    """Where digits are cut or joined, the result is wrong from where it turns back."""
+    if any(
+        len(comparison.constant) > 1
+        for comparison in comparisons
+        if comparison.how in ("a float", "a substring")
+    ):
+        return
+    named = {
+        versions.normal((*major, *release))
+        for comparison in comparisons
+        for release in (comparison.constant, versions.successor(comparison.constant))
+        for major in [(), *((major,) for major in table.axes[0] if len(release) == 1)]
+    }
     cells = [
         (versions.normal(version), letter)
         for version, letter in zip(product(*table.axes), table.cells.lower(), strict=False)
         if letter in "tf"
     ]
-    turns = [now for before, now in pairwise(cells) if before[1] != now[1] and now[0] not in named]
-    if turns:
-        major = constants[0][0]
-        version, letter = min(
-            turns, key=lambda turn: (len(turn[0]), abs(turn[0][0] - major), turn[0])
-        )
-    elif len(constants[0]) > 1 and len({letter for _, letter in cells}) == 1:
-        version, letter = constants[0], cells[0][1]
-    else:
-        return None
-    return version, "true" if letter == "t" else "false"
+    for (_, before), (version, letter) in pairwise(cells):
+        if letter != before and version not in named and 10 in version:
+            yield Wrong(comparisons[0], version, letter == "t")

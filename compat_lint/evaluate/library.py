@@ -130,7 +130,7 @@ class Distribution(Opaque):
 
 
 def _parse(parser: str, val: Val) -> Val:
-    if not val.known or isinstance(val.data, Opaque):
+    if not val.known:
         return part_of(val)
     if parser == "TorchVersion":
         return val.holding(Pep440Text(val.data))
@@ -148,7 +148,7 @@ def _builtin(
     machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, Val]
 ) -> Val | None:
     first = args[0] if args else Val(())
-    is_known = all(arg.known and not isinstance(arg.data, Opaque) for arg in args)
+    is_known = all(arg.known for arg in args)
     items = unpack(first)
     match name:
         case "bool":
@@ -209,7 +209,7 @@ def _is_instance(val: Val, classes: Val) -> Val:
     for item in unpack(classes) or [classes]:
         name = item.data.name if isinstance(item.data, Ref) else ""
         kinds.append(Parsed if _PARSER.search(name) else TYPES.get(name.removeprefix("builtins.")))
-    if not val.known or isinstance(val.data, Opaque | Loose) or None in kinds:
+    if not val.known or isinstance(val.data, Loose) or None in kinds:
         return UNKNOWN
     return Val(isinstance(val.data, tuple(filter(None, kinds))))
 
@@ -229,7 +229,9 @@ def _method(
         except RaisedError:
             return (rest[1] if len(rest) > 1 else Val(None),)
     if isinstance(data, dict) and name in ("keys", "values", "items"):
-        return (receiver.holding(list(getattr(data, name)())),)
+        rows = [pack(tuple, [Val(key), Val(value)]) for key, value in data.items()]
+        columns = {"keys": list(map(Val, data)), "values": list(map(Val, data.values()))}
+        return (pack(list, columns.get(name, rows)),)
     if isinstance(data, str | re.Match) or receiver.kind == Kind.VERSION:
         return (text.method(machine, name, args, keywords),)
     return None
@@ -248,7 +250,8 @@ def membership(machine: Machine, item: Val, container: Val) -> Alts:
 def guess(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, Val]) -> Alts:
     """A call that cannot be followed. It may still parse the version, or compare it."""
     last = name.rpartition(".")[2]
-    if not _QUERY.fullmatch(last):
+    is_text_method = name.startswith("method.") and last in text.CUTTERS | text.QUESTIONS
+    if not (is_text_method or _QUERY.fullmatch(last)):
         machine.note(EFFECT)
     if last in ("skip", "SkipTest", "skipTest"):
         machine.note(SKIP)

@@ -7,9 +7,9 @@ from compat_lint.evaluate import text
 from compat_lint.evaluate.machine import Machine
 from compat_lint.evaluate.values import (
     UNKNOWN,
+    Bound,
     Items,
     Kind,
-    Opaque,
     Ref,
     Unknown,
     Val,
@@ -22,15 +22,14 @@ from compat_lint.evaluate.values import (
 MAX_ITEMS = 1000
 
 
-def is_data(val: Val) -> bool:
-    return val.known and not isinstance(val.data, Opaque)
-
-
 def identical(left: Val, right: Val) -> Val:
     """`is`, which is decided only against None, True and False."""
     if not (right.data is None or type(right.data) is bool):
         left, right = right, left
-    is_decided = type(left.data) not in (Unknown, Ref) and type(right.data) in (type(None), bool)
+    is_decided = type(left.data) not in (Unknown, Ref, Bound) and type(right.data) in (
+        type(None),
+        bool,
+    )
     result = left.data is right.data if is_decided else Unknown.ANY
     is_presence = left.kind == Kind.VERSION or (right.data is None and type(left.data) is bool)
     if left.kind and (is_presence or (right.data is None and not left.known)):
@@ -44,7 +43,7 @@ def subscript(machine: Machine, val: Val, index: Val) -> Val:
         return pack(val.data.container, picked) if isinstance(index.data, slice) else Val(*picked)
     if index.kind == Kind.VERSION:
         return UNKNOWN
-    if not (is_data(val) and is_data(index)):
+    if not (val.known and index.known):
         return part_of(val)
     if val.kind and isinstance(val.data, str):
         val = val._replace(lossy="a slice of its text")
@@ -67,8 +66,8 @@ def arithmetic(machine: Machine, name: str, left: Val, right: Val) -> Val:
         return pack(list if container is list else tuple, [*ours, *theirs]) if fits else UNKNOWN
     if mark.kind == Kind.VERSION and name in ("mod", "and_", "xor"):
         machine.doubt("it is computed with `%` or a mask")
-    if not (is_data(left) and is_data(right)):
-        is_mixed = any(not (is_data(val) or val.kind) for val in (left, right))
+    if not (left.known and right.known):
+        is_mixed = any(not (val.known or val.kind) for val in (left, right))
         is_padding = mark.kind == Kind.VERSION and name == "add"
         return UNKNOWN if is_mixed and not is_padding else mark.holding(Unknown.ANY)
     if _is_huge(name, left.data, right.data, len(ours or theirs or ())):

@@ -178,6 +178,13 @@ def _cell_of(version: Version, axes: Axes) -> Version:
     )
 
 
+def _tests_only_presence(table: Table) -> bool:
+    """As `major == 0` does: every release gives one result, and only a missing subject another."""
+    releases = set(table.cells[: prod(map(len, table.axes))])
+    is_zero = all(axis[-1] <= 1 for axis in table.axes)
+    return is_zero and releases in ({"T"}, {"F"}) and len(set(table.cells)) > 1
+
+
 def _links(events: Iterable[object]) -> tuple[Link, ...]:
     return tuple(event for event in events if type(event) is Link)
 
@@ -199,12 +206,14 @@ def tabulate(
         subject,
         table,
         doubt,
-        is_presence=is_presence,
+        is_presence=is_presence or bool(table and _tests_only_presence(table)),
         is_boolean=prober.is_boolean,
         is_lossy=bool(lossy),
         is_general=any(outcome.is_general for outcome in outcomes),
         names_floor=FLOOR in overview,
-        intended=faults.intended(lossy),
+        intended=faults.intended(
+            lossy, {c for c, fit in prober.numbers() if not (fit and fit[0] == 1)}
+        ),
         via=(*_links(overview), *(Link(symbol, "", (0, 0)) for symbol in symbols)),
         origin=next((outcome.place for outcome in reversed(outcomes)), None),
         faults=tuple(faults.found(prober.events, table)),

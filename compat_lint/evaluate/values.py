@@ -31,7 +31,8 @@ class Val(NamedTuple):
 
     @property
     def known(self) -> bool:
-        return type(self.data) not in (Unknown, Items)
+        """Whether this is plain data that Python's own operators can be applied to."""
+        return not isinstance(self.data, _NOT_DATA)
 
     def holding(self, data: object) -> "Val":
         """Another value with the same marks."""
@@ -43,7 +44,14 @@ Alts = tuple[Val, ...]
 UNKNOWN = Val()
 
 
-class Items:
+class Opaque:
+    """The base of what is not plain data, such as functions, classes and modules."""
+
+
+_NOT_DATA = (Unknown, Opaque)
+
+
+class Items(Opaque):
     """A sequence whose items are not all known, or not all parts of one version."""
 
     def __init__(self, container: type, vals: Sequence[Val]) -> None:
@@ -52,10 +60,6 @@ class Items:
 
     def __repr__(self) -> str:
         return f"{self.container.__name__}{self.vals!r}"
-
-
-class Opaque:
-    """The base of functions, classes and modules: known, but not data."""
 
 
 class Ref(Opaque):
@@ -94,7 +98,9 @@ def truth(val: Val) -> bool | None:
     data = val.data
     if type(data) is Unknown:
         return None if data is Unknown.ANY else data is Unknown.TRUTHY
-    return bool(data.vals if type(data) is Items else data)
+    if type(data) is Items:
+        return bool(data.vals)
+    return None if isinstance(data, Opaque) else bool(data)
 
 
 def strongest(vals: Iterable[Val]) -> Val:

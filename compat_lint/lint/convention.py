@@ -50,7 +50,8 @@ def check_outside_compat(project: Project) -> Iterator[Finding]:
 
 def missing_annotation(project: Project) -> Iterator[Finding]:
     for check in project.checks:
-        is_general = not check.edges and any(test.is_general for test in check.tests)
+        in_helper = check.chain.site.in_function or check.chain.file.language == "cpp"
+        is_general = in_helper and not check.edges and any(t.is_general for t in check.tests)
         if check.chain.file.in_compat and not (check.is_annotated or check.is_guard or is_general):
             message = f"a check of {_named(check)} has no annotation; add `{_spelling(check, project)}: why`"
             yield at_check(check, "missing-annotation", message)

@@ -55,8 +55,15 @@ class Logic:
     def __init__(self, spaces: dict[str, Space], is_replaced: Callable[[Test], object]) -> None:
         self.spaces = spaces
         self.is_replaced = is_replaced
+        self._known: dict[tuple[int, str, bool], tuple[Cond, Truth]] = {}
 
     def truth(self, cond: Cond, subject: str, *, is_lean: bool = False) -> Truth:
+        key = id(cond), subject, is_lean
+        if key not in self._known:
+            self._known[key] = cond, self._truth(cond, subject, is_lean)  # which keeps the id taken
+        return self._known[key][1]
+
+    def _truth(self, cond: Cond, subject: str, is_lean: bool) -> Truth:
         space = self.spaces[subject]
         if not cond.parts:
             test = cond.test

@@ -137,13 +137,12 @@ class Space:
         That is the mark of a minor that is tested apart from its major: the result still turns
         within the last major, which stands for all that follow, or within major 0.
         """
+        everywhere = self.edges(truth)
         for edge in self.edges(truth, within):
-            level = max(index for index, part in enumerate(edge) if part) if any(edge) else 0
-            is_outermost = level and edge[level - 1] in (
-                self.axes[level - 1][-1],
-                *[0] * (level == 1),
-            )
-            if is_outermost and self._has_result_before(edge, level, truth, within):
+            level = max((index for index, part in enumerate(edge) if part), default=0)
+            is_late = level and edge[level - 1] == self.axes[level - 1][-1]
+            is_early = level == 1 and not edge[0] and sum(e[1:] == edge[1:] for e in everywhere) > 1
+            if (is_late or is_early) and self._has_result_before(edge, level, truth, within):
                 return edge
         return None
 

@@ -45,7 +45,8 @@ class Judge:
         return bool(floor and check.edges and check.edges[-1] <= floor)
 
     def verdict(self, check: Check) -> Verdict:
-        if check.subject not in self.floors:
+        floor = self.floors.get(check.subject)
+        if not floor or (check.threshold and check.threshold > floor):
             return Verdict()
         folds = list(self._folds(check.cond, check.subject, check.reach))
         if not folds:

@@ -47,21 +47,26 @@ class LineMap:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._blocks: dict[str, list[tuple[int, int, int]]] = {}
+        self._lines: dict[str, list[list[str]]] = {}
 
     def _mapped(self, path: str, line: int, side: int) -> int:
         if path not in self.workspace.texts:
             return line
-        if path not in self._blocks:
-            from difflib import SequenceMatcher
-
+        if path not in self._lines:
             texts = self.workspace.before(path).text, self.workspace.text(path)
-            old, new = ([line.strip() for line in split_lines(text)] for text in texts)
-            self._blocks[path] = [*SequenceMatcher(None, old, new).get_matching_blocks()]
-        block = next(
-            (b for b in self._blocks[path] if line <= b[side] + b[2]), self._blocks[path][-1]
-        )
-        return block[1 - side] + max(1, line - block[side])
+            self._lines[path] = [[line.strip() for line in split_lines(text)] for text in texts]
+        ours, theirs = self._lines[path][side], self._lines[path][1 - side]
+        for index in reversed(range(min(line, len(ours)))):
+            twins = [number for number, text in enumerate(theirs, 1) if text == ours[index]]
+            if ours[index] and len(twins) == ours.count(ours[index]):
+                at = twins[ours[:index].count(ours[index])]
+                rest = (
+                    n
+                    for n, text in enumerate(theirs[at:], at + 1)
+                    if text[:2] == ours[line - 1][:2]
+                )
+                return at if index == line - 1 else next(rest, at)
+        return 1
 
     def after(self, path: str, line: int) -> int:
         return self._mapped(path, line, 0)

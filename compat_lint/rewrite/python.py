@@ -12,7 +12,7 @@ from compat_lint.facts import Span
 from compat_lint.frontends.python.scopes import Module, end_of, start_of
 from compat_lint.model.reduction import BlockedError, Cut
 from compat_lint.rewrite.python_expressions import bare, in_place_of, reduced
-from compat_lint.source import Source
+from compat_lint.source import Source, split_lines
 
 Start = tuple[int, int]
 Blanks = Sequence[cst.EmptyLine]
@@ -55,7 +55,16 @@ def rewrite(
             raise BlockedError(f"libcst cannot rewrite it: {str(error).splitlines()[0]}") from error
         lines[first - 1 : last] = [new.code if new.body or new.header or new.footer else ""]
     text = re.sub(rf"(?m)^[ \t\f]*{_DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
-    return re.sub(rf"[ \t]*{_DOOMED}", "", text)
+    return _trimmed(re.sub(rf"[ \t]*{_DOOMED}", "", text), module.source)
+
+
+def _trimmed(text: str, old: Source) -> str:
+    """Without the blank lines that a removal leaves at either end of the file."""
+    lines = split_lines(text)
+    for end in (0, -1):
+        while lines and not lines[end].strip() and old.lines[end].strip():
+            del lines[end]
+    return "".join(lines)
 
 
 def _pieces(module: Module, touched: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:

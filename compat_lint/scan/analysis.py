@@ -32,6 +32,11 @@ def _packages(settings: Settings) -> list[str]:
     return [name for subject in settings.subjects.values() for name in subject.packages]
 
 
+def _reserved(settings: Settings) -> list[str]:
+    known = settings.known_subjects.values()
+    return [name for subject in known for name in (*subject.cpp, *subject.ordinals)]
+
+
 def _record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
     for facts, consulted in results:
         snapshot.providers |= consulted
@@ -59,7 +64,7 @@ def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
 
 def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     paths = pool.local.paths["cpp"]
-    definitions = Definitions(seeds(settings, "cpp"))
+    definitions = Definitions(seeds(settings, "cpp"), _reserved(settings))
     relevant = set(filter(settings.is_stamped, paths))
     outlined: set[str] = set()
     searched: set[str] = set()
@@ -99,7 +104,7 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
     cpp = [path for path in changed if language_of(path) == "cpp"]
     words = Words({*snapshot.carriers, *settings.stamp.old_namespaces}, (), snapshot.wanted, True)
     outlines = worker.outline_cpp(cpp, words, set())
-    definitions = Definitions(snapshot.carriers)
+    definitions = Definitions(snapshot.carriers, _reserved(settings))
     definitions.add(result.outline for result in outlines if result.outline)
     defined = {m.name for result in outlines if result.outline for m in result.outline.macros}
     if defined & snapshot.wanted or not definitions.wanted() <= snapshot.wanted:

@@ -91,8 +91,9 @@ def is_literal(macro: Macro) -> bool:
 class Definitions:
     """Every definition seen so far. `carriers` grows to a fixed point as files are added."""
 
-    def __init__(self, symbols: Iterable[str]) -> None:
+    def __init__(self, symbols: Iterable[str], reserved: Iterable[str] = ()) -> None:
         self.symbols = frozenset(symbols)
+        self.reserved = self.symbols.union(reserved)  # a subject's own, whatever the project says
         self.carriers = set(self.symbols)
         self.macros: dict[str, list[Macro]] = {}
         self.conditions: set[frozenset[str]] = set()
@@ -102,7 +103,7 @@ class Definitions:
         for macros, conditions in outlines:
             self.conditions |= conditions
             for macro in macros:
-                if macro.name not in self.symbols:
+                if macro.name not in self.reserved:
                     self.macros.setdefault(macro.name, []).append(macro)
                     is_flag = macro.condition and is_literal(macro)
                     for name in NAME.findall(macro.condition) if is_flag else macro.names:

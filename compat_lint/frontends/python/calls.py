@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from compat_lint.evaluate import library, requirements
 from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome
 from compat_lint.evaluate.expressions import chosen_by
-from compat_lint.evaluate.operators import is_data
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -44,6 +43,7 @@ _TRANSPARENT = re.compile(
     r"lru_cache|cache|cached_property|property|staticmethod|classmethod|wraps|no_type_check"
     r"|assume_constant_result"
 )
+_PLUMBING = re.compile(r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance")
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
 
 
@@ -141,8 +141,7 @@ class Calls(Statements):
             self.evaluate(keyword.value, frame) for keyword in node.keywords if keyword.arg
         ]
         spelt = dotted_name(node.func)
-        is_idle = operands and not any(val.known or val.kind for alts in operands for val in alts)
-        if is_idle and not self._may_carry(spelt, frame):
+        if not self._is_worth_following(spelt, [val for alts in operands for val in alts], frame):
             return library.guess(self, spelt, [], {})
 
         def apply(function: Val, *vals: Val) -> Alts:
@@ -154,12 +153,17 @@ class Calls(Statements):
 
         return each(apply, [self.evaluate(node.func, frame), *operands])
 
-    def _may_carry(self, spelt: str, frame: Frame) -> bool:
-        """Whether a call with only unknown arguments is worth following."""
+    def _is_worth_following(self, spelt: str, args: Sequence[Val], frame: Frame) -> bool:
+        """A call on run-time data is not, unless something in it points to a version."""
         name = spelt.rpartition(".")[2]
-        nodes = frame.scope.module.scope.bindings.get(name, ())
-        is_local = any(isinstance(node, ast.FunctionDef | ast.Assign) for node in nodes)
-        return name in self.words or is_local or frame.is_check
+        if frame.is_check or name in self.words or all(map(_is_fixed, args)):
+            return True
+        if any(val.kind or requirements.package_named(self, val.data) for val in args):
+            return True
+        is_local = name in frame.scope.module.scope.bindings and "." not in spelt
+        nodes = frame.scope.module.scope.bindings[name] if is_local else ()
+        is_own = any(isinstance(node, ast.FunctionDef | ast.Assign) for node in nodes)
+        return is_own or bool(_PLUMBING.fullmatch(name))
 
     def call(
         self,
@@ -279,7 +283,7 @@ class Calls(Statements):
         deciders = [val for alts in frame.deciders for val in alts]
         is_comparator = strongest(given).kind == Kind.VERSION
         results = chosen_by(deciders, results, (-1, 0, 1) if is_comparator else ())
-        is_fixed = all(is_data(val) or val.kind or isinstance(val.data, Ref) for val in given)
+        is_fixed = all(_is_fixed(val) or val.kind for val in given)
         if is_fixed or strongest(results).kind == Kind.GENERAL:
             return self.as_one_test(results)
         is_mixed = is_test(results) and any(not (val.known or val.kind) for val in deciders)
@@ -327,6 +331,10 @@ class Calls(Statements):
                     self.decorate(self.call(val, [], {}, is_complete=False), levels - 1)
                 except RaisedError:
                     continue
+
+
+def _is_fixed(val: Val) -> bool:
+    return val.known or isinstance(val.data, Ref | Closure)
 
 
 def _hints(val: Val) -> bool:

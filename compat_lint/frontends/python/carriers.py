@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from compat_lint.evaluate.events import SKIP, Outcome, Read
+from compat_lint.evaluate.events import EFFECT, SKIP, Outcome, Read
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -41,15 +41,19 @@ from compat_lint.frontends.python.statements import Closure, Frame
 SAMPLE = Val("1.2")
 
 
-def survey(interpreter: Interpreter, run: Callable[[], Alts]) -> Alts:
-    """Evaluate with no state, which shows whether a version flows into the result."""
+def survey(interpreter: Interpreter, run: Callable[[], Alts], is_likely: bool = False) -> Alts:
+    """Evaluate with no state, which shows whether a version flows into the result.
+
+    Code that reads a version and then runs out of steps counts as a test only if `is_likely`.
+    """
     interpreter.start(None)
     try:
         return run()
     except RaisedError:
         return (UNKNOWN,)
     except (BudgetError, RecursionError):
-        subject = subject_read(interpreter)
+        interpreter.note(EFFECT)
+        subject = subject_read(interpreter) if is_likely else ""
         return (Val(subject=subject, kind=Kind.TEST) if subject else UNKNOWN,)
 
 
@@ -169,12 +173,14 @@ class Carriers:
         for name, default in defaults_of(node.args).items():
             if self.is_hit(default):
                 self._add(name, scope.child(node))
-        returns = (n for n in scope.child(node).statements if isinstance(n, ast.Return))
-        if isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
-            if any(n.value for n in returns) and self._is_helper(Val(Closure(node, Frame(scope)))):
+        statements = scope.child(node).statements
+        results = [n.value for n in statements if isinstance(n, ast.Return) and n.value]
+        if results and isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
+            compares = any(isinstance(n, ast.Compare) and self.is_hit(n) for n in results)
+            if self._is_helper(Val(Closure(node, Frame(scope))), compares):
                 self._add(node.name, scope)
 
-    def _is_helper(self, val: Val) -> bool:
+    def _is_helper(self, val: Val, is_likely: bool = False) -> bool:
         """Whether calling this gives a version, a test of one, or a decorator that tests one."""
         interpreter, function = self.interpreter, val.data
         if isinstance(function, Ref):
@@ -190,7 +196,7 @@ class Carriers:
                 interpreter.decorate(alts)
                 return alts
 
-            alts = survey(interpreter, run)
+            alts = survey(interpreter, run, is_likely)
             if _carries(alts, is_global=False):
                 return True
             is_factory = any(isinstance(result.data, Closure) for result in alts)

@@ -50,7 +50,9 @@ class Conditions:
         return self.interpreter.evaluate(node, frame)
 
     def _survey(self, node: ast.expr, scope: Scope, shadowed: Env) -> Alts:
-        return survey(self.interpreter, lambda: self._evaluate(node, scope, shadowed))
+        operands = getattr(node, "comparators", None) or getattr(node, "args", ())
+        is_likely = isinstance(node, Atom) and bool(operands) and all(map(_is_literal, operands))
+        return survey(self.interpreter, lambda: self._evaluate(node, scope, shadowed), is_likely)
 
     def _tree(self, node: ast.expr, scope: Scope, shadowed: Env) -> Cond:
         span = self.module.span(node)
@@ -192,6 +194,10 @@ def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.Compare:
     node = ast.copy_location(ast.Compare(left, [op], [right]), left)
     node.end_lineno, node.end_col_offset = right.end_lineno, right.end_col_offset
     return node
+
+
+def _is_literal(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant | ast.Tuple)
 
 
 def _is_boolean(node: ast.expr) -> bool:

@@ -270,7 +270,7 @@ class Interpreter(Calls):
             return (Val(member),)
         module = self.modules.defining(package.file, name) if package.file else None
         alts = self._bound_in(module.scope, name, END, False) if module else None
-        if alts is None or (member.file and not any(val.known or val.kind for val in alts)):
+        if alts is None or (member.file and alts == (UNKNOWN,)):
             return (Val(member),)
         if not alts:
             raise UnreachedError

@@ -276,7 +276,7 @@ class Statements(Expressions[Frame], ABC):
 def _row(val: Val, targets: Sequence[ast.expr]) -> list[Val] | None:
     """One value for each target of an unpacking, or None if it raises."""
     if (items := unpack(val)) is None:
-        return None if operators.is_data(val) else [library.any_item(val)] * len(targets)
+        return None if val.known else [library.any_item(val)] * len(targets)
     star = next((i for i, node in enumerate(targets) if isinstance(node, ast.Starred)), None)
     if star is None:
         return list(items) if len(items) == len(targets) else None
