@@ -38,8 +38,8 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
         if (floor := project.floor_of.get(name) or _required(project, name))
     }
     for name in subjects:
-        floor = f"floor {show(floors[name])}" if name in floors else "no floor found"
-        click.echo(f"{name}: {counted(counts[name], 'check')}, {floor}")
+        found = f"floor {show(floors[name])}" if name in floors else "no floor found"
+        click.echo(f"{name}: {counted(counts[name], 'check')}, {found}")
     if project.settings.file:
         click.echo(
             f"{os.path.relpath(project.settings.file)} already has settings, which stay as they are."

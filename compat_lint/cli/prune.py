@@ -54,7 +54,7 @@ def run(diff: bool, write: bool, **common: Any) -> int:
     if write:
         note(f"Changed {counted(len(changes), 'file')}.")
         for declared in raised:
-            note(f"Raised {declared.label} to {show(floors[declared.subject])}.")
+            note(f"Raised {declared.label} to {declared.subject} {show(floors[declared.subject])}.")
         if request.project.minimums and not request.is_whole:
             note("note: the declared floor stays, since only part of the project was pruned")
     elif changes and not diff:

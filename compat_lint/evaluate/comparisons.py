@@ -195,7 +195,7 @@ def _encodings(
     number: int, probe: Version, own: tuple[tuple[int, ...], ...]
 ) -> tuple[tuple[int, ...], ...]:
     """The ways in which the number can be read as a part of the probe, or as all of it."""
-    fits = {}
+    fits: dict[tuple[int, ...], None] = {}
     for factors in (*PARTS[: len(probe)], *own, *_PACKINGS):
         total = sum(a * b for a, b in zip(factors, probe, strict=False))
         if total + sum(factors[4:]) == number:

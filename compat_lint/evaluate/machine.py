@@ -1,7 +1,7 @@
 """The state of an evaluation: the probe, the trace and the budget."""
 
-from collections import namedtuple
 from functools import lru_cache
+from typing import NamedTuple
 
 from packaging.version import Version as Parsed
 
@@ -9,15 +9,22 @@ from compat_lint import versions
 from compat_lint.config import subjects
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate.events import Doubt, Event, Read, State, Trace
-from compat_lint.evaluate.values import BudgetError, Kind, Unknown, Val
+from compat_lint.evaluate.values import BudgetError, Items, Kind, Symbol, Val, pack
 from compat_lint.facts import Place
 from compat_lint.versions import PART_NAMES, Version
 
 MAX_STEPS = 20_000
 SUFFIXES = {"dev": ".dev20260101", "pre": "a0+git1a2b3c4", "local": "+cpu", "post": ".post1"}
 
-VersionInfo = namedtuple("VersionInfo", "major minor micro releaselevel serial")
 parsed = lru_cache(maxsize=4096)(Parsed)
+
+
+class VersionInfo(NamedTuple):
+    major: int
+    minor: int
+    micro: int
+    releaselevel: str = "final"
+    serial: int = 0
 
 
 class Pep440Text(str):
@@ -63,13 +70,24 @@ class Machine:
         self.note(Read(subject.name, symbol, form in ("text", "pep440-text", "parsed")))
         state = self.state
         if state is None or state.subject != subject.name:
-            return Val(Unknown.ANY, subject.name, Kind.VERSION)
+            return Val(Symbol(symbol, form), subject.name, Kind.VERSION)
         if state.absent and subject.group_of(symbol) in state.absent:
             return Val(absent)
         if state.stage == "placeholder":
             return Val(_spelt(form, versions.parse(subject.placeholder) or (), ""))
         data = _spelt(form, state.version, SUFFIXES.get(state.stage, ""))
         return Val(data, subject.name, Kind.VERSION)
+
+    def specialised(self, val: Val) -> Val | None:
+        """A value from a run without a state, in this state, if it only passes symbols along."""
+        if type(val.data) is Symbol:
+            subject = self.subjects[val.subject]
+            is_constant = not (subject.optional or subject.placeholder)
+            return self.read(subject, val.data.name, val.data.form) if is_constant else None
+        if type(val.data) is Items:
+            items = list(filter(None, map(self.specialised, val.data.vals)))
+            return pack(val.data.container, items) if len(items) == len(val.data.vals) else None
+        return None if val.kind else val
 
 
 @lru_cache(maxsize=4096)
@@ -83,7 +101,7 @@ def _spelt(form: str, version: Version, suffix: str) -> object:
         case "parsed":
             return parsed(text)
         case "tuple":
-            return VersionInfo(*versions.padded(version, 3), "final", 0)
+            return VersionInfo._make((*versions.padded(version, 3), "final", 0))
     if "{" in form:
         return form.format_map(dict(zip(PART_NAMES, versions.padded(version, 4), strict=True)))
     return subjects.encode(form, version)

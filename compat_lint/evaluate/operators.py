@@ -11,6 +11,7 @@ from compat_lint.evaluate.values import (
     Items,
     Kind,
     Ref,
+    Symbol,
     Unknown,
     Val,
     pack,
@@ -26,7 +27,7 @@ def identical(left: Val, right: Val) -> Val:
     """`is`, which is decided only against None, True and False."""
     if not (right.data is None or type(right.data) is bool):
         left, right = right, left
-    is_decided = type(left.data) not in (Unknown, Ref, Bound) and type(right.data) in (
+    is_decided = type(left.data) not in (Unknown, Ref, Bound, Symbol) and type(right.data) in (
         type(None),
         bool,
     )

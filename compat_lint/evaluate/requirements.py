@@ -76,7 +76,8 @@ def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) 
     """An outside call that names a subject and a version, or that the settings explain."""
     subject_name, op = re.findall(r"([\w-]*)\s*(.*)", meaning)[0]
     subject = machine.subjects.get(subject_name)
-    clauses, numbers = None, []
+    clauses = None
+    numbers: list[int] = []
     for arg in args:
         data = arg.data
         if match := isinstance(data, str) and _REQUIREMENT.fullmatch(data):

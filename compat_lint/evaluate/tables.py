@@ -115,10 +115,11 @@ class Prober:
         cells = ""
         while axes != (grown := self.axes()):
             axes = grown
-            wide = [(*axis, telltale) for axis, telltale in zip(axes, TELLTALES, strict=False)]
-            if prod(map(len, wide)) > MAX_PROBES:
+            if prod(len(axis) + 1 for axis in axes) > MAX_PROBES:
                 raise BudgetError
-            probes = {v: self.letter(State(self.subject.name, v)) for v in product(*wide)}
+            known = (start for size in range(len(axes) + 1) for start in product(*axes[:size]))
+            telling = ((*start, *TELLTALES[len(start) : len(axes)]) for start in known)
+            probes = {v: self.letter(State(self.subject.name, v)) for v in telling}
             if axes == self.axes():
                 cells = "".join(self._cells(axes))
         doubt = self._doubt(axes, probes)
@@ -141,10 +142,24 @@ class Prober:
         }
         for absent, stage in product(Table.absences(self.groups()), self.subject.stages):
             probed = stage if by_stage or stage == "placeholder" else "release"
-            for version in product(*axes):
-                letter = self.letter(State(self.subject.name, version, probed, absent))
+            row = self._row(axes, probed, absent)
+            for version, letter in zip(product(*axes), row, strict=True):
                 is_unsure = stage != "release" and version in fuzzy and letter in "TF"
                 yield letter.lower() if is_unsure else letter
+
+    def _row(self, axes: Axes, stage: str, absent: frozenset[int]) -> list[str]:
+        """A major that no constant names is probed only at its ends in each kind of build, if they agree."""
+        name, row = self.subject.name, []
+        for major in axes[0]:
+            series = list(product([major], *axes[1:]))
+            released = [self.letter(State(name, version, "release", absent)) for version in series]
+            is_named = major + 1 in axes[0]
+            ends = {self.letter(State(name, series[end], stage, absent)) for end in (0, -1)}
+            if not is_named and len(ends.union(released)) == 1:
+                row += released
+            else:
+                row += [self.letter(State(name, version, stage, absent)) for version in series]
+        return row
 
     def _doubt(self, axes: Axes, probes: dict[Version, str]) -> str:
         for constant, encoding in list(self.numbers()):

@@ -73,6 +73,17 @@ class Ref(Opaque):
         return f"Ref({self.name}, {self.file})"
 
 
+class Symbol(Opaque):
+    """A subject's symbol while no version is probed, before anything is done to it."""
+
+    def __init__(self, name: str, form: str) -> None:
+        self.name = name
+        self.form = form
+
+    def __repr__(self) -> str:
+        return f"Symbol({self.name})"
+
+
 class Bound(Opaque):
     """A callable with its first arguments: a method, or `functools.partial`."""
 

@@ -19,48 +19,45 @@ _MARKERS = {
 _REQUIREMENT = re.compile(rb"""["']\s*[\w.-]+\s*[<>=!~]=?\s*\d""")
 _NAMED = re.compile(rb"""["'][\w.-]+["']\s*[,)]""")
 _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
-_DEFINES = re.compile(rb"(define|undef)[\s\\]+$")
+_DEFINITION = re.compile(rb"#[ \t]*(?:define|undef)[\s\\]+(\w+)")
 
 
 class Words:
     """Whole words, and the cues that need a look at what stands around them.
 
-    `packages` count in quotes, as in `"torch>=2.7"` and `version("torch")`. `defined` count only
-    where a macro of that name is defined or undefined.
+    `packages` count in quotes, as in `"torch>=2.7"` and `version("torch")`.
     """
 
     def __init__(
         self,
         names: Iterable[str],
         packages: Iterable[str] = (),
-        defined: Iterable[str] = (),
         markers: bool = False,
     ) -> None:
         self.names = frozenset(names)
         self.packages = frozenset(packages)
-        self.defined = frozenset(defined) - self.names
         self.markers = markers
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Words, (self.names, self.packages, self.defined, self.markers)
+        return Words, (self.names, self.packages, self.markers)
 
     def __bool__(self) -> bool:
-        return bool(self.names or self.defined or self.markers)
+        return bool(self.names or self.markers)
 
     @cached_property
     def _patterns(self) -> list[tuple[bytes, str]]:
         patterns = [(name.encode(), "name") for name in sorted(self.names)]
-        patterns += [(name.encode(), "defined") for name in sorted(self.defined)]
         patterns += [(f"{q}{name}".encode(), "package") for name in self.packages for q in "\"'"]
         return patterns + [(marker, "marker") for marker in _MARKERS if self.markers]
 
     @cached_property
     def _automaton(self) -> BytesAhoCorasick:
-        return BytesAhoCorasick([text for text, _ in self._patterns], MatchKind.LeftmostLongest)
+        patterns = [text for text, _ in self._patterns]
+        return BytesAhoCorasick(patterns, MatchKind.LeftmostLongest)
 
     def find(self, data: bytes) -> Iterator[tuple[int, str, str]]:
         """Each hit's offset, kind and word."""
-        for index, start, end in self._automaton.find_matches_as_indexes(data) if self else ():
+        for index, start, end in self._automaton.find_matches_as_indexes(data):
             text, kind = self._patterns[index]
             if kind == "marker":
                 is_hit = bool(_MARKERS[text].match(data, start))
@@ -69,8 +66,6 @@ class Words:
             else:
                 before, after = data[start - 1 : start] or b" ", data[end : end + 1] or b" "
                 is_hit = before[0] not in _WORD_BYTES and after[0] not in _WORD_BYTES
-                if kind == "defined":
-                    is_hit = is_hit and bool(_DEFINES.search(data, max(0, start - 80), start))
             if is_hit:
                 yield start, kind, text.decode()
 
@@ -97,6 +92,20 @@ def _names_package(data: bytes, start: int, end: int) -> bool:
     return is_argument and bool(_ABOUT_VERSIONS.search(data, max(0, start - 80), end + 80))
 
 
+def macros_defined(data: bytes) -> frozenset[bytes]:
+    """The names that C++ code may define or undefine."""
+    return frozenset(_DEFINITION.findall(data))
+
+
+def may_take(data: bytes, names: Iterable[str]) -> bool:
+    """Whether Python code can get one of these names from another module, or patch it there."""
+    choice = "|".join(map(re.escape, names)).encode()
+    if re.search(rb"""[."']\s*(%s)\b|patch\.multiple""" % choice, data):
+        return True
+    imported = b" ".join(re.findall(rb"import\b\s*(\([^)]*|(?:[^\n\\]|\\\s*)*)", data))
+    return bool(re.search(rb"\*|\b(%s)\b" % choice, imported))
+
+
 def seeds(settings: Settings, language: Language) -> set[str]:
     """What a file must hold to read a subject's version directly."""
     words = set()
@@ -106,7 +115,11 @@ def seeds(settings: Settings, language: Language) -> set[str]:
             continue
         for name in (*subject.python, *subject.guards):
             parts = name.removesuffix("()").split(".")
-            is_telling = "version" in parts[-1] and parts[-1] != "version"
+            is_telling = (
+                "version" in parts[-1]
+                and parts[-1] != "version"
+                and (len(parts) < 3 or "__" in name)
+            )
             words.add(".".join(parts[-1:] if is_telling or len(parts) < 2 else parts[-2:]))
             if not is_telling and len(parts) > 1:
                 words.add(f"{parts[-2]} import {parts[-1]}")

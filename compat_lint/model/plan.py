@@ -206,8 +206,13 @@ class Plan:
         floor = versions.show(self.floors.get(check.subject, (0,)))
         stays, dead = "", self.dead_lines_of(check)
         action: Action
-        if check in self.gone and not (cut and verdict.folds):
+        is_passed_by = (
+            cut and check.arm > max(cut.kept, default=check.arm) and None in cut.kept.values()
+        )
+        if check in self.gone and (is_passed_by or not (cut and verdict.folds)):
             action, reason = "remove", "it goes with the dead code around it"
+            body = check.chain.site.arms[check.arm].body
+            dead = (body.lines,) if is_passed_by and body else dead
         elif hold and (verdict.folds or self.judge.is_outdated(check)):
             action, reason = hold
             dead = dead if action == "manual" else ()

@@ -87,7 +87,8 @@ def _rewrite_file(
 
 def _comments(workspace: Workspace, plan: Plan, path: str) -> Iterator[Span]:
     """The annotations and suppressions that go with their checks."""
-    starts, lines = set(), set()
+    starts: set[tuple[int, int]] = set()
+    lines: set[int] = set()
     for note in plan.removed_notes:
         if note.path == path:
             starts.add(note.annotation.span.start)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import msgspec
 
@@ -10,21 +11,20 @@ from compat_lint.facts import FileFacts
 from compat_lint.frontends.cpp.definitions import Definitions, Macro
 from compat_lint.frontends.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
-from compat_lint.scan.files import Signature
+from compat_lint.scan.files import Listing
 from compat_lint.scan.gather import Progress
 from compat_lint.scan.pool import Pool
 from compat_lint.scan.worker import Read, Worker
 from compat_lint.source import language_of
 
 
-def analyse(
-    settings: Settings, signatures: dict[str, Signature], jobs: int, progress: Progress | None
-) -> Snapshot:
-    snapshot = Snapshot(signatures)
-    sizes = {path: signature[0] for path, signature in signatures.items()}
+def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress | None) -> Snapshot:
+    snapshot = Snapshot(listing)
+    sizes = {path: signature[0] for path, signature in listing.files.items()}
     with Pool(settings, sizes, jobs, progress) as pool:
-        _python(settings, pool, snapshot)
-        _cpp(settings, pool, snapshot)
+        pool.side_by_side(
+            partial(_python, settings, pool, snapshot), partial(_cpp, settings, pool, snapshot)
+        )
     return snapshot
 
 
@@ -68,17 +68,34 @@ def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     relevant = set(filter(settings.is_stamped, paths))
     outlined: set[str] = set()
     searched: set[str] = set()
+    defined: dict[str, frozenset[bytes]] = {}
     fresh = Words({*definitions.carriers, *settings.stamp.old_namespaces}, markers=True)
-    while fresh:
+    while True:
         searched |= fresh.names
-        snapshot.wanted |= fresh.names | fresh.defined
-        results = pool.map("C++ macros", Worker.outline_cpp, paths, fresh, set(outlined))
-        outlined.update(result.path for result in results)
-        relevant.update(result.path for result in results if result.is_relevant)
-        definitions.add(result.outline for result in results if result.outline)
-        fresh = Words(
-            definitions.carriers - searched, defined=definitions.wanted() - snapshot.wanted
+        found = (
+            pool.map(
+                "C++",
+                Worker.search_cpp,
+                [p for p in paths if p not in relevant or fresh.markers],
+                fresh,
+            )
+            if fresh
+            else []
         )
+        relevant.update(result.path for result in found if result.is_relevant)
+        defined |= {result.path: result.defined for result in found if result.defined}
+        snapshot.wanted |= definitions.wanted()
+        wanted = {name.encode() for name in snapshot.wanted}
+        homes = {path for path, names in defined.items() if not wanted.isdisjoint(names)}
+        if (
+            not (pending := sorted((relevant | homes) - outlined))
+            and definitions.carriers <= searched
+        ):
+            break
+        outlined.update(pending)
+        definitions.add(pool.map("C++", Worker.outline_cpp, pending))
+        # Macros are followed as far as their homes lead before the whole tree is searched again.
+        fresh = Words(() if pending else definitions.carriers - searched)
     macros = definitions.relevant()
     snapshot.carriers = definitions.carriers
     snapshot.providers.update(
@@ -95,21 +112,25 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
         return False
     for path in changed:
         snapshot.files.pop(path, None)
-    worker = Worker(settings, list(snapshot.signatures))
+    worker = Worker(settings, list(snapshot.listing.files))
     words = Words(snapshot.python_words, _packages(settings), markers=True)
     python = [path for path in changed if language_of(path) == "python"]
     results = worker.read_python(python, words, words, {})
     if any(facts.exports for facts, _ in results):
         return False
     cpp = [path for path in changed if language_of(path) == "cpp"]
-    words = Words({*snapshot.carriers, *settings.stamp.old_namespaces}, (), snapshot.wanted, True)
-    outlines = worker.outline_cpp(cpp, words, set())
+    found = worker.search_cpp(
+        cpp, Words({*snapshot.carriers, *settings.stamp.old_namespaces}, markers=True)
+    )
+    relevant = {result.path for result in found if result.is_relevant}
+    outlines = worker.outline_cpp(sorted(relevant))
     definitions = Definitions(snapshot.carriers, _reserved(settings))
-    definitions.add(result.outline for result in outlines if result.outline)
-    defined = {m.name for result in outlines if result.outline for m in result.outline.macros}
+    definitions.add(outlines)
+    defined = {name.decode() for result in found for name in result.defined}
+    defined.update(macro.name for outline in outlines for macro in outline.macros)
     if defined & snapshot.wanted or not definitions.wanted() <= snapshot.wanted:
         return False
-    if relevant := {result.path for result in outlines} | set(filter(settings.is_stamped, cpp)):
+    if relevant := relevant | set(filter(settings.is_stamped, cpp)):
         macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
         results += worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))
     _record(settings, snapshot, results)

@@ -11,11 +11,11 @@ import msgspec
 import compat_lint
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts
-from compat_lint.scan.files import Signature
+from compat_lint.scan.files import Listing
 
 
 class Snapshot(msgspec.Struct):
-    signatures: dict[str, Signature]
+    listing: Listing
     files: dict[str, FileFacts] = {}  # noqa: RUF012 - msgspec copies the default
     providers: set[str] = set()  # noqa: RUF012 - the files that other files' facts depend on
     python_words: set[str] = set()  # noqa: RUF012

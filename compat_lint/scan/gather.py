@@ -19,19 +19,20 @@ class Inventory(NamedTuple):
 def gather(
     settings: Settings, jobs: int = 1, use_cache: bool = False, progress: Progress | None = None
 ) -> Inventory:
-    signatures = list_files(settings)
     cache = Cache(settings) if use_cache else None
     snapshot = cache.load() if cache else None
-    if snapshot and snapshot.signatures.keys() != signatures.keys():
+    listing = list_files(settings, snapshot.listing if snapshot else None)
+    if snapshot and snapshot.listing.files.keys() != listing.files.keys():
         snapshot = None  # a new file can change what an import or an include means
-    known = snapshot.signatures if snapshot else {}
-    changed = [path for path, now in signatures.items() if known.get(path) != now or not now[2]]
+    known = snapshot.listing.files if snapshot else {}
+    changed = [path for path, now in listing.files.items() if known.get(path) != now or not now[2]]
+    is_new = not snapshot or snapshot.listing != listing
     if changed or not snapshot:
         from compat_lint.scan import analysis
 
         if not (snapshot and analysis.refresh(settings, snapshot, changed)):
-            snapshot = analysis.analyse(settings, signatures, jobs, progress)
-        snapshot.signatures = signatures
-        if cache:
-            cache.save(snapshot)
-    return Inventory(list(signatures), [snapshot.files[path] for path in sorted(snapshot.files)])
+            snapshot = analysis.analyse(settings, listing, jobs, progress)
+    if cache and (is_new or changed):
+        snapshot.listing = listing
+        cache.save(snapshot)
+    return Inventory(list(listing.files), [snapshot.files[path] for path in sorted(snapshot.files)])

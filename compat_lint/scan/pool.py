@@ -50,6 +50,21 @@ class Pool(ExitStack):
             )
             self.callback(self.executor.shutdown, cancel_futures=True)
 
+    def side_by_side(self, first: Callable[[], None], second: Callable[[], None]) -> None:
+        """Two drivers share the processes, so that one fills the gaps between the other's rounds."""
+        if not self.executor:
+            first()
+            second()
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        self.executor.submit(int)  # which forks the processes before there is a second thread
+        threads = ThreadPoolExecutor(1)
+        self.callback(threads.shutdown, wait=False)
+        other = threads.submit(second)
+        first()
+        other.result()
+
     def _batches(self, paths: Sequence[str]) -> Iterator[list[str]]:
         """Neighbours stay together, since they import the same modules."""
         limit = max(sum(map(self.sizes.__getitem__, paths)) // (self.jobs * BATCHES_PER_JOB), 1)
@@ -75,7 +90,7 @@ class Pool(ExitStack):
         """The results in the order of the paths, however many processes there are."""
         batches = list(self._batches(paths))
         call: Callable[..., list[T]] = method
-        if self.executor and len(batches) > 1:
+        if self.executor:
             futures = [self.executor.submit(_work, call, batch, *args) for batch in batches]
             answers = map(_result, futures)
         else:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,12 +11,14 @@ from compat_lint.errors import UnreadableError
 from compat_lint.facts import FileFacts, Language
 from compat_lint.frontends.cpp.definitions import Macro, Outline, outline
 from compat_lint.frontends.cpp.directives import Scan
-from compat_lint.frontends.words import Words
+from compat_lint.frontends.words import Words, macros_defined, may_take
 from compat_lint.source import Source, language_of, one_line
 
 if TYPE_CHECKING:
     from compat_lint.frontends.cpp.reader import CppReader
     from compat_lint.frontends.python.reader import PythonReader
+
+UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class Read(NamedTuple):
@@ -23,10 +26,10 @@ class Read(NamedTuple):
     consulted: set[str]
 
 
-class Outlined(NamedTuple):
+class Found(NamedTuple):
     path: str
-    is_relevant: bool  # and not only the home of a macro that is wanted
-    outline: Outline | None
+    is_relevant: bool
+    defined: frozenset[bytes]
 
 
 class Worker:
@@ -35,6 +38,7 @@ class Worker:
         self.paths = {
             lang: [p for p in paths if language_of(p) == lang] for lang in ("python", "cpp")
         }
+        self._prefix = os.path.join(settings.root, "")
         self._cpp: CppReader | None = None
 
     @cached_property
@@ -43,39 +47,57 @@ class Worker:
 
         return PythonReader(self.settings, self.paths["python"])
 
-    def _kinds_of_hit(self, path: str, words: Words) -> set[str]:
-        """A file that cannot be opened or is in UTF-16 may hold anything, so it counts as a hit."""
+    def _bytes(self, path: str) -> bytes | None:
         try:
-            with open(os.path.join(self.settings.root, path), "rb", buffering=0) as file:
+            with open(self._prefix + path, "rb", buffering=0) as file:
                 data = file.read()
         except OSError:
-            return {"name"}
-        if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-            data = data.replace(b"\0", b"")
-        return {kind for _, kind, _ in words.find(data)}
+            return None
+        return data.replace(b"\0", b"") if data[:2] in UTF_16_MARKS else data
+
+    def _holds_any(self, path: str, words: Words) -> bool:
+        """A file that cannot be opened may hold anything."""
+        data = self._bytes(path)
+        return data is None or any(words.find(data))
+
+    def _takes_any(self, path: str, exports: Words, own: Sequence[str]) -> bool:
+        data = self._bytes(path) or b""
+        names = {name for _, _, name in exports.find(data)}.difference(own)
+        return bool(names) and may_take(data, names)
 
     def read_python(
         self, paths: Sequence[str], fresh: Words, words: Words, own: dict[str, tuple[str, ...]]
     ) -> list[Read]:
-        """Read the files that hold a fresh word, other than one of their own exports."""
+        """Read the files that hold a fresh word. After the first round, those are other files' exports."""
         results = []
         for path in paths:
-            wanted = Words(fresh.names.difference(own[path])) if path in own else fresh
-            if self._kinds_of_hit(path, wanted):
+            is_first = fresh.markers
+            if (
+                self._holds_any(path, fresh)
+                if is_first
+                else self._takes_any(path, fresh, own.get(path, ()))
+            ):
                 facts = _guarded(path, "python", lambda path: self._python.read(path, words))
                 results.append(Read(facts, self._python.modules.consulted))
         return results
 
-    def outline_cpp(self, paths: Sequence[str], words: Words, known: set[str]) -> list[Outlined]:
+    def search_cpp(self, paths: Sequence[str], words: Words) -> list[Found]:
+        """The first round, which has the markers, also notes the macros of every file."""
         results = []
         for path in paths:
-            if kinds := self._kinds_of_hit(path, words):
-                try:
-                    scan = None if path in known else Scan(Source.read(self.settings.root / path))
-                except UnreadableError:
-                    scan = None
-                results.append(Outlined(path, kinds != {"defined"}, scan and outline(scan, path)))
+            data = self._bytes(path)
+            is_relevant = data is None or any(words.find(data))
+            defined = macros_defined(data) if data and words.markers else frozenset()
+            if is_relevant or defined:
+                results.append(Found(path, is_relevant, defined))
         return results
+
+    def outline_cpp(self, paths: Sequence[str]) -> list[Outline]:
+        outlines = []
+        for path in paths:
+            with suppress(UnreadableError):
+                outlines.append(outline(Scan(Source.read(self.settings.root / path)), path))
+        return outlines
 
     def read_cpp(
         self, paths: Sequence[str], macros: dict[str, list[Macro]], words: Words

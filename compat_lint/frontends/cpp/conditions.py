@@ -173,7 +173,7 @@ class Conditions:
         for name in queue:
             for macro in () if name in seen else self.macros.get(name, ()):
                 if not is_enclosed(macro.body or "") and integer(macro.body or "") is None:
-                    return name
+                    return macro.name
                 queue += NAME.findall(macro.body or "")[:1] if (macro.body or "(")[0] != "(" else []
             seen.add(name)
         return ""

@@ -3,7 +3,8 @@
 import ast
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from compat_lint.evaluate import library, requirements
 from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome
@@ -38,6 +39,7 @@ from compat_lint.frontends.python.statements import Closure, Env, Frame, Stateme
 
 MAX_CALL_DEPTH = 16
 MAX_HELPER_LINES = 150
+MAX_HELPER_ARGUMENTS = 4
 
 _TRANSPARENT = re.compile(
     r"lru_cache|cache|cached_property|property|staticmethod|classmethod|wraps|no_type_check"
@@ -66,6 +68,7 @@ class Calls(Statements):
     words: frozenset[str]  # the names that are known to carry a version
     helpers: dict[str, str]
     depth = 0
+    follows_all = False  # to find side effects, calls on run-time data are followed too
 
     @abstractmethod
     def attribute(self, val: Val, name: str) -> Alts: ...
@@ -75,6 +78,11 @@ class Calls(Statements):
 
     @abstractmethod
     def lookup(self, name: str, at: ast.expr | ast.stmt, frame: Frame) -> Alts: ...
+
+    @abstractmethod
+    def remembered(
+        self, scope: Scope, key: Hashable, compute: Callable[[], Alts], *, is_call: bool = False
+    ) -> Alts: ...
 
     def define(self, node: Definition, frame: Frame) -> Alts:
         if isinstance(node, ast.ClassDef):
@@ -156,14 +164,15 @@ class Calls(Statements):
     def _is_worth_following(self, spelt: str, args: Sequence[Val], frame: Frame) -> bool:
         """A call on run-time data is not, unless something in it points to a version."""
         name = spelt.rpartition(".")[2]
-        if frame.is_check or name in self.words or all(map(_is_fixed, args)):
+        if (self.follows_all and frame.is_check) or name in self.words or all(map(_is_fixed, args)):
             return True
-        if any(val.kind or requirements.package_named(self, val.data) for val in args):
+        if any(
+            val.kind == Kind.VERSION or requirements.package_named(self, val.data) for val in args
+        ):
             return True
-        is_local = name in frame.scope.module.scope.bindings and "." not in spelt
-        nodes = frame.scope.module.scope.bindings[name] if is_local else ()
+        nodes = () if "." in spelt else frame.scope.module.scope.bindings.get(name, ())
         is_own = any(isinstance(node, ast.FunctionDef | ast.Assign) for node in nodes)
-        return is_own or bool(_PLUMBING.fullmatch(name))
+        return (is_own and len(args) <= MAX_HELPER_ARGUMENTS) or bool(_PLUMBING.fullmatch(name))
 
     def call(
         self,
@@ -181,7 +190,7 @@ class Calls(Statements):
                 callee.function, [*callee.args, *args], callee.keywords | keywords, spelt
             )
         if isinstance(callee, Closure):
-            results = self._run_function(callee, args, keywords, is_complete)
+            results = self._call_closure(callee, args, keywords, is_complete)
             if strongest(results).kind or all(val.known for val in results):
                 return results
             guessed = library.guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
@@ -244,6 +253,16 @@ class Calls(Statements):
                 break
         return pack(list, kept)
 
+    def _call_closure(
+        self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
+    ) -> Alts:
+        run = partial(self._run_function, function, args, keywords, is_complete)
+        is_constant = all(val.known and not val.kind for val in (*args, *keywords.values()))
+        if function.frame.scope.parent or function.frame.is_inline or not is_constant:
+            return run()
+        key = function.node, repr((args, keywords)), is_complete
+        return self.remembered(function.frame.scope, key, run, is_call=True)
+
     def _run_function(
         self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
     ) -> Alts:
@@ -251,7 +270,7 @@ class Calls(Statements):
         if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - node.lineno > MAX_HELPER_LINES:
             self.note(EFFECT)
             return (UNKNOWN,)
-        if not self.state and any(map(requirements.operator_in, (*args, *keywords.values()))):
+        if any(map(requirements.operator_in, (*args, *keywords.values()))):
             self.note(OPERATOR)
         env = self._arguments(function, args, keywords, is_complete)
         outer, self.trace = self.trace, {}

@@ -30,6 +30,7 @@ from compat_lint.frontends.python.scopes import (
     blocks_of,
     bound_by,
     defaults_of,
+    dotted_name,
     end_of,
     imported_as,
     statements_in,
@@ -95,7 +96,7 @@ class Carriers:
                 stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
 
     def _add(self, name: str, scope: Scope, *, is_exported: bool = True) -> None:
-        if not scope.is_function or name in scope.declared:
+        if not scope.is_function or scope.declared.get(name) is ast.Global:
             scope = self.module.scope
         if (scope, name) in self._found:
             return
@@ -119,7 +120,8 @@ class Carriers:
         if isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node, scope)
         elif isinstance(node, Function):
-            self._function(node, scope)
+            if not self._function(node, scope):
+                self._seen.remove(node)  # its locals may yet turn out to carry a version
         elif isinstance(node, ast.If):
             for inner in statements_in([node]):
                 if isinstance(getattr(getattr(inner, "value", None), "value", None), bool):
@@ -169,16 +171,34 @@ class Carriers:
                 if _carries(alts, is_global=False):
                     self._add(target.attr, self.module.scope, is_exported=is_test(alts))
 
-    def _function(self, node: Function, scope: Scope) -> None:
+    def _function(self, node: Function, scope: Scope) -> bool:
+        """Whether its results were worth evaluating."""
+        inner = scope.child(node)
         for name, default in defaults_of(node.args).items():
             if self.is_hit(default):
-                self._add(name, scope.child(node))
-        statements = scope.child(node).statements
-        results = [n.value for n in statements if isinstance(n, ast.Return) and n.value]
-        if results and isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
-            compares = any(isinstance(n, ast.Compare) and self.is_hit(n) for n in results)
-            if self._is_helper(Val(Closure(node, Frame(scope))), compares):
-                self._add(node.name, scope)
+                self._add(name, inner)
+        results = [n.value for n in inner.statements if isinstance(n, ast.Return) and n.value]
+        if isinstance(node, ast.AsyncFunctionDef) or node.name.startswith("__"):
+            return True
+        literals = {n.value for n in results if isinstance(n, ast.Constant)}
+        has_inner = any(isinstance(n, Function) and self.is_hit(n) for n in inner.statements)
+        skips = any(
+            "skip" in dotted_name(n.func).lower()
+            for r in results
+            for n in ast.walk(r)
+            if isinstance(n, ast.Call)
+        )
+        if not (
+            any(map(self.is_hit, results))
+            or {True, False} <= literals
+            or (results and has_inner)
+            or skips
+        ):
+            return False
+        compares = any(isinstance(n, ast.Compare) and self.is_hit(n) for n in results)
+        if self._is_helper(Val(Closure(node, Frame(scope))), compares):
+            self._add(node.name, scope)
+        return True
 
     def _is_helper(self, val: Val, is_likely: bool = False) -> bool:
         """Whether calling this gives a version, a test of one, or a decorator that tests one."""

@@ -95,7 +95,9 @@ class Conditions:
         return msgspec.structs.replace(cond, is_pure=is_pure)
 
     def _is_query(self, call: ast.Call, scope: Scope, shadowed: Env) -> bool:
+        self.interpreter.follows_all = True
         self._survey(call, scope, shadowed)
+        self.interpreter.follows_all = False
         return EFFECT not in self.interpreter.trace
 
     def _test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:

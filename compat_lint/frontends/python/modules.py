@@ -25,6 +25,7 @@ class Modules:
         self.consulted: set[str] = set()
         self._loaded: dict[str, Module | None] = {}
         self._sources: dict[str, Source] = {}
+        self._stars: dict[tuple[Module, str], list[ast.stmt]] = {}
         self._found: dict[tuple[str, str], str | None] = {}
 
     def source(self, path: str) -> Source:
@@ -36,6 +37,11 @@ class Modules:
         if not (module := self._loaded.get(path)):
             module = self._loaded[path] = Module(path, self.source(path))
         return module
+
+    def drop(self, path: str) -> None:
+        self._stars = {key: found for key, found in self._stars.items() if key[0].path != path}
+        self._loaded.pop(path, None)
+        self._sources.pop(path, None)
 
     def weight(self) -> int:
         return sum(len(module.source.text) for module in self._loaded.values() if module)
@@ -114,17 +120,30 @@ class Modules:
         return Ref(stem.replace("/", "."), self._file_of(stem))
 
     def stars_binding(self, module: Module, name: str, seen: set[str]) -> list[ast.stmt]:
-        """The star imports of a module that bring in a name."""
-        found = []
+        """The star imports of a module that bring in a name, other than before its own definition."""
+        if "*" not in module.scope.bindings:
+            return []
+        if (module, name) in self._stars:
+            return self._stars[module, name]
+        own = module.scope.bindings.get(name, ())
+        hidden_until = own[0].lineno if own and own[0].col_offset == 0 else 0
+        is_outermost, found = not seen, list[ast.stmt]()
         seen.add(module.path)
-        for node in module.scope.bindings.get("*", ()):
+        for node in module.scope.bindings["*"]:
             assert isinstance(node, ast.ImportFrom)
-            path = self.imported_from(node, module.path).file
+            path = (
+                self.imported_from(node, module.path).file if node.lineno > hidden_until else None
+            )
             other = self.defining(path, name) if path and path not in seen else None
-            if other and _is_public(other, name):
-                if name in other.scope.bindings or self.stars_binding(other, name, seen):
-                    found.append(node)
-        return [*found]
+            if (
+                other
+                and _is_public(other, name)
+                and (name in other.scope.bindings or self.stars_binding(other, name, seen))
+            ):
+                found.append(node)
+        if is_outermost:
+            self._stars[module, name] = found
+        return found
 
 
 def _is_public(module: Module, name: str) -> bool:

@@ -3,10 +3,11 @@
 import ast
 import builtins
 from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import library
-from compat_lint.evaluate.events import EFFECT, FLOOR, Read, State, Trace
+from compat_lint.evaluate.events import EFFECT, FLOOR, Outcome, Read, State, Trace
 from compat_lint.evaluate.expressions import chosen_by
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -27,6 +28,7 @@ from compat_lint.frontends.python.calls import Calls, Class, decorators_of
 from compat_lint.frontends.python.modules import Modules
 from compat_lint.frontends.python.scopes import (
     Function,
+    Module,
     Position,
     Scope,
     defaults_of,
@@ -39,6 +41,21 @@ from compat_lint.frontends.python.slices import END, Slicer
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 
 FLOOR_NAMES = ("MIN_SUPPORTED_VERSION", "MIN_SUPPORTED")
+LONG_LOOKUP = 60  # steps
+
+
+class Entry(NamedTuple):
+    alts: Alts
+    trace: Trace
+    is_risky: bool
+    steps: int
+
+
+class Notes(NamedTuple):
+    """What has been worked out about one module."""
+
+    slicers: dict[Scope, dict[str, Slicer | None]]
+    values: dict[tuple[Hashable, State | str | None], Entry]
 
 
 class Interpreter(Calls):
@@ -56,15 +73,15 @@ class Interpreter(Calls):
         }
         self.roots = {name.partition(".")[0] for name in self.symbols}
         self._where: tuple[ast.expr, Frame] | None = None
-        self._slices: dict[Hashable, list[list[ast.stmt]] | None] = {}
-        self._memo: dict[tuple[Hashable, State | str | None], tuple[Alts, Trace]] = {}
+        self._notes: dict[Module, Notes] = {}
         self._pending: set[Hashable] = set()
         self._cycles = 0
 
     def expect(self, words: frozenset[str]) -> None:
         if words != self.words:
             self.words = words
-            self._memo.clear()
+            for notes in self._notes.values():
+                notes.values.clear()
 
     def comparing(self, node: ast.expr, frame: Frame) -> None:
         self._where = node, frame
@@ -122,50 +139,81 @@ class Interpreter(Calls):
         stars = [] if scope.parent else self.modules.stars_binding(scope.module, name, set())
         return [*scope.bindings.get(name, ()), *stars]
 
-    def slices(
+    def _slices(
         self, scope: Scope, name: str, at: Position, is_late: bool
     ) -> list[list[ast.stmt]] | None:
-        key = scope, name, at, is_late
-        if key not in self._slices:
+        known = self._notes_on(scope)
+        if name not in known.slicers.setdefault(scope, {}):
             bindings = self.bindings(scope, name) if scope.owns(name) or not scope.parent else []
-            slicer = Slicer(name, bindings)
-            points = [at, *(slicer.later_ends(scope.node.body, at) if is_late else ())]
-            is_bound = bindings or name in scope.parameters
-            is_bound = is_bound or (not scope.parent and name in scope.module.outer_writes)
-            self._slices[key] = (
-                [slicer.up_to(scope.node.body, p) for p in points] if is_bound else None
-            )
-        return self._slices[key]
+            is_written = not scope.parent and name in scope.module.outer_writes
+            is_bound = bindings or name in scope.parameters or is_written
+            known.slicers[scope][name] = Slicer(name, bindings) if is_bound else None
+        slicer = known.slicers[scope][name]
+        return slicer.slices(scope.node.body, at, is_late) if slicer else None
+
+    def _notes_on(self, scope: Scope) -> Notes:
+        if scope.module not in self._notes:
+            self._notes[scope.module] = Notes({}, {})
+        return self._notes[scope.module]
+
+    def forget(self, module: Module) -> None:
+        self._notes.pop(module, None)
 
     def _bound_in(self, scope: Scope, name: str, at: Position, is_late: bool) -> Alts | None:
         """None if the scope does not bind the name, and nothing if it has no value here."""
-        if (slices := self.slices(scope, name, at, is_late)) is None:
+        if (slices := self._slices(scope, name, at, is_late)) is None:
             return None
         if name in FLOOR_NAMES:
             self.note(FLOOR)
-        key = scope, name, *(id(step) for steps in slices for step in (*steps, None))
-        return self._remembered(key, lambda: self._run_slices(scope, name, slices))
+        key = scope, name, *map(tuple, slices)
+        return self.remembered(scope, key, lambda: self._run_slices(scope, name, slices))
 
-    def _remembered(self, key: Hashable, compute: Callable[[], Alts]) -> Alts:
-        """Evaluate a definition once for each state, or once for all if it reads no version."""
-        if not (entry := self._memo.get((key, "any")) or self._memo.get((key, self.state))):
+    def remembered(
+        self, scope: Scope, key: Hashable, compute: Callable[[], Alts], *, is_call: bool = False
+    ) -> Alts:
+        """Evaluate once for each state, or once for all if no version is read.
+
+        What a definition did is over by the time its name is read; what a call does is not.
+        """
+        memo = self._notes_on(scope).values
+        entry = memo.get((key, "any")) or memo.get((key, self.state))
+        if not (entry := entry or self._from_overview(memo.get((key, None)))):
             if key in self._pending:
                 self._cycles += 1
+                self.trace |= {EFFECT: None} if is_call else {}
                 return (UNKNOWN,)
             outer, self.trace, cycles, risks = self.trace, {}, self._cycles, self.risks
-            depth, self.depth = self.depth, 0
+            depth, self.depth = self.depth, self.depth if is_call else 0
+            steps = self.steps
             self._pending.add(key)
             try:
-                entry = compute(), self.trace
+                entry = Entry(
+                    compute(), self.trace, is_call and self.risks > risks, self.steps - steps
+                )
             finally:
                 self._pending.remove(key)
                 self.trace, self.risks, self.depth = outer, risks, depth
-            entry[1].pop(EFFECT, None)
+            if not is_call:
+                entry.trace.pop(EFFECT, None)
             if cycles == self._cycles or not self._pending:
-                varies = any(type(event) is Read for event in entry[1])
-                self._memo[key, self.state if varies else "any"] = entry
-        self.trace |= entry[1]
-        return entry[0]
+                varies = any(type(event) is Read for event in entry.trace)
+                memo[key, self.state if varies else "any"] = entry
+        self.trace |= entry.trace
+        self.risks += entry.is_risky
+        return entry.alts
+
+    def _from_overview(self, entry: Entry | None) -> Entry | None:
+        """A long lookup that hands the version on untouched need not run again in each state."""
+        if (
+            not entry
+            or entry.steps < LONG_LOOKUP
+            or not any(val.kind or not val.known for val in entry.alts)
+        ):
+            return None
+        if any(type(event) is Outcome for event in entry.trace):
+            return None
+        alts = tuple(filter(None, map(self.specialised, entry.alts)))
+        return entry._replace(alts=alts) if len(alts) == len(entry.alts) else None
 
     def _run_slices(self, scope: Scope, name: str, slices: list[list[ast.stmt]]) -> Alts:
         values = [val for steps in slices for val in self._run_slice(scope, name, steps)]
@@ -248,8 +296,8 @@ class Interpreter(Calls):
         if isinstance(data, Ref):
             return self._member(data, name)
         if isinstance(data, Class):
-            return self._remembered(
-                (data.scope, data.is_instance, name), lambda: self._field(data, name)
+            return self.remembered(
+                data.scope, (data.scope, data.is_instance, name), lambda: self._field(data, name)
             )
         if isinstance(data, library.Distribution):
             return (data.version if name == "version" else UNKNOWN,)
@@ -269,6 +317,8 @@ class Interpreter(Calls):
         ):
             return (Val(member),)
         module = self.modules.defining(package.file, name) if package.file else None
+        if module and member.file and name not in module.scope.bindings:
+            return (Val(member),)
         alts = self._bound_in(module.scope, name, END, False) if module else None
         if alts is None or (member.file and alts == (UNKNOWN,)):
             return (Val(member),)

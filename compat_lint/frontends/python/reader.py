@@ -16,12 +16,12 @@ from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions, has_check
 from compat_lint.frontends.python.modules import Modules
 from compat_lint.frontends.python.names import FLOOR_NAMES, Interpreter
-from compat_lint.frontends.python.scopes import dotted_name, head_of
+from compat_lint.frontends.python.scopes import Module, dotted_name, head_of
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.words import Words
 
-# Syntax trees take about a hundred bytes a character, so they are dropped past this many.
-MAX_KEPT_CHARACTERS = 1_500_000
+# Syntax trees take up to a hundred bytes a character, so they are dropped past this many.
+MAX_KEPT_CHARACTERS = 3_000_000
 
 _PATCHER = re.compile(r"(?i)patch|mock|setattr|delattr|setitem")
 
@@ -31,6 +31,7 @@ class PythonReader:
         self.settings = settings
         self.paths = paths
         self.tests: dict[Hashable, Test] = {}
+        self._dropped = 0
         self._forget()
 
     def _forget(self) -> None:
@@ -41,12 +42,24 @@ class PythonReader:
 
     def read(self, path: str, words: Words) -> FileFacts:
         if self.modules.weight() > MAX_KEPT_CHARACTERS:
+            self._dropped += self.modules.weight()
             self._forget()
+        if self._dropped > MAX_KEPT_CHARACTERS:
+            self._dropped = 0
             gc.collect()
         if words.names != self.interpreter.words:
             self.tests.clear()
         self.interpreter.expect(words.names)
         module = self.modules.load(path)
+        facts = self._facts(module, words)
+        if not facts.exports and path not in self.modules.consulted:
+            self.modules.drop(path)
+            self.interpreter.forget(module)
+            self._dropped += len(module.source.text)
+        return facts
+
+    def _facts(self, module: Module, words: Words) -> FileFacts:
+        path = module.path
         text = module.source.text
         carriers = Carriers(self.interpreter, module, words.offsets(text))
         conditions = Conditions(carriers, self.tests)

@@ -32,13 +32,25 @@ class Slicer:
         self.name = name
         self.bindings = set(bindings)
         self.positions = sorted(map(start_of, bindings))
+        self._wholes: dict[ast.stmt, list[ast.stmt]] = {}
+        self._slices: dict[tuple[Position, bool], list[list[ast.stmt]]] = {}
+
+    def slices(self, body: Sequence[ast.stmt], at: Position, is_late: bool) -> list[list[ast.stmt]]:
+        """The slice at a position; if `is_late`, also after each statement that changes the name."""
+        if (at, is_late) not in self._slices:
+            later = [end_of(node) for node in self._relevant(body, END)] if is_late else []
+            points = [at, *(end for end in later if end > at)]
+            self._slices[at, is_late] = [self.up_to(body, point) for point in points]
+        return self._slices[at, is_late]
 
     def up_to(self, block: Sequence[ast.stmt], until: Position = END) -> list[ast.stmt]:
         kept: list[ast.stmt] = []
         for node in self._relevant(block, until):
             if until < end_of(node):
                 return kept + self._on_the_way(node, until)
-            kept += self._whole(node)
+            if node not in self._wholes:
+                self._wholes[node] = self._whole(node)
+            kept += self._wholes[node]
         return kept
 
     def _relevant(self, block: Sequence[ast.stmt], until: Position) -> list[ast.stmt]:
@@ -46,10 +58,6 @@ class Slicer:
         indexes = {bisect_right(block, p, key=start_of) - 1 for p in self.positions}
         nodes = (block[index] for index in sorted(indexes) if index >= 0)
         return [n for n in nodes if start_of(n) < until and any_within(self.positions, n)]
-
-    def later_ends(self, block: Sequence[ast.stmt], position: Position) -> list[Position]:
-        """The end of each statement that may still change the name after a position."""
-        return [end_of(node) for node in self._relevant(block, END) if end_of(node) > position]
 
     def _unknown(self) -> list[ast.stmt]:
         return [ast.Assign([ast.Name(self.name, ast.Store())], Anything())]

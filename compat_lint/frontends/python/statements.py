@@ -212,7 +212,8 @@ class Statements(Expressions[Frame], ABC):
 
     def _try(self, node: ast.Try, frame: Frame) -> Env | None:
         env: Env | None = frame.env
-        interrupted, refusals = [], frame.refusals
+        interrupted: list[Env | None] = []
+        refusals = frame.refusals
         for statement in node.body:
             risks, before = self.risks, env
             env = self.run([statement], frame, env)
