@@ -7,7 +7,9 @@ from tests.harness import Repo
 
 
 @pytest.fixture(autouse=True)
-def _private_cache(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> None:
+def _private_cache(
+    tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch
+) -> None:
     monkeypatch.setenv("COMPAT_LINT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
 
 

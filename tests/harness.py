@@ -52,12 +52,14 @@ class Repo:
         self.root = root
 
     def with_layer(self) -> "Repo":
-        return self.add({
-            "demo/__init__.py": "",
-            "demo/_compat/__init__.py": "",
-            "demo/_compat/version.py": VERSION_PY,
-            "demo/csrc/_compat/version.h": VERSION_H,
-        })
+        return self.add(
+            {
+                "demo/__init__.py": "",
+                "demo/_compat/__init__.py": "",
+                "demo/_compat/version.py": VERSION_PY,
+                "demo/csrc/_compat/version.h": VERSION_H,
+            }
+        )
 
     def add(self, files: dict[str, str | bytes]) -> "Repo":
         for name, content in files.items():
@@ -96,7 +98,9 @@ class Repo:
         return [(f["path"], f["line"], f["rule"]) for f in self.json("check", *args)["findings"]]
 
     def checks(self, *args: str) -> list[tuple[int, str, str | None]]:
-        return [(c["line"], c["subject"], c["threshold"]) for c in self.json("list", *args)["checks"]]
+        return [
+            (c["line"], c["subject"], c["threshold"]) for c in self.json("list", *args)["checks"]
+        ]
 
     def actions(self, *args: str) -> list[tuple[int, str]]:
         return [(item["line"], item["action"]) for item in self.json("prune", *args)["items"]]

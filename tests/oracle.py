@@ -3,6 +3,7 @@
 import builtins
 import re
 import subprocess
+from functools import cache
 from itertools import product
 from types import SimpleNamespace
 from typing import Any
@@ -18,6 +19,8 @@ TORCH = (
 CUDA = (None, "12.4", "12.8", "13.0", "13.2")
 PADDLE = ("0.0.0", "3.0.0", "3.3.1")
 
+_parsed = cache(Version)
+
 
 class TorchVersion(str):
     """Like torch's own: every comparison but `!=` goes by PEP 440."""
@@ -28,7 +31,7 @@ class TorchVersion(str):
 def _by_pep_440(name: str) -> Any:
     def compare(self: str, other: Any) -> bool:
         text = ".".join(map(str, other)) if isinstance(other, tuple) else str(other)
-        return getattr(Version(self), name)(Version(text))
+        return getattr(_parsed(str(self)), name)(_parsed(text))
 
     return compare
 
@@ -37,21 +40,33 @@ for _name in ("__lt__", "__le__", "__gt__", "__ge__", "__eq__"):
     setattr(TorchVersion, _name, _by_pep_440(_name))
 
 
-def run_python(code: Any, torch: str, flag: bool = False, cuda: str | None = None, paddle: str = "3.0.0") -> list[str]:
+def run_python(
+    code: Any, torch: str, flag: bool = False, cuda: str | None = None, paddle: str = "3.0.0"
+) -> list[str]:
     """Everything that a module logs, and then the kind of exception that ends it."""
     logged: list[str] = []
     fakes = {
-        "torch": SimpleNamespace(__name__="torch", __version__=TorchVersion(torch), version=SimpleNamespace(cuda=cuda)),
+        "torch": SimpleNamespace(
+            __name__="torch", __version__=TorchVersion(torch), version=SimpleNamespace(cuda=cuda)
+        ),
         "paddle": SimpleNamespace(__version__=paddle),
         "probe": SimpleNamespace(flag=flag, log=lambda value: logged.append(repr(value))),
-        "demo._compat.version": SimpleNamespace(CURRENT_VERSION=Version(torch).release[:2]),
+        "demo._compat.version": SimpleNamespace(CURRENT_VERSION=_parsed(torch).release[:2]),
     }
+
+    release = _parsed(torch).release
+    fakes["helpers"] = SimpleNamespace(
+        MAJOR=release[0], MINOR=release[1], at_least=lambda *v: release[:2] >= v
+    )
 
     def fake_import(name: str, *args: Any) -> Any:
         return fakes.get(name) or __import__(name, *args)
 
     try:
-        exec(code, {"__builtins__": {**vars(builtins), "__import__": fake_import}, "__name__": "case"})
+        exec(
+            code,
+            {"__builtins__": {**vars(builtins), "__import__": fake_import}, "__name__": "case"},
+        )
     except Exception as error:
         logged.append(type(error).__name__)
     return logged
@@ -83,7 +98,9 @@ def preprocess(text: str, states: list[dict[str, int]]) -> list[str]:
         parts += [f"#define {name} {value}\n" for name, value in macros.items()]
         parts += [body, "\n@@@\n", *(f"#undef {name}\n" for name in (*macros, *own))]
     command = ["g++", "-E", "-P", "-w", "-std=gnu++2b", "-x", "c++", "-"]
-    result = subprocess.run(command, input="".join(parts), capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        command, input="".join(parts), capture_output=True, text=True, check=False
+    )
     assert result.returncode == 0, result.stderr
     return ["".join(part.split()) for part in result.stdout.split("@@@")[:-1]]
 

@@ -36,7 +36,12 @@ def prune_twice(repo: Repo, path: str, text: str) -> str:
 
 
 def code_lines(text: str) -> list[str]:
-    prelude = (*PRELUDE.splitlines(), INCLUDE.strip(), "from probe import flag", "from probe import log")
+    prelude = (
+        *PRELUDE.splitlines(),
+        INCLUDE.strip(),
+        "from probe import flag",
+        "from probe import log",
+    )
     return [line for line in text.splitlines() if line.strip() and line not in prelude]
 
 
@@ -79,7 +84,13 @@ def compiled_behaviour(repo: Repo, text: str) -> list[bytes]:
         text += 'int main() { printf("%d", kNew); }\n'
     outputs = []
     for minor in (13, 15):
-        flags = ["-DTORCH_VERSION_MAJOR=2", f"-DTORCH_VERSION_MINOR={minor}", "-include", "stdio.h", "-I."]
+        flags = [
+            "-DTORCH_VERSION_MAJOR=2",
+            f"-DTORCH_VERSION_MINOR={minor}",
+            "-include",
+            "stdio.h",
+            "-I.",
+        ]
         command = ["g++", "-std=c++17", "-w", *flags, "-x", "c++", "-", "-o", "../case"]
         subprocess.run(command, input=text.encode(), cwd=repo.root, check=True)
         outputs.append(subprocess.check_output([repo.root.parent / "case"]))

@@ -30,5 +30,7 @@ def test_example_has_the_finding_and_its_replacement_has_none(repo: Repo, rule: 
         if (mark := MARK.search(line))
     ]
     assert [name for _, _, name in marked] == [rule]
-    assert repo.add({path: MARK.sub("", text) for path, text in example.items()}).findings() == marked
+    assert (
+        repo.add({path: MARK.sub("", text) for path, text in example.items()}).findings() == marked
+    )
     assert repo.add({**replacement}).findings() == []

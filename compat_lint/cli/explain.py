@@ -21,5 +21,5 @@ def run(rule: str | None) -> int:
 
         Console().print(Markdown(catalogue.page(rule)))
     else:
-        sys.stdout.write(catalogue.page(rule))
+        styled.write(catalogue.page(rule))
     return 0

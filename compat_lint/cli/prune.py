@@ -1,7 +1,6 @@
 """`compat-lint prune`."""
 
 import gc
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -67,8 +66,7 @@ def _print_patch(changes: list[output.Change], root: Path) -> None:
     base = (
         here if all(change.path.is_relative_to(here) for change in changes) else repository_of(root)
     )
-    sys.stdout.flush()
-    sys.stdout.buffer.write(b"".join(output.patch(change, base) for change in sorted(changes)))
+    styled.write(b"".join(output.patch(change, base) for change in sorted(changes)))
 
 
 def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:

@@ -130,6 +130,6 @@ class Request:
         if self.output or result is None:
             styled.show(lines())
         elif isinstance(result, str):
-            sys.stdout.write(result)
+            styled.write(result)
         else:
             styled.show(result)

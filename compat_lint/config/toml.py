@@ -49,4 +49,5 @@ def convert(data: object, kind: type[T], where: str) -> T:
             problem = f"unknown key '{unknown[1]}'{suggestion(unknown[1], keys)}"
         else:
             problem = str(error).replace("`$.", "`").replace(" - at", " at").replace("[...]", "")
+            problem += '; a version needs quotes, as in "2.10"' if "got `float`" in problem else ""
         raise UserError(f"{where}: {problem}") from error

@@ -224,11 +224,13 @@ def _find_slip(
     if length < len(constant):
         fix = f"{length} parts of the version meet {len(constant)}, so write {constant[:length]}"
         fix += " or compare the whole release"
+    elif isinstance(data, tuple | list) and op in (">", "<="):
+        fix = f"a longer tuple sorts after its prefix, so compare `[:{len(constant)}]` of it"
     else:
         fix = f"write {_right_spelling(op, constant)}"
     build = data if is_local else versions.dotted(probe)
     message = f"`{op} {versions.dotted(constant)}` is {str(result).lower()} on {build}; {fix}"
-    machine.note(Slip(message, machine.place()))
+    machine.note(Slip(probe, message, machine.place()))
 
 
 def _right_spelling(op: str, constant: Version) -> str:

@@ -60,6 +60,7 @@ class Wrong(NamedTuple):
 
 
 class Slip(NamedTuple):
+    version: Version
     message: str
     place: Place | None
 
@@ -76,6 +77,7 @@ Event = Read | Named | Number | Outcome | Lossy | Wrong | Slip | Doubt | Mark | 
 Trace = dict[Event, None]  # a set that keeps its order
 
 EFFECT = Mark("side effect")
+LOOKUP = Mark("asks for package metadata")
 SKIP = Mark("skips a test")
 FLOOR = Mark("names the floor")
 OPERATOR = Mark("the caller chose the operator")

@@ -22,7 +22,7 @@ def intended(comparisons: Sequence[Lossy], minors: Collection[int]) -> tuple[Ver
 
 
 def found(events: Trace, table: Table | None) -> Iterator[Fault]:
-    for slip in [event for event in events if type(event) is Slip][:1]:
+    for slip in sorted((event for event in events if type(event) is Slip), key=lambda e: e[:2])[:1]:
         yield Fault("boundary-slip", slip.message, None if OPERATOR in events else slip.place)
     lossy = [event for event in events if type(event) is Lossy]
     wrong = [event for event in events if type(event) is Wrong]

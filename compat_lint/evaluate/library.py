@@ -8,7 +8,7 @@ from packaging.version import Version as Parsed
 
 from compat_lint.evaluate import requirements, text
 from compat_lint.evaluate.comparisons import compare, contains, release_in
-from compat_lint.evaluate.events import EFFECT, OPERATOR, SKIP, Outcome
+from compat_lint.evaluate.events import EFFECT, LOOKUP, OPERATOR, SKIP, Outcome
 from compat_lint.evaluate.loose import Loose
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
 from compat_lint.evaluate.operators import MAX_ITEMS, subscript
@@ -53,6 +53,7 @@ _QUERY = re.compile(
     r"|len|type|which|device_count|get_device_\w+|current_device|system|machine|\w+_available"
     r"|dim|size|numel|keys|values|items|lower|upper|strip|startswith|endswith"
 )
+_COMPARER = re.compile(r"(?i)^(op|test|operat\w+|comp\w*|cmp)$|at_least|newer|older")
 _NOT_A_HELPER = re.compile(
     r"(Error|Exception|Warning|Requirement)$|^(print|format|join|append|add|skip\w*|log\w*|warn\w*"
     r"|info|debug|error|assert\w+|\w*install\w*|run|str|patch|object|setattr|get|dict|dumps)$"
@@ -103,6 +104,7 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
         return (_parse(last, first),)
     if _METADATA.fullmatch(name) or _DISTRIBUTION.fullmatch(name):
         machine.risks += 1
+        machine.note(LOOKUP)
         subject = requirements.package_named(machine, first.data)
         version = machine.read(subject, subject.name, "text") if subject else UNKNOWN
         return (version if last == "version" else Val(Distribution(version)),)
@@ -262,6 +264,14 @@ def guess(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, 
     if version.kind != Kind.VERSION:
         return (is_helper and requirements.call_helper(machine, last, "", given)) or (UNKNOWN,)
     others = [val for val in given if not val.kind and not requirements.operator_in(val)]
+    if (
+        len(args) == len(given) == 2
+        and is_helper
+        and others == [UNKNOWN]
+        and _COMPARER.search(last)
+    ):
+        machine.note(Outcome(machine.place(), None, is_general=True))
+        return (Val(Unknown.ANY, version.subject, Kind.GENERAL),)
     releases = [val for val in others if type(val.data) is not int and release_in(val.data)]
     if is_helper and len(releases) == len(others) == 1 and not last[:1].isupper():
         machine.note(Outcome(machine.place(), None))

@@ -12,6 +12,7 @@ from compat_lint.evaluate.comparisons import ONE_DIGIT
 from compat_lint.evaluate.events import (
     EFFECT,
     FLOOR,
+    LOOKUP,
     Doubt,
     Lossy,
     Named,
@@ -225,6 +226,7 @@ def tabulate(
         is_boolean=prober.is_boolean,
         is_lossy=bool(lossy),
         is_general=any(outcome.is_general for outcome in outcomes),
+        looks_up=LOOKUP in overview,
         names_floor=FLOOR in overview,
         intended=faults.intended(
             lossy, {c for c, fit in prober.numbers() if not (fit and fit[0] == 1)}

@@ -37,6 +37,7 @@ class Words:
         self.names = frozenset(names)
         self.packages = frozenset(packages)
         self.markers = markers
+        self._overlaps = not all(map(str.isidentifier, self.names))  # as `a.b` and `b_c` can
 
     def __reduce__(self) -> tuple[object, ...]:
         return Words, (self.names, self.packages, self.markers)
@@ -53,11 +54,13 @@ class Words:
     @cached_property
     def _automaton(self) -> BytesAhoCorasick:
         patterns = [text for text, _ in self._patterns]
-        return BytesAhoCorasick(patterns, MatchKind.LeftmostLongest)
+        return BytesAhoCorasick(
+            patterns, MatchKind.Standard if self._overlaps else MatchKind.LeftmostLongest
+        )
 
     def find(self, data: bytes) -> Iterator[tuple[int, str, str]]:
         """Each hit's offset, kind and word."""
-        for index, start, end in self._automaton.find_matches_as_indexes(data):
+        for index, start, end in self._automaton.find_matches_as_indexes(data, self._overlaps):
             text, kind = self._patterns[index]
             if kind == "marker":
                 is_hit = bool(_MARKERS[text].match(data, start))
@@ -125,7 +128,12 @@ def seeds(settings: Settings, language: Language) -> set[str]:
                 words.add(f"{parts[-2]} import {parts[-1]}")
             if len(parts) > 2:
                 module = ".".join(parts[:-1])
-                words |= {f"{module} import", f"{module} as", f"{parts[-3]} import {parts[-2]}"}
+                words |= {
+                    f"{module},",
+                    f"{module} import",
+                    f"{module} as",
+                    f"{parts[-3]} import {parts[-2]}",
+                }
             if name.endswith("()") and len(parts[-1]) > 6:
                 words.add(parts[-1])
     if language == "python":

@@ -49,7 +49,9 @@ def load(path: Path) -> Counter[Key]:
             f"cannot read the baseline {path}: {error.strerror}; --update-baseline writes it"
         ) from error
     except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
-        raise UserError(f"{path} is not a baseline: {error}") from error
+        raise UserError(
+            f"{path} is not a baseline that compat-lint wrote; restore it, or delete it"
+        ) from error
     counts: Counter[Key] = Counter()
     for entry in entries:
         counts[Key(entry.path, entry.rule, entry.code)] += entry.count

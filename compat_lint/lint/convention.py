@@ -27,10 +27,13 @@ def _problem(note: Note, project: Project) -> str:
     known = project.settings.known_subjects
     if note.subject not in known and not note.annotation.problem:
         return f"unknown subject '{note.subject}'{suggestion(note.subject, known)}"
-    return (
-        note.annotation.problem
-        and f"{note.annotation.problem}; write `COMPAT(>= X.Y): what changed`"
+    problem = note.annotation.problem
+    right = (
+        "CAN REMOVE when MIN_SUPPORTED >= (X, Y)"
+        if "CAN REMOVE" in problem
+        else "COMPAT(>= X.Y): what changed"
     )
+    return problem and f"{problem}; write `{right}`"
 
 
 def _sound_notes(project: Project) -> Iterator[Note]:
@@ -65,7 +68,10 @@ def malformed_annotation(project: Project) -> Iterator[Finding]:
 
 def missing_can_remove(project: Project) -> Iterator[Finding]:
     for note in _sound_notes(project):
-        if not note.annotation.has_can_remove:
+        beside = (
+            a for a in project.files[note.path].annotations if a.covers == note.annotation.covers
+        )
+        if not (note.annotation.has_can_remove or any(not other.has_compat for other in beside)):
             line = f"CAN REMOVE when MIN_SUPPORTED >= {max(note.versions)}"
             yield at_note(
                 note, "missing-can-remove", f"COMPAT does not say when it can go; add `{line}`"

@@ -113,7 +113,7 @@ def _unreachable(chain: Chain, index: int, subject: str) -> Finding:
     if own and taken:
         first = own.threshold if own.threshold and not taken & 1 else None
         example = first or _before(own, taken)
-        message = f"an earlier arm already takes {show(example)} and every other version of this one; put the narrower check first"
+        message = f"this arm never runs: even on {show(example)} an earlier arm is taken; put the narrower check first"
         return at_check(own, "unreachable-branch", message)
     edge = next((show(check.threshold) for check in chain.checks if check.threshold), "any version")
     message = f"the earlier arms take every version of {subject}, {edge} included; delete this arm or correct them"

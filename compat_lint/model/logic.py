@@ -54,6 +54,7 @@ def either(regions: Sequence[Region]) -> Region:
 class Logic:
     def __init__(self, spaces: dict[str, Space], is_replaced: Callable[[Test], object]) -> None:
         self.spaces = spaces
+        self.settled: dict[int, tuple[str, bool]] = {}  # by `id`, with the subject that settles it
         self.is_replaced = is_replaced
         self._known: dict[tuple[int, str, bool], tuple[Cond, Truth]] = {}
 
@@ -65,6 +66,9 @@ class Logic:
 
     def _truth(self, cond: Cond, subject: str, is_lean: bool) -> Truth:
         space = self.spaces[subject]
+        by, value = self.settled.get(id(cond), (subject, False))
+        if by != subject:
+            return Truth(space.everything * value, space.everything * (not value))
         if not cond.parts:
             test = cond.test
             is_usable = test and test.subject == subject and (is_lean or not self.is_replaced(test))

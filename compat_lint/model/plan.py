@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from compat_lint import versions
-from compat_lint.facts import Annotation, Cond, Lines, Span
+from compat_lint.facts import Annotation, Lines, Span
 from compat_lint.model.checks import Chain, Check
 from compat_lint.model.coverage import Note
 from compat_lint.model.logic import compares
@@ -79,22 +79,27 @@ class Plan:
         self.floors = floors
         self.wants = wants
         self.judge = Judge(project, floors)
-        self.verdicts = {check: self.judge.verdict(check) for check in project.checks}
+        self.verdicts = self.judge.verdicts
+        self.cuts: dict[Chain, Cut] = {}
+        self.gone: set[Check] = set()
         self.holds: dict[Check, Hold] = dict(self._kept())
         feeders = self._feeders()
         self.guard_feeders = {check for check, hold in feeders if hold.reason.startswith("a guard")}
         self.holds = dict(feeders) | self.holds
-        self.cuts: dict[Chain, Cut] = {}
-        self.gone: set[Check] = set()
         for chain, reason in (blocked or {}).items():
             self._hold(chain, reason)
         by_file: dict[str, list[Chain]] = defaultdict(list)
         for chain in project.chains:
             if chain.checks and wants(chain.file.path):
                 by_file[chain.file.path].append(chain)
-        for chains in by_file.values():
-            while not self._cut_file(chains):
-                pass
+        count = -1
+        while by_file and count < len(self.holds):
+            count = len(self.holds)
+            self.cuts, self.gone = {}, set()
+            for chains in by_file.values():
+                while not self._cut_file(chains):
+                    pass
+            self.holds = dict(self._feeders()) | self.holds
 
     def _kept(self) -> Iterator[tuple[Check, Hold]]:
         settings = self.project.settings
@@ -115,18 +120,24 @@ class Plan:
             for test in check.tests:
                 if replaced := self.project.replacement_of(test):
                     hold = Hold("manual", replaced)
+                elif check in self.holds and self.holds[check].action == "manual":
+                    hold = Hold(
+                        "manual", f"a check in {check.path} that is left to you depends on it"
+                    )
                 elif check in self.holds:
                     user = "a guard" if check.is_guard else "an ignored check"
                     hold = Hold("keep", f"{user} in {check.path} depends on it")
                 else:
                     continue
-                for link in test.via:
+                for link in () if check in self.gone else test.via:
                     needed[link.path].setdefault(link.lines, hold)
         return [
             (check, hold)
             for check in self.project.checks
             for (first, last), hold in needed.get(check.path, {}).items()
-            if check.chain.site.span.line <= last and first <= check.chain.site.span.end_line
+            if self.verdicts[check].folds
+            and check.chain.site.span.line <= last
+            and first <= check.chain.site.span.end_line
         ]
 
     def _hold(self, chain: Chain, reason: str) -> None:
@@ -135,7 +146,7 @@ class Plan:
                 self.holds.setdefault(check, Hold("manual", reason))
 
     def reduce(self, chain: Chain, checks: Iterable[Check]) -> Cut:
-        values = {id(c): v for check in checks for c, v in _on_real_nodes(self.verdicts[check])}
+        values = {id(c): v for check in checks for c, v in self.verdicts[check].values()}
         guards = {check.arm for check in chain.checks if check.admits is not None}
         return Reducer(values, chain.file.language == "cpp").site(chain.site, guards)
 
@@ -151,7 +162,7 @@ class Plan:
             lost = chain.checks if cutter else []
             if free and not cutter:
                 try:
-                    if not self.judge.can_run(chain.region):
+                    if not self.judge.can_run(chain):
                         raise BlockedError("it stands in an outdated branch that stays")
                     cut = cuts[chain] = self.reduce(chain, free)
                 except BlockedError as error:
@@ -286,15 +297,6 @@ def describe(verdict: Verdict) -> str:
     if verdict.value is None:
         return f"its {'comparison is' if verdict.is_settled else 'lower bound is'} settled"
     return f"always {str(verdict.value).lower()}"
-
-
-def _on_real_nodes(verdict: Verdict) -> Iterator[tuple[Cond, bool]]:
-    """A run of operands is no node of the site's tree, so its value goes to the operands."""
-    for cond, value in verdict.folds:
-        yield cond, value
-        if cond.op in ("and", "or"):
-            is_neutral = value == (cond.op == "and")
-            yield from ((part, value) for part in (cond.parts if is_neutral else cond.parts[:1]))
 
 
 def _stays(cut: Cut, arm: int) -> str:

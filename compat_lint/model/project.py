@@ -105,7 +105,7 @@ class Project:
         patched, reassigned = self._replaced
         for link in test.via if patched or reassigned else ():
             if link.is_global and link.name in reassigned:
-                return f"{link.name} is reassigned in {reassigned[link.name]}"
+                return f"{link.name} is changed in {reassigned[link.name]}"
             if link.is_global and link.is_flag and link.name in patched:
                 return f"{link.name} is patched by name in {patched[link.name]}"
         return ""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from compat_lint import versions
 from compat_lint.config.subjects import NIGHTLIES
 from compat_lint.facts import Cond
-from compat_lint.model.checks import Check
-from compat_lint.model.logic import Region, compares, joined
+from compat_lint.model.checks import Chain, Check, chains_in
+from compat_lint.model.logic import Logic, Region, compares, joined
 from compat_lint.model.project import Project
 from compat_lint.versions import Version
 
@@ -20,6 +20,16 @@ class Verdict(NamedTuple):
     is_settled: bool = False  # nothing that tests a version is left
     value: bool | None = None
     doubt: str = ""  # why a check that looks outdated is not settled
+
+    def values(self) -> Iterator[tuple[Cond, bool]]:
+        """A run of operands is no node of the site's tree, so its value also goes to the operands."""
+        for cond, value in self.folds:
+            yield cond, value
+            if cond.op in ("and", "or"):
+                is_neutral = value == (cond.op == "and")
+                yield from (
+                    (part, value) for part in (cond.parts if is_neutral else cond.parts[:1])
+                )
 
 
 class Judge:
@@ -36,19 +46,48 @@ class Judge:
             )
             for name, floor in floors.items()
         }
+        self.reach = {check: check.reach for check in project.checks}
+        self.regions = {chain: chain.region for chain in project.chains}
+        self.verdicts = {check: self._verdict(check) for check in project.checks}
+        for path, chains in groupby(project.chains, lambda chain: chain.file.path):
+            if len({check.subject for check in project.checks_in[path]} & floors.keys()) > 1:
+                self._narrow(list(chains))
 
-    def can_run(self, region: Region) -> bool:
-        return all(states & self.supported.get(name, -1) for name, states in region.items())
+    def _narrow(self, chains: list[Chain]) -> None:
+        """What one subject settles narrows the states that reach the checks of another."""
+        checks = [check for chain in chains for check in chain.checks]
+        count = 0
+        while True:
+            logic = Logic(self.logic.spaces, self.logic.is_replaced)
+            logic.settled = {
+                id(cond): (c.subject, value)
+                for c in checks
+                for cond, value in self.verdicts[c].values()
+            }
+            if len(logic.settled) <= count:
+                return
+            count = len(logic.settled)
+            for chain, narrowed in zip(chains, chains_in(chains[0].file, logic), strict=True):
+                self.regions[chain] = narrowed.region
+                for check, twin in zip(chain.checks, narrowed.checks, strict=True):
+                    self.reach[check] = twin.reach
+                    self.verdicts[check] = self._verdict(check)
+
+    def can_run(self, chain: Chain) -> bool:
+        return all(
+            states & self.supported.get(name, -1) for name, states in self.regions[chain].items()
+        )
 
     def is_outdated(self, check: Check) -> bool:
         floor = self.floors.get(check.subject)
         return bool(floor and check.edges and check.edges[-1] <= floor)
 
-    def verdict(self, check: Check) -> Verdict:
+    def _verdict(self, check: Check) -> Verdict:
         floor = self.floors.get(check.subject)
-        if not floor or (check.threshold and check.threshold > floor):
+        edges = check.space.edges(check.lean)
+        if not floor or (edges and edges[0] > floor and not self.is_outdated(check)):
             return Verdict()
-        folds = list(self._folds(check.cond, check.subject, check.reach))
+        folds = list(self._folds(check.cond, check.subject, self.reach[check]))
         if not folds:
             return Verdict(doubt=self._doubt(check) if self.is_outdated(check) else "")
         folded = {id(leaf) for cond, _ in folds for leaf in cond.leaves()}
@@ -58,17 +97,11 @@ class Judge:
         return Verdict(folds, is_settled, folds[0][1] if folds[0][0] is check.cond else None)
 
     def _value(self, cond: Cond, subject: str, reach: int) -> bool | None:
-        """The one result of a condition from the floor up, if it is the floor that leaves only one."""
+        """The one result of a condition wherever it is reached from the floor up."""
         true, false, raises = self.logic.truth(cond, subject)
         supported = self.supported[subject]
-        for states in (reach, -1):
-            live = supported & states
-            if (
-                true & states
-                and false & states
-                and not raises & live
-                and bool(true & live) != bool(false & live)
-            ):
+        for live in (supported & reach, supported) if true and false else ():
+            if not raises & live and bool(true & live) != bool(false & live):
                 return bool(true & live)
         return None
 

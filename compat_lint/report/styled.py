@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
+from compat_lint.errors import UserError
 from compat_lint.source import printable
 
 Piece = str | tuple[str, str]  # text, or text and a style of rich
@@ -17,10 +18,24 @@ def plain(lines: Iterable[Line]) -> str:
     return "".join(printable(text.rstrip()) + "\n" for text in texts)
 
 
+def write(result: str | bytes) -> None:
+    """A reader that has left, as `head` does, changes neither the run nor its exit code."""
+    try:
+        if isinstance(result, str):
+            sys.stdout.write(result)
+        else:
+            sys.stdout.buffer.write(result)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        raise UserError(f"cannot write the result: {error.strerror}") from error
+
+
 def show(lines: Iterable[Line]) -> None:
     """Print to stdout, in colour only on a terminal."""
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
-        sys.stdout.write(plain(lines))
+        write(plain(lines))
         return
     from rich.console import Console
     from rich.text import Text

@@ -37,7 +37,7 @@ def scopes_in(scope: Scope, name: str = "") -> Iterator[tuple[str, Scope]]:
             yield from scopes_in(scope.child(node), f"{name}.{node.name}".lstrip("."))
 
 
-def uses_in(tree: ast.AST) -> Counter[str]:
+def uses_in(tree: ast.AST, *, with_strings: bool = True) -> Counter[str]:
     """How often each name is read. A string that could be an annotation or an export counts."""
     uses: Counter[str] = Counter()
     for node in ast.walk(tree):
@@ -46,7 +46,9 @@ def uses_in(tree: ast.AST) -> Counter[str]:
                 uses[name] += 1
             case ast.Global(names) | ast.Nonlocal(names):
                 uses.update(names)
-            case ast.Constant(str(text)) if len(text) < 200 and not re.search(r"\w \w|\n", text):
+            case ast.Constant(str(text)) if (
+                with_strings and len(text) < 200 and not re.search(r"\w \w|\n", text)
+            ):
                 uses.update(re.findall(r"(?<![.\w])[^\W\d]\w*", text))
     return uses
 
@@ -102,7 +104,9 @@ def _newly_unused(workspace: Workspace, path: str) -> Iterator[Unused]:
         }
         for node in imports:
             text = "".join(new.source.lines[node.lineno - 1 : end_of(node)[0]])
-            for alias in node.names if node not in tried and "noqa" not in text.lower() else ():
+            for alias in (
+                node.names if node not in tried and not re.search(r"(?im)noqa|^\s*#", text) else ()
+            ):
                 is_plain = (
                     isinstance(node, ast.Import)
                     and alias.name.split(".")[0] not in sys.stdlib_module_names
@@ -187,7 +191,7 @@ def _flags(workspace: Workspace, path: str, cuts: list[Cut]) -> Iterator[Unused]
             ):
                 continue
             values = (assigned and assigned[1] for assigned in map(_assigned, nodes))
-            uses = uses_in(scope.node)
+            uses = uses_in(scope.node, with_strings=not scope.is_function)
             is_constant = all(
                 isinstance(v, ast.Constant) and isinstance(v.value, bool) for v in values
             )

@@ -105,7 +105,8 @@ class Editor:
             if index not in cut.kept:
                 yield heads[index], ends[index], ""
             elif arm.cond and not cut.kept[index]:
-                yield keyword.end(), stop, "else"
+                code = self.scan.code[start:stop].rstrip()
+                yield keyword.end(), start + len(code), "else"
             elif not arm.cond:
                 yield from self._outdated_label(cut, start, stop)
             elif index and index == min(cut.kept):

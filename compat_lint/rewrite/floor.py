@@ -35,8 +35,9 @@ def raise_floors(workspace: Workspace) -> Iterator[Declared]:
                 text = _constant(
                     text, part.name, workspace.before(declared.path).slice(part.span), value
                 )
-        workspace.texts[declared.path] = text
-        yield declared
+        if text != workspace.text(declared.path):
+            workspace.texts[declared.path] = text
+            yield declared
 
 
 def _constant(text: str, name: str, old: str, parts: Version) -> str:
@@ -94,5 +95,10 @@ def _dependency(text: str, packages: tuple[str, ...], floor: Version) -> str:
         if dependency_on(requirement, packages):
             name, separator, marker = requirement.partition(";")
             new = LOWER_BOUND.sub(raised, name, count=1) + separator + marker
+            if any(
+                versions.normal(versions.parse(cap) or ()) <= versions.normal(floor)
+                for cap in re.findall(r"<\s*([\d.]+)", name)
+            ):
+                return text  # nothing would satisfy it
             listed[index] = tomlkit.string(new, literal=requirement.as_string().startswith("'"))
     return tomlkit.dumps(document)

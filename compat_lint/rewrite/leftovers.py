@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from compat_lint.frontends.python.scopes import Definition, Function, Module, end_of
 from compat_lint.lint.window import outdated_guard
+from compat_lint.model.floors import Declared
 from compat_lint.model.plan import Plan
+from compat_lint.model.project import Project
 from compat_lint.model.reduction import Cut
 from compat_lint.rewrite.cleanup import scopes_in, uses_in
 from compat_lint.rewrite.workspace import Workspace
@@ -23,7 +25,7 @@ _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*[<"]([^>"\n]+)')
 class Leftover(NamedTuple):
     """Lines are those of the pruned files."""
 
-    kind: Literal["wrapper", "unused", "guard", "annotation"]
+    kind: Literal["wrapper", "unused", "guard", "floor", "annotation"]
     path: str
     line: int
     message: str
@@ -203,6 +205,14 @@ def _unused_files(workspace: Workspace) -> Iterator[Leftover]:
                 and not (facts and facts.floors)
             ):
                 yield Leftover("unused", file, 1, "nothing in the project uses this file any more")
+
+
+def unraised(project: Project, raised: list[Declared]) -> Iterator[Leftover]:
+    for declared in project.floors.declared:
+        floor = project.minimums.get(declared.subject, ())
+        if declared not in raised and declared.version < floor[: len(declared.version)]:
+            message = f"{declared.label} could not be raised to {show(floor)}; edit it"
+            yield Leftover("floor", declared.path, declared.line, message)
 
 
 def _guards(plan: Plan) -> Iterator[Leftover]:

@@ -1,6 +1,7 @@
 """Turn a plan into new texts. A site that cannot be rewritten safely goes back to the plan as manual."""
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
+from compat_lint.frontends.annotations import Comment
 from compat_lint.frontends.cpp.directives import Scan
 from compat_lint.frontends.python.comments import comments_in
 from compat_lint.model.checks import Chain
@@ -19,7 +21,7 @@ from compat_lint.model.reduction import BlockedError, Cut
 from compat_lint.rewrite import cleanup, cpp, floor, leftovers
 from compat_lint.rewrite.hazards import Hazards
 from compat_lint.rewrite.workspace import Workspace
-from compat_lint.source import language_of
+from compat_lint.source import Source, language_of
 from compat_lint.versions import Version
 
 
@@ -59,7 +61,9 @@ def prune(
     _remove(workspace, cleanup.unused_flags(workspace, all_cuts))
     raised = list(floor.raise_floors(workspace)) if raises_floor else []
     order = _order(workspace, {declared.path for declared in raised})
-    return Pruned(plan, workspace, order, raised, leftovers.find(workspace, plan, all_cuts))
+    left = leftovers.find(workspace, plan, all_cuts)
+    left += leftovers.unraised(project, raised) if raises_floor else []
+    return Pruned(plan, workspace, order, raised, left)
 
 
 def _rewrite_file(
@@ -68,6 +72,8 @@ def _rewrite_file(
     """Put the new text in the workspace, or give the sites that stand in its way."""
     source = workspace.before(path)
     comments = list(_comments(workspace, plan, path))
+    if blocked := _commented(workspace, path, cuts, set(comments)):
+        return blocked
     try:
         if language_of(path) == "cpp":
             workspace.texts[path] = cpp.rewrite(path, source, cuts.values(), comments)
@@ -83,6 +89,27 @@ def _rewrite_file(
         return dict.fromkeys(cuts, str(error))
     workspace.texts[path] = text
     return {}
+
+
+def _all_comments(workspace: Workspace, path: str) -> list[Comment]:
+    source = workspace.before(path)
+    return comments_in(source) if language_of(path) == "python" else Scan(source).comment_lines()
+
+
+def _commented(
+    workspace: Workspace, path: str, cuts: dict[Chain, Cut], doomed: set[Span]
+) -> dict[Chain, str]:
+    """No rule says which operand a comment inside a condition is about."""
+    source, partial = workspace.before(path), []
+    for chain, cut in cuts.items():
+        spans = [rest.cond.span for rest in cut.kept.values() if rest and rest.parts]
+        spans += [cut.site.span] if cut.site.kind == "ternary" else []
+        partial += [(span, chain) for span in spans if re.search(r"#|/[/*]", source.slice(span))]
+    comments = (
+        [c.span for c in _all_comments(workspace, path) if c.span not in doomed] if partial else []
+    )
+    reason = "there are comments between its operands"
+    return {chain: reason for span, chain in partial if any(map(span.holds, comments))}
 
 
 def _comments(workspace: Workspace, plan: Plan, path: str) -> Iterator[Span]:
@@ -102,11 +129,7 @@ def _comments(workspace: Workspace, plan: Plan, path: str) -> Iterator[Span]:
     }
     starts.update(suppression.span.start for suppression in gone - needed)
     if starts:
-        source = workspace.before(path)
-        comments = (
-            comments_in(source) if language_of(path) == "python" else Scan(source).comment_lines()
-        )
-        for span, text, _ in comments:
+        for span, text, _ in _all_comments(workspace, path):
             is_shared = "compat-lint" in text and not text.lstrip().startswith("compat-lint")
             if (span.start in starts and not is_shared) or (
                 span.line in lines and "compat-lint" not in text
@@ -133,6 +156,12 @@ def _verify(workspace: Workspace, path: str, text: str) -> None:
         raise BlockedError(f"the result would not parse: {error}") from error
     if (problem := _compiles(text)) and not _compiles(before.text):
         raise BlockedError(f"the result would not compile: {problem}")
+    try:
+        is_same_encoding = Source.decode(before.encode(text), "python").text == text
+    except UnreadableError:
+        is_same_encoding = False
+    if not is_same_encoding:
+        raise BlockedError("a comment would move up and become an encoding declaration")
     if ast.get_docstring(old.tree) != ast.get_docstring(new.tree):
         raise BlockedError("a string would become the module's docstring")
 

@@ -54,12 +54,15 @@ def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     while fresh:
         snapshot.python_words |= fresh.names
         words = Words(snapshot.python_words, packages)
-        own = {path: facts.exports for path, facts in snapshot.files.items() if facts.exports}
+        own = {path: (*facts.exports, *facts.watched) for path, facts in snapshot.files.items()}
         results = pool.map(
             "Python", Worker.read_python, pool.local.paths["python"], fresh, words, own
         )
         _record(settings, snapshot, results)
-        fresh = Words({name for facts, _ in results for name in facts.exports} - words.names)
+        fresh = Words(
+            {name for facts, _ in results for name in (*facts.exports, *facts.watched)}
+            - words.names
+        )
 
 
 def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
@@ -116,7 +119,7 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
     words = Words(snapshot.python_words, _packages(settings), markers=True)
     python = [path for path in changed if language_of(path) == "python"]
     results = worker.read_python(python, words, words, {})
-    if any(facts.exports for facts, _ in results):
+    if any(facts.exports or not words.names.issuperset(facts.watched) for facts, _ in results):
         return False
     cpp = [path for path in changed if language_of(path) == "cpp"]
     found = worker.search_cpp(

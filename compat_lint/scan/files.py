@@ -1,25 +1,26 @@
 """List a project's source files."""
 
 import os
-import stat
+import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from compat_lint.config.settings import Settings
-from compat_lint.errors import UserError
+from compat_lint.config.settings import Settings, matcher
 from compat_lint.source import language_of
 
-SKIPPED = (
-    "third_party/", "build/", ".git/", ".hg/", ".svn/", ".tox/", ".nox/", ".venv/", "venv/",
-    ".eggs/", "site-packages/", "node_modules/", "__pycache__/",
-)  # fmt: skip
+SKIPPED = frozenset((
+    "third_party", "build", ".git", ".hg", ".svn", ".tox", ".nox", ".venv", "venv", ".eggs",
+    "site-packages", "node_modules", "__pycache__",
+))  # fmt: skip
 # File systems round their clocks, so a file this young could change again under the same times.
 SETTLING_NS = 2_000_000_000
 
 Signature = tuple[int, int, int]  # size, and the times of the last write and the last change
 MISSING: Signature = (0, 1, 1)
+Ignores = tuple[int, Callable[[str], Any]]  # the length of a folder's path, and its ignore file
 
 
 class Listing(NamedTuple):
@@ -29,66 +30,89 @@ class Listing(NamedTuple):
     watched: dict[str, Signature]
 
 
-def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, int, Signature]]:
-    """Each path with its mode and its signature. A signature without times is not to be trusted."""
+def _signatures(root: Path, paths: Iterable[str]) -> dict[str, Signature]:
+    """A signature without times is not to be trusted."""
     prefix, settled = os.path.join(root, ""), time.time_ns() - SETTLING_NS
+    found = {}
     for path in paths:
         try:
-            status = os.lstat(prefix + path)
+            status = os.stat(prefix + path)
         except OSError:
-            yield path, 0, MISSING
+            found[path] = MISSING
             continue
-        written, changed = status.st_mtime_ns, status.st_ctime_ns
-        is_settled = written < settled > changed
-        yield (
-            path,
-            status.st_mode,
-            (status.st_size, written, changed) if is_settled else (status.st_size, 0, 0),
-        )
-
-
-def _signatures(root: Path, paths: Iterable[str]) -> dict[str, Signature]:
-    return {path: signature for path, _, signature in _statuses(root, paths)}
+        times = status.st_mtime_ns, status.st_ctime_ns
+        found[path] = (status.st_size, *times) if max(times) < settled else (status.st_size, 0, 0)
+    return found
 
 
 def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
     root = settings.root
-    if earlier and all(time for _, _, time in earlier.watched.values()):
-        if _signatures(root, earlier.watched) == earlier.watched:
-            return Listing(_signatures(root, earlier.files), earlier.watched)
-    prefix = len(os.path.join(root, ""))
-    try:
-        paths = sorted(str(entry)[prefix:].replace(os.sep, "/") for entry in _walk(settings))
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot list the files under {root}: {error}") from error
-    environments = tuple(p.removesuffix("pyvenv.cfg") for p in paths if p.endswith("/pyvenv.cfg"))
-    files, watched = {}, {}
-    for path, mode, signature in _statuses(root, paths):
-        if stat.S_ISDIR(mode):
-            watched[path] = signature
-        elif stat.S_ISREG(mode) and language_of(path) and not path.startswith(environments):
-            files[path] = signature
-    above = ["../" * depth for depth in range(len(root.parts))]
-    ignores = [os.path.join(folder, ".gitignore") for folder in (*watched, *above)]
-    ignores += [f"{folder}.git/info/exclude" for folder in above]
-    return Listing(files, watched | _signatures(root, ignores))
+    is_trusted = earlier and all(time for _, _, time in earlier.watched.values())
+    if earlier and is_trusted and _signatures(root, earlier.watched) == earlier.watched:
+        return Listing(_signatures(root, earlier.files), earlier.watched)
+    walk = Walk(settings)
+    return Listing(_signatures(root, sorted(walk.files)), _signatures(root, walk.watched))
 
 
-def _walk(settings: Settings) -> Iterator[Path]:
-    """An override that starts with `!` excludes, so `!build/` in the settings lifts a default."""
-    import rignore
+class Walk:
+    """Links are not followed. In the settings, `!build` lifts a default."""
 
-    root, excluded = settings.root, settings.options.exclude
-    lifted = {glob.strip("!/") for glob in excluded if glob.startswith("!")}
-    globs = [glob for glob in (*SKIPPED, *excluded) if glob.strip("!/") not in lifted]
-    in_repository = any((folder / ".git").exists() for folder in (root, *root.parents))
-    walker = rignore.walk(
-        root,
-        ignore_hidden=False,
-        read_ignore_files=False,
-        read_global_git_ignore=False,
-        read_parents_ignores=in_repository,
-        require_git=in_repository,
-        overrides=[f"!{glob}" for glob in globs],
-    )
-    return filter(None, walker)
+    def __init__(self, settings: Settings) -> None:
+        self.root = settings.root
+        self.files: list[str] = []
+        self.watched: list[str] = []
+        excluded = settings.options.exclude
+        self.skipped = SKIPPED - {glob.strip("!/") for glob in excluded if glob.startswith("!")}
+        self.is_excluded = matcher(excluded) if excluded else None
+        above = [self.root, *self.root.parents]
+        top = next((i for i, folder in enumerate(above) if (folder / ".git").exists()), 0)
+        ignores = self._ignores(above[top], ".git/info/exclude")
+        for folder in reversed(above[1 : top + 1]):
+            ignores += self._ignores(folder, ".gitignore")
+        self._visit("", ignores)
+
+    def _ignores(self, folder: Path, name: str) -> list[Ignores]:
+        self.watched.append(os.path.relpath(folder / name, self.root))
+        try:
+            lines = (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines()
+        except OSError:
+            return []
+        from pathspec import GitIgnoreSpec
+
+        patterns: list[Any] = []
+        for line in lines:
+            with suppress(ValueError, re.error):  # git passes over a bad pattern too
+                patterns += GitIgnoreSpec.from_lines([line]).patterns
+        return [(len(os.path.join(folder, "")), GitIgnoreSpec(patterns).check_file)]
+
+    def _visit(self, folder: str, ignores: list[Ignores]) -> None:
+        self.watched.append(folder)
+        try:
+            entries = {entry.name: entry for entry in os.scandir(self.root / folder)}
+        except OSError:
+            return
+        if folder and "pyvenv.cfg" in entries:
+            return
+        if ".gitignore" in entries:
+            ignores = ignores + self._ignores(self.root / folder, ".gitignore")
+        for name, entry in entries.items():
+            if entry.is_dir(follow_symlinks=False):
+                if name not in self.skipped and self._is_kept(
+                    f"{folder}{name}/", f"{entry.path}/", ignores
+                ):
+                    self._visit(f"{folder}{name}/", ignores)
+            elif (
+                language_of(name)
+                and entry.is_file(follow_symlinks=False)
+                and self._is_kept(folder + name, entry.path, ignores)
+            ):
+                self.files.append(folder + name)
+
+    def _is_kept(self, path: str, absolute: str, ignores: list[Ignores]) -> bool:
+        """The nearest ignore file with an opinion decides."""
+        for start, check in reversed(ignores):
+            if (is_ignored := check(absolute[start:]).include) is not None:
+                if is_ignored:
+                    return False
+                break
+        return not (self.is_excluded and self.is_excluded(path))

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Literal
 
 import msgspec
@@ -43,6 +43,8 @@ class Evaluator(Expressions[None]):
         tested = NAME.findall(name)
         if len(tested) == 2 and tested[0] == "defined" and (subject := self.symbols.get(tested[1])):
             is_absent = self.is_absent(subject, tested[1])
+            if subject.group_of(tested[1]) is None:
+                is_absent = None  # whoever asks expects that its header may be missing
             return (
                 Val(
                     Unknown.ANY if is_absent is None else not is_absent, subject.name, Kind.PRESENCE
@@ -105,7 +107,9 @@ class Conditions:
             snippet, node = self.parse(expansion.text)
             tree = snippet.lower(node) if node else None
         except (BudgetError, RecursionError):
-            return self.opaque(text, "its macros expand too far"), []
+            bodies = (macro.body or "" for macro in self._reached(text))
+            is_test = any(map(COMPARES.search, (text, *bodies)))
+            return self.opaque(text, "its macros expand too far") if is_test else None, []
         used = list(expansion.used)
         test = self._tabulate(tree) if tree else None
         if not test or test.is_presence:
@@ -154,18 +158,24 @@ class Conditions:
             else None
         )
 
-    def opaque(self, text: str, doubt: str) -> Test | None:
-        """A test that is known only by the subject that its macros lead to."""
+    def _reached(self, text: str) -> Iterator[Macro]:
+        """The definitions of the carriers that a text leads to."""
         queue, seen = NAME.findall(text), set()
         for name in queue:
-            if subject := self.evaluator.symbols.get(name):
-                return Test(subject.name, doubt=doubt)
-            if name in self.carriers and name not in seen:
-                seen.add(name)
-                queue += [
-                    n for m in self.macros[name] for n in NAME.findall(f"{m.body} {m.condition}")
-                ]
-        return None
+            for macro in (
+                self.macros.get(name, ()) if name in self.carriers and name not in seen else ()
+            ):
+                queue += NAME.findall(f"{macro.body} {macro.condition}")
+                yield macro
+            seen.add(name)
+
+    def opaque(self, text: str, doubt: str) -> Test | None:
+        """A test that is known only by the subject that its macros lead to."""
+        texts = (text, *(f"{macro.body} {macro.condition}" for macro in self._reached(text)))
+        subjects = (
+            self.evaluator.symbols.get(name) for text in texts for name in NAME.findall(text)
+        )
+        return next((Test(subject.name, doubt=doubt) for subject in subjects if subject), None)
 
     def loose_macro(self, text: str) -> str:
         """A macro in a condition whose body can regroup the operators around it."""

@@ -89,7 +89,10 @@ def is_literal(macro: Macro) -> bool:
 
 
 class Definitions:
-    """Every definition seen so far. `carriers` grows to a fixed point as files are added."""
+    """Every definition seen so far. `carriers` grows to a fixed point as files are added.
+
+    A name that ends in `_` is taken for a stem that `##` completes.
+    """
 
     def __init__(self, symbols: Iterable[str], reserved: Iterable[str] = ()) -> None:
         self.symbols = frozenset(symbols)
@@ -111,7 +114,11 @@ class Definitions:
         self.carriers = set(self.symbols)
         queue = list(self.symbols)
         while queue:
-            for macro in self._users.get(queue.pop(), ()):
+            name = queue.pop()
+            stems = (
+                name[: index + 1] for index, char in enumerate(name) if char == "_" and index > 3
+            )
+            for macro in (m for key in (name, *stems) for m in self._users.get(key, ())):
                 if macro.name not in self.carriers and self._carries(macro):
                     self.carriers.add(macro.name)
                     queue.append(macro.name)
@@ -133,7 +140,15 @@ class Definitions:
         queue = list(found)
         while queue:
             for macro in self.macros.get(queue.pop(), ()):
-                fresh = set() if macro.is_constant else macro.names - found
+                stems = tuple(
+                    name
+                    for name in macro.names
+                    if name.endswith("_") and name[-2:] != "__" and len(name) > 4
+                )
+                pasted = (
+                    {name for name in self.macros if name.startswith(stems)} if stems else set()
+                )
+                fresh = set() if macro.is_constant else (macro.names | pasted) - found
                 found |= fresh
                 queue += fresh
         return found - _OPERATOR_WORDS

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from compat_lint.evaluate.values import BudgetError
 from compat_lint.frontends.cpp.definitions import Macro, is_literal
 
-MAX_TOKENS = 20_000
+MAX_TOKENS = 5000
 
 _TOKEN = re.compile(r"\d[\w'.]*|\w+|##|<<|>>|[<>=!]=|&&|\|\||::|->|\S")
 Token = tuple[str, frozenset[str]]  # with the macros that it came from, which it cannot invoke
@@ -75,8 +75,8 @@ class Expansion:
         if args is None:
             return None
         if arms := self._flag(name):
-            ladder = "".join(f"({arm.condition or 1}) ? ({arm.body or 1}) : " for arm in arms)
-            return _tokens(f"({ladder}0)", hidden)
+            ladder = "".join(f"({arm.condition or 1}) ? !!({arm.body or 1}) : " for arm in arms)
+            return _tokens(f"({ladder}!1)", hidden)
         self.used[macro] = None
         self.doubt = self.doubt or uncertainty(macros)
         return self._substitute(macro, args, hidden)

@@ -18,6 +18,7 @@ _STOPS = re.compile(
     r"(\s*(#\s*(error|warning|pragma)\b[^\n]*|static_assert\s*\(\s*(false|0)\b[^;]*;))+\s*"
 )
 _LABEL = re.compile(r"#|\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
+_MACRO = re.compile(r"(^|[;{}])\s*[A-Z][A-Z\d_]+\b")  # which may close a block
 _EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
 _OPERATIONS = ("binary_expression", "unary_expression", "number_literal", "call_expression")
 
@@ -141,7 +142,7 @@ class SiteFinder:
     def tail(self, end: int) -> Span | None:
         """The rest of the enclosing block, if it can only be entered from above."""
         code = self.scan.code[end : block_end(self.code, end)]
-        if not code.strip() or _LABEL.search(code):
+        if code.rstrip()[-1:] not in (";", "}") or _LABEL.search(code) or _MACRO.search(code):
             return None
         return self.source.span(end + len(code) - len(code.lstrip()), end + len(code.rstrip()))
 
@@ -242,6 +243,9 @@ class Walker:
             or _LABEL.search(self.snippet.of(node))
         ):
             fixed = fixed or "the statement is not a plain `if` in a block"
+        above = self.finder.scan.code[: (self.offset or 0) + start].rstrip().rpartition("\n")[2]
+        if "pragma" in above:
+            fixed = fixed or "a #pragma applies to the statement"
         has_tail = self.offset is not None and not fixed and any(arm.exits for arm in arms)
         tail = self.finder.tail((self.offset or 0) + end) if has_tail else None
         self.finder.add("if", self._span(node), arms, tail, fixed)

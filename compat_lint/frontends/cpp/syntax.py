@@ -16,6 +16,9 @@ _OPERAND = re.compile(
     r"defined\s*\(\s*\w+\s*\)|defined\s+\w+|__has_\w+\s*\([^()]*\)"
     r"|\b(?!(?:and|or|not|not_eq)\b)\w[\w']*(?:\s*(?:::|\.|->)\s*\w+)*"
 )
+_CAST = re.compile(
+    r"static_cast\s*<\s*(?:std\s*::\s*)?(?:u?int(?:32_t|64_t)?|long|unsigned|size_t)\s*>"
+)
 _PREFIX = "void f(){"
 LOGICAL = {"&&": "and", "and": "and", "||": "or", "or": "or"}
 _COMPARISONS = {
@@ -46,7 +49,8 @@ class Snippet:
     @classmethod
     def expression(cls, text: str) -> tuple["Snippet", Node | None]:
         """Operands become numbers and `<` becomes `>`, so nothing reads as a cast or a template."""
-        masked = _OPERAND.sub(lambda match: "1" * len(match[0]), text)
+        masked = _CAST.sub(lambda match: " " * len(match[0]), text)
+        masked = _OPERAND.sub(lambda match: "1" * len(match[0]), masked)
         snippet = cls(text, re.sub(r"(?<!<)<(?!<)", ">", masked))
         body = snippet.root.named_children[0].child_by_field_name("body")
         if snippet.root.has_error or body is None or len(body.named_children) != 1:

@@ -45,7 +45,9 @@ _TRANSPARENT = re.compile(
     r"lru_cache|cache|cached_property|property|staticmethod|classmethod|wraps|no_type_check"
     r"|assume_constant_result"
 )
-_PLUMBING = re.compile(r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance")
+_PLUMBING = re.compile(
+    r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|(start|end)swith|contains"
+)
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
 
 
@@ -170,7 +172,8 @@ class Calls(Statements):
             val.kind == Kind.VERSION or requirements.package_named(self, val.data) for val in args
         ):
             return True
-        nodes = () if "." in spelt else frame.scope.module.scope.bindings.get(name, ())
+        scopes = (frame.scope, frame.scope.module.scope)
+        nodes = [node for scope in scopes for node in scope.bindings.get(spelt, ())]
         is_own = any(isinstance(node, ast.FunctionDef | ast.Assign) for node in nodes)
         return (is_own and len(args) <= MAX_HELPER_ARGUMENTS) or bool(_PLUMBING.fullmatch(name))
 

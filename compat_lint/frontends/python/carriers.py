@@ -95,6 +95,9 @@ class Carriers:
                 inner = scope.child(node) if isinstance(node, Definition) else scope
                 stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
 
+    def watch(self, name: str) -> None:
+        self._add(name, self.module.scope, is_exported=False)
+
     def _add(self, name: str, scope: Scope, *, is_exported: bool = True) -> None:
         if not scope.is_function or scope.declared.get(name) is ast.Global:
             scope = self.module.scope

@@ -13,7 +13,7 @@ from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, stron
 from compat_lint.facts import Cond, Test
 from compat_lint.frontends.python.carriers import Carriers, has_compared, subject_read, survey
 from compat_lint.frontends.python.scopes import Scope, start_of
-from compat_lint.frontends.python.statements import Env, Frame
+from compat_lint.frontends.python.statements import Closure, Env, Frame
 
 # Among the shadowed names, this marks a lambda or a generator, which may run at any later time.
 LATE = "<late>"
@@ -33,10 +33,13 @@ class Conditions:
         self.module = carriers.module
         self.is_hit = carriers.is_hit
         self.tests = tests
+        self._needs_presence = True
         self.others: list[ast.expr] = []  # operands that may hold conditions of their own
 
-    def read(self, node: ast.expr, scope: Scope, shadowed: Env) -> Cond:
+    def read(self, node: ast.expr, scope: Scope, shadowed: Env, *, is_branch: bool) -> Cond:
+        """Presence matters only beside a check, or where it chooses between branches."""
         self.others = []
+        self._needs_presence = is_branch or isinstance(node, ast.BoolOp | ast.UnaryOp)
         cond = self._tree(node, scope, shadowed)
         if not has_check(cond):
             return cond
@@ -89,7 +92,7 @@ class Conditions:
         is_pure = all(
             self._is_query(inner, scope, shadowed)
             if isinstance(inner, ast.Call)
-            else not isinstance(inner, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom)
+            else _is_inert(inner)
             for inner in ast.walk(node)
         )
         return msgspec.structs.replace(cond, is_pure=is_pure)
@@ -113,7 +116,7 @@ class Conditions:
             return None
         subject = self.interpreter.subjects[mark.subject]
         is_presence = mark.kind < Kind.TEST
-        if is_presence and not (subject.optional or subject.placeholder):
+        if is_presence and not (self._needs_presence and (subject.optional or subject.placeholder)):
             return None
         key = self._key(node, scope, shadowed)
         if key not in self.tests:
@@ -163,12 +166,18 @@ class Conditions:
             return (Val(result, subject, Kind.TEST),)
 
         skips, subject = True, ""
+        made = self._survey(node, scope, {})
         survey(interpreter, run)
         skips, subject = SKIP in interpreter.trace, subject_read(interpreter)
         names_version = any(release_in(getattr(inner, "value", None)) for inner in ast.walk(node))
-        if not (has_compared(interpreter) and (skips or names_version)):
-            return None
+        is_closure = any(isinstance(val.data, Closure) for val in made)
+        if not (has_compared(interpreter) and (skips or (names_version and is_closure))):
+            return self._required(node, scope)
         return self._leaf(node, tabulate(interpreter, subject, run))
+
+    def _required(self, node: ast.expr, scope: Scope) -> Cond | None:
+        test = self._test(node, scope, {})
+        return self._leaf(node, test) if test and not test.is_presence else None
 
     def guard(self, call: ast.Call, subject: str, scope: Scope) -> Cond:
         """A subject's own guard, whose first argument is the lowest version that it admits."""
@@ -196,6 +205,13 @@ def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.Compare:
     node = ast.copy_location(ast.Compare(left, [op], [right]), left)
     node.end_lineno, node.end_col_offset = right.end_lineno, right.end_col_offset
     return node
+
+
+def _is_inert(node: ast.AST) -> bool:
+    """A subscript can raise, or fill a defaultdict. That of a tensor's shape is taken not to."""
+    if isinstance(node, ast.Subscript):
+        return isinstance(node.value, ast.Attribute) and node.value.attr == "shape"
+    return not isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom)
 
 
 def _is_literal(node: ast.expr) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import library
-from compat_lint.evaluate.events import EFFECT, FLOOR, Outcome, Read, State, Trace
+from compat_lint.evaluate.comparisons import release_in
+from compat_lint.evaluate.events import EFFECT, FLOOR, LOOKUP, Outcome, Read, State, Trace
 from compat_lint.evaluate.expressions import chosen_by
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -195,6 +196,7 @@ class Interpreter(Calls):
                 self.trace, self.risks, self.depth = outer, risks, depth
             if not is_call:
                 entry.trace.pop(EFFECT, None)
+                entry.trace.pop(LOOKUP, None)
             if cycles == self._cycles or not self._pending:
                 varies = any(type(event) is Read for event in entry.trace)
                 memo[key, self.state if varies else "any"] = entry
@@ -222,11 +224,10 @@ class Interpreter(Calls):
                 values += [UNKNOWN] if scope.parent else []
             elif not scope.parent:
                 values += self._run_slice(writer, name, [node])
-        is_mutable = any(isinstance(val.data, list | set | dict) for val in values)
-        if is_mutable and not scope.is_function and scope.module.mutates(name):
-            values.append(UNKNOWN)
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
-        if not self.state and (kind := strongest(alts).kind) >= Kind.VERSION:
+        kind = strongest(alts).kind
+        is_bound = not (kind or scope.is_function) and any(map(_may_be_a_bound, alts))
+        if is_bound or (not self.state and kind >= Kind.VERSION):
             nodes = scope.bindings.get(name, ())
             own = [node for node in nodes if not isinstance(node, ast.Import | ast.ImportFrom)]
             lines = (own[0].lineno, end_of(own[-1])[0]) if own else (0, 0)
@@ -388,3 +389,8 @@ class Interpreter(Calls):
                                 self.trace = {link: None, **self.trace}
                             values += alts
         return values
+
+
+def _may_be_a_bound(val: Val) -> bool:
+    """Whether a constant can hold the release that a check compares with."""
+    return isinstance(val.data, list | set | dict) or bool(release_in(val.data))

@@ -16,7 +16,7 @@ from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions, has_check
 from compat_lint.frontends.python.modules import Modules
 from compat_lint.frontends.python.names import FLOOR_NAMES, Interpreter
-from compat_lint.frontends.python.scopes import Module, dotted_name, head_of
+from compat_lint.frontends.python.scopes import MUTATORS, Module, dotted_name, head_of
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.words import Words
 
@@ -66,7 +66,13 @@ class PythonReader:
         sites = SiteFinder(conditions).sites
         has_checks = any(arm.cond and has_check(arm.cond) for site in sites for arm in site.arms)
         comments = comments_in(module.source) if any(w in text for w in annotations.WORDS) else []
-        replaced = set(_replaced(carriers, conditions, words.names | carriers.exports))
+        tests = (
+            test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
+        )
+        watched = {link.name for test in tests for link in test.via if link.is_global}
+        for name in sorted(watched):
+            carriers.watch(name)
+        replaced = set(_replaced(carriers, conditions, words.names | carriers.exports | watched))
         current = [value for _, value in _constants(conditions, ("CURRENT_VERSION",))]
         return FileFacts(
             path,
@@ -77,6 +83,7 @@ class PythonReader:
             tuple(_floors(conditions)),
             digest=module.source.digest,
             exports=tuple(sorted(carriers.exports)),
+            watched=tuple(sorted(watched - carriers.exports)),
             patched=tuple(sorted(name for name, by_string in replaced if by_string)),
             reassigned=tuple(sorted(name for name, by_string in replaced if not by_string)),
             current_subject=conditions.subject_of(current[0], module.scope) if current else "",
@@ -100,6 +107,10 @@ def _floors(conditions: Conditions) -> Iterator[FloorPart]:
             yield FloorPart(name, conditions.module.span(value), version)
 
 
+def _last_name(node: ast.expr) -> str:
+    return dotted_name(node).rpartition(".")[2]
+
+
 def _replaced(
     carriers: Carriers, conditions: Conditions, names: frozenset[str]
 ) -> Iterator[tuple[str, bool]]:
@@ -113,6 +124,12 @@ def _replaced(
                             yield name, False
                 case ast.Subscript(_, ast.Constant(str(name)), ast.Store()) if name in names:
                     yield name, True
+                case ast.Subscript(owner, _, ast.Store() | ast.Del()) if _last_name(owner) in names:
+                    yield _last_name(owner), False
+                case ast.Call(ast.Attribute(owner, method)) if (
+                    method in MUTATORS and _last_name(owner) in names
+                ):
+                    yield _last_name(owner), False
                 case ast.Call(function, args, keywords) if _PATCHER.search(dotted_name(function)):
                     texts = [keyword.arg for keyword in keywords]
                     texts += [getattr(n, "value", None) for arg in args for n in ast.walk(arg)]

@@ -15,7 +15,10 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Located = ast.stmt | ast.expr | ast.excepthandler
 
-MUTATORS = "append|extend|add|update|insert|pop|remove|discard|clear|sort|reverse|setdefault"
+MUTATORS = frozenset((
+    "append", "extend", "add", "update", "insert", "pop", "remove", "discard", "clear", "sort",
+    "reverse", "setdefault",
+))  # fmt: skip
 
 
 def start_of(node: Located) -> Position:
@@ -89,7 +92,7 @@ def mutated_by(node: ast.stmt) -> str | None:
     """The name in a statement such as `parts.append(x)`."""
     match node:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))):
-            return name if method in MUTATORS.split("|") else None
+            return name if method in MUTATORS else None
     return None
 
 
@@ -154,14 +157,6 @@ class Module:
     def position(self, offset: int) -> Position:
         line = self.source.line_at(offset)
         return line, len(self.source.text[self.source.starts[line - 1] : offset].encode())
-
-    def mutates(self, name: str) -> bool:
-        """Whether some function may change the container of this name in place."""
-        pattern = rf"{re.escape(name)}(\.({MUTATORS})\(|\[.*\]\s*=[^=])"
-        return any(
-            self.source.line(self.source.line_at(match.start()))[:1].isspace()
-            for match in re.finditer(pattern, self.source.text)
-        )
 
     @cached_property
     def outer_writes(self) -> dict[str, list[tuple["Scope", ast.stmt]]]:

@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Sequence
 
+import msgspec
+
 from compat_lint.evaluate.library import SKIPS
 from compat_lint.evaluate.values import UNKNOWN, Ref
 from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, Test
@@ -39,10 +41,15 @@ class SiteFinder:
         for index, node in enumerate(nodes):
             if not self.is_hit(node):
                 continue
+            count = len(self.sites)
             if isinstance(node, ast.If):
                 self._chain(node, nodes[index + 1 :], scope, is_caught)
+            else:
+                self._head(node, scope, is_caught)
+            if is_caught:
+                self.sites[count:] = map(_within_try, self.sites[count:])
+            if isinstance(node, ast.If):
                 continue
-            self._head(node, scope, is_caught)
             inner = scope.child(node) if isinstance(node, Definition) else scope
             for block in blocks_of(node):
                 is_tried = bool(getattr(node, "handlers", None)) and block is getattr(
@@ -108,6 +115,15 @@ class SiteFinder:
         if not tests or not (kind := SKIPS.get(self._callee(node.func, scope))):
             return False
         span = self.module.span(node)
+        others = [
+            arg for arg in (*node.args, *(k.value for k in node.keywords)) if arg is not tests[0]
+        ]
+        calls = (n for arg in others for n in ast.walk(arg) if isinstance(n, ast.Call))
+        has_more_conditions = len(node.args) > 1 and dotted_name(node.func).endswith("skipif")
+        if has_more_conditions or any(
+            not dotted_name(call.func).endswith(".format") for call in calls
+        ):
+            fixed = "the decorator has other conditions or calls"
         self._add(kind, span, [Arm(self._cond(tests[0], scope, shadowed), span)], scope, fixed)
         return True
 
@@ -156,14 +172,14 @@ class SiteFinder:
         body = self.module.span(block[0], block[-1])
         return Arm(cond, head, body, _exits(block), can_stop and _stops(block))
 
-    def _cond(self, node: ast.expr, scope: Scope, shadowed: Env) -> Cond:
-        cond = self.conditions.read(node, scope, shadowed)
+    def _cond(self, node: ast.expr, scope: Scope, shadowed: Env, is_branch: bool = True) -> Cond:
+        cond = self.conditions.read(node, scope, shadowed, is_branch=is_branch)
         for other in self.conditions.others:
             self._children(other, scope, shadowed)
         return cond
 
     def _single(self, kind: SiteKind, node: ast.expr, scope: Scope, shadowed: Env) -> None:
-        cond = self._cond(node, scope, shadowed)
+        cond = self._cond(node, scope, shadowed, is_branch=False)
         self._add(kind, cond.span, [Arm(cond, cond.span)], scope)
 
     def _search(self, node: ast.AST, scope: Scope, shadowed: Env) -> None:
@@ -209,6 +225,13 @@ class SiteFinder:
                 children = [value] if isinstance(value, ast.IfExp) else []
         for child in children:
             self._search(child, scope, shadowed)
+
+
+def _within_try(site: Site) -> Site:
+    """The lookup in a check may be the very thing that the `try` is there for."""
+    tests = (test for arm in site.arms if arm.cond for test in arm.cond.tests())
+    fixed = "it raises if the package is missing, and the `try` handles that"
+    return msgspec.structs.replace(site, fixed=fixed) if any(t.looks_up for t in tests) else site
 
 
 def _exits(block: Sequence[ast.stmt]) -> bool:

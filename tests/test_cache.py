@@ -1,0 +1,93 @@
+"""The cache and the number of processes never change a result."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from compat_lint.scan import analysis, files, pool
+from tests.harness import Repo
+
+FILES = {
+    "flags.py": "import torch\nfrom limits import NEEDED\nNEW = torch.__version__ >= NEEDED\n",
+    "limits.py": 'NEEDED = "2.14"\n',
+    "use.py": "from flags import *\nif NEW or LATER: pass\n",
+    "plain.py": "",
+    "has.h": "#define HAS (TORCH_VERSION_MAJOR >= NEEDED)\n",
+    "limits.h": "#define NEEDED 2\n",
+    "all.h": '#include "has.h"\n#include "limits.h"\n',
+    "use.cu": '#include "all.h"\n#if HAS\n#endif\n',
+    "plain.h": "",
+}
+EDITS = [
+    {"limits.py": 'NEEDED = "2.12"\n'},
+    {"flags.py": FILES["flags.py"] + "LATER = not NEW\n"},
+    {"plain.py": "import flags\nif flags.NEW: pass\n"},
+    {"plain.py": "import flags\nflags.NEW = False\n"},
+    {"use.py": ""},
+    {"new/a.py": "from flags import NEW\nif NEW: pass\n"},
+    {"limits.h": "#define NEEDED 3\n"},
+    {"all.h": ""},
+    {"plain.h": "#undef HAS\n"},
+    {"plain.h": '#include "all.h"\n#if HAS\n#endif\n'},
+    {".gitignore": "use.py\n"},
+    {"compat-lint.toml": 'subjects = ["cuda"]\n'},
+]
+
+
+@pytest.fixture
+def cached(empty: Repo, monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> Repo:
+    monkeypatch.setenv("COMPAT_LINT_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(files, "SETTLING_NS", -(10**9))
+    empty.add({**FILES})
+    for path in (empty.root, *empty.root.iterdir()):
+        os.utime(path, (1, 1))
+    return empty
+
+
+def result(repo: Repo, *flags: str) -> str:
+    return (
+        repo.run("list", "--explain", *flags).out + repo.run("check", "--min", "2.13", *flags).out
+    )
+
+
+@pytest.mark.parametrize("edit", EDITS, ids=str)
+def test_no_edit_gives_an_old_answer(cached: Repo, edit: dict[str, str]) -> None:
+    before = result(cached)
+    assert result(cached.add({**edit})) == result(cached, "--no-cache") != before
+
+
+def test_an_edit_that_defines_nothing_reads_only_that_file(
+    cached: Repo, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    result(cached)
+    monkeypatch.delattr(analysis, "analyse")
+    assert "plain.py" in result(cached.add({**EDITS[2]}))
+
+
+def test_a_broken_cache_is_harmless(cached: Repo, tmp_path: Path) -> None:
+    before = result(cached)
+    (file,) = (tmp_path / "cache").iterdir()
+    for data in (b"", file.read_bytes()[:-9], file.read_bytes().replace(b"use.py", b"abc.py")):
+        file.write_bytes(data)
+        assert result(cached) == before
+    file.unlink()
+    file.mkdir()  # which nobody can write to
+    assert result(cached) == before
+
+
+def test_concurrent_runs_agree(cached: Repo) -> None:
+    runs = [
+        subprocess.Popen([sys.executable, "-m", "compat_lint", "list"], stdout=subprocess.PIPE)
+        for _ in range(4)
+    ]
+    assert {run.communicate()[0] for run in runs} == {cached.run("list").data}
+
+
+def test_any_number_of_jobs(cached: Repo, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(pool, "WORTH_PROCESSES", 0)
+    assert result(cached, "--no-cache", "--jobs", "3") == result(
+        cached, "--no-cache", "--jobs", "1"
+    )

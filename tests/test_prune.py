@@ -1,0 +1,162 @@
+"""What `prune` does across files: the report, the clean-up, the floor and safe writing."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from compat_lint.rewrite import output
+from tests.harness import IMPORT, Repo
+
+WRITE = ("prune", "--min", "2.14", "--write")
+DEAD = IMPORT + "if CURRENT_VERSION < (2, 14):\n    print({})\nprint()\n"
+WRAPPER = """
+    from demo._compat.version import CURRENT_VERSION
+    from demo.legacy import old
+
+    # COMPAT(>= 2.14): a | b <c> *d* @e
+    # CAN REMOVE when MIN_SUPPORTED >= (2, 14): call new directly
+    def make(x):
+        if CURRENT_VERSION >= (2, 14):
+            return new(x)
+        x += 1
+        return old(x)
+"""
+
+
+def test_the_report_changes_nothing_and_lists_what_is_left(repo: Repo) -> None:
+    guard = IMPORT + "assert CURRENT_VERSION >= (2, 13)\n"
+    use = "from demo._compat.a import make\n\nmake(1)\n"
+    repo.add(
+        {
+            "demo/_compat/a.py": WRAPPER,
+            "demo/legacy.py": "def old(x): ...\n",
+            "demo/use.py": use,
+            "demo/__init__.py": guard,
+        }
+    )
+    before, report = repo.snapshot(), repo.json("prune", "--min", "2.14")
+    assert [(i["line"], i["action"], i["dead_lines"]) for i in report["items"]] == [
+        (2, "keep", []),
+        (7, "remove", [[9, 10]]),
+    ]
+    assert [
+        (left["kind"], left["path"], left["line"], left["call_sites"])
+        for left in report["leftovers"]
+    ] == [
+        ("wrapper", "demo/_compat/a.py", 6, ["demo/use.py:3"]),
+        ("unused", "demo/legacy.py", 1, []),
+        ("unused", "demo/legacy.py", 1, []),
+        ("guard", "demo/__init__.py", 2, []),
+    ]
+    markdown = repo.run("prune", "--min", "2.14", "--format", "markdown").out
+    assert r"a \| b &#60;c&#62; \*d\* @&#8203;e" in markdown
+    assert "Advice: call new directly" in markdown
+    assert repo.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "other", "stays"),
+    [
+        ("a.py", "from lib import x", "", False),
+        ("a.py", "import json as x", "", False),
+        ("a.py", "from lib import x as x", "", True),
+        ("a.py", "from lib import x  # noqa: F401", "", True),
+        ("a.py", "import x", "", True),
+        ("a.py", "from lib import x", "from a import x", True),
+        ("a.py", "from lib import x", "from a import *", True),
+        ("a.py", "from lib import x", "import a\na.x", True),
+        ("a.pyi", "from lib import x", "", True),
+        ("b/__init__.py", "from lib import x", "", True),
+    ],
+)
+def test_imports_left_unused(repo: Repo, name: str, line: str, other: str, stays: bool) -> None:
+    repo.add({name: f"{line}\n{DEAD.format('x')}", "other.py": other}).run(*WRITE)
+    assert (line in repo.read(name), "print(x)" in repo.read(name)) == (stays, False)
+
+
+@pytest.mark.parametrize("patch", ['mock.patch("flags._NEW", False)', "flags._NEW = False"])
+def test_a_flag_that_is_replaced_elsewhere_is_manual(repo: Repo, patch: str) -> None:
+    text = IMPORT + "_NEW = CURRENT_VERSION >= (2, 14)\nif _NEW:\n    print()\n"
+    repo.add({"flags.py": text, "test_it.py": f"import flags\n{patch}\n"})
+    assert repo.actions(*WRITE[1:]) == [(2, "manual"), (3, "manual")]
+    assert repo.read("flags.py") == text
+
+
+def test_the_floor_is_raised_everywhere_and_never_lowered(repo: Repo) -> None:
+    project = "[project]\r\ndependencies = [\r\n  'torch>=2.13.0,<3',  # ours\r\n]\r\n[tool.compat-lint]\r\nmin-supported = { torch = \"2.13\" }\r\n"
+    repo.add(
+        {
+            "pyproject.toml": project,
+            "version.txt": "2.15.0\n2.13.1  # old\n",
+            "a.py": DEAD.format(1),
+        }
+    )
+    before = repo.snapshot()
+    repo.run("prune", "--min", "2.12", "--write")
+    assert repo.snapshot() == before
+    repo.run("prune", "a.py", *WRITE[1:])
+    assert repo.snapshot() == before | {"a.py": b"print()\n"}
+    repo.run(*WRITE)
+    assert repo.read("pyproject.toml") == project.replace("2.13", "2.14")
+    assert repo.read("version.txt") == "2.15.0\n2.14.0\n"
+    assert "= (2, 14)" in repo.read("demo/_compat/version.py")
+    assert "MINOR 14" in repo.read("demo/csrc/_compat/version.h")
+
+
+def test_bytes_and_mode_survive(repo: Repo) -> None:
+    head = "# coding: gbk\n# 中文\n\x0c\n"
+    comment = "// 中文\r\n".encode("gbk")
+    repo.add(
+        {
+            "a.py": (head + DEAD.format(1)[:-1]).encode("gbk"),
+            "a.h": comment + b"#if TORCH_VERSION_MAJOR < 2\r\n#endif\r\nint a;",
+        }
+    )
+    (repo.root / "a.py").chmod(0o751)
+    repo.run(*WRITE)
+    assert repo.snapshot()["a.py"] == (head + "print()").encode("gbk")
+    assert repo.snapshot()["a.h"] == comment + b"int a;"
+    assert (repo.root / "a.py").stat().st_mode & 0o777 == 0o751
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+@pytest.mark.parametrize("survivors", range(4))
+def test_a_second_run_finishes_an_interrupted_one(
+    repo: Repo, monkeypatch: pytest.MonkeyPatch, error: BaseException, survivors: int
+) -> None:
+    repo.add(
+        {
+            "a.py": IMPORT + "NEW = CURRENT_VERSION >= (2, 14)\n",
+            "z.py": "from a import NEW\nprint(1 if NEW else 2)\n",
+        }
+    )
+    whole = Repo(repo.root.parent / "whole").add({**repo.snapshot()})
+    whole.run(*WRITE)
+    replace, done = os.replace, []
+
+    def failing(source: str, target: Path) -> None:
+        if len(done) == survivors:
+            raise error
+        done.append(replace(source, target))
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "replace", failing)
+        assert repo.run(*WRITE, "--no-cache").code in (2, 130)
+    assert repo.run(*WRITE).code == 0
+    assert repo.snapshot() == whole.snapshot()
+
+
+def test_a_file_that_changed_meanwhile_is_left_alone(
+    repo: Repo, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    write = output.write
+    monkeypatch.setattr(
+        output, "write", lambda changes: (repo.add({"a.py": "edited\n"}), write(changes))
+    )
+    result = repo.add({"a.py": DEAD.format(1)}).run(*WRITE)
+    assert (result.code, "changed meanwhile" in result.err, repo.read("a.py")) == (
+        2,
+        True,
+        "edited\n",
+    )

@@ -1,0 +1,70 @@
+"""The reference library is clean, and each fault planted in it gives just its own finding."""
+
+import shutil
+
+import pytest
+
+from compat_lint.config.catalogue import SEVERITIES
+from tests.harness import FIXTURES, Repo
+
+FAKE, OP = "refops/_compat/fake.py", "core/src/ops/planted.cpp"
+IMPORT = "from refops._compat.version import CURRENT_VERSION\n"
+
+
+def gate(version: str, test: str) -> str:
+    removal = version.rpartition(" ")[2].replace(".", ", ")
+    return f"# COMPAT({version}): why\n# CAN REMOVE when MIN_SUPPORTED >= ({removal})\nif {test}:\n    pass\n"
+
+
+NEW = gate(">= 2.14", "CURRENT_VERSION >= (2, 14)")
+STAMP = "REFOPS_VERSION(2, 0, 0, 0);\n"
+PLANTED = {
+    "check-outside-compat": ("refops/planted.py", IMPORT + NEW),
+    "missing-annotation": (FAKE, "x = CURRENT_VERSION >= (2, 13)\n"),
+    "missing-can-remove": (FAKE, NEW.replace("CAN REMOVE", "")),
+    "malformed-annotation": (FAKE, NEW.replace(">= 2.14", ">= soon")),
+    "threshold-mismatch": (
+        FAKE,
+        NEW.replace("VERSION >=", "VERSION <=").replace("<= (2, 14)", "<= (2, 12)"),
+    ),
+    "orphan-annotation": (FAKE, gate(">= 2.14", "hasattr(list, 'x')")),
+    "stale-branch": (FAKE, gate(">= 2.10", "CURRENT_VERSION >= (2, 10)")),
+    "beyond-ceiling": (FAKE, gate(">= 2.15", "CURRENT_VERSION >= (2, 15)")),
+    "floor-mismatch": ("version.txt", "2.10.0\n"),
+    "outdated-guard": (FAKE, "assert CURRENT_VERSION >= (2, 9)\n"),
+    "unreachable-branch": (FAKE, NEW + "elif CURRENT_VERSION == (2, 14):\n    pass\n"),
+    "split-comparison": (
+        FAKE,
+        gate(">= 2.14", "CURRENT_VERSION[0] >= 2 and CURRENT_VERSION[1] >= 14"),
+    ),
+    "lossy-comparison": (
+        FAKE,
+        "import torch\n" + gate(">= 2.14", "str(torch.__version__) >= '2.14'"),
+    ),
+    "boundary-slip": (FAKE, gate(">= 2.14", "CURRENT_VERSION >= (2, 13, 0)")),
+    "missing-stamp": (OP, "int a;\n" + STAMP),
+    "stamp-mismatch": (OP, STAMP.replace("2, 0", "2, 99")),
+    "stale-namespace": (OP, STAMP + "int a = refops_v0::b;\n"),
+    "unused-suppression": (FAKE, "# compat-lint: ignore[stale-branch] why\n"),
+    "unreadable-file": ("core/src/planted.cu", "#if CUDART_VERSION > 13000\n"),
+}
+
+
+@pytest.fixture
+def refops(empty: Repo) -> Repo:
+    shutil.copytree(
+        FIXTURES / "refops", empty.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build")
+    )
+    return empty
+
+
+def test_it_is_clean(refops: Repo) -> None:
+    assert refops.findings() == []
+
+
+@pytest.mark.parametrize("rule", SEVERITIES)
+def test_planted_fault(refops: Repo, rule: str) -> None:
+    path, text = PLANTED[rule]
+    with (refops.root / path).open("a", encoding="utf-8") as file:
+        file.write(text)
+    assert [name for _, _, name in refops.findings()] == [rule]
