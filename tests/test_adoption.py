@@ -18,7 +18,10 @@ def test_init_appends_settings_and_offers_a_layer_that_works(empty: Repo) -> Non
         }
     )
     assert "--scaffold" in empty.run("init").out
-    table = '\r\n\r\n[tool.compat-lint]\r\nsubjects = ["torch", "cuda"]\r\nmin-supported = { torch = "2.6" }\r\n'
+    table = (
+        '\r\n\r\n[tool.compat-lint]\r\nsubjects = ["torch", "cuda"]\r\n'
+        'min-supported = { torch = "2.6" }\r\n'
+    )
     assert empty.read("pyproject.toml") == PYPROJECT.decode() + table
     assert empty.run("init", "--scaffold").code == 0
     assert empty.read("pyproject.toml") == PYPROJECT.decode() + table

@@ -9,7 +9,10 @@ CHECK = "if CURRENT_VERSION >= (2, 14):\n    pass\n"
 
 def note(version: str, mark: str = "#", indent: str = "") -> str:
     pair = version.replace(".", ", ")
-    return f"{indent}{mark} COMPAT(>= {version}): why\n{indent}{mark} CAN REMOVE when MIN_SUPPORTED >= ({pair})\n"
+    return (
+        f"{indent}{mark} COMPAT(>= {version}): why\n"
+        f"{indent}{mark} CAN REMOVE when MIN_SUPPORTED >= ({pair})\n"
+    )
 
 
 def rules(repo: Repo, text: str, name: str = "a.py") -> list[tuple[int, str]]:
@@ -26,7 +29,8 @@ def rules(repo: Repo, text: str, name: str = "a.py") -> list[tuple[int, str]]:
     [
         "COMPAT(< 2.14): why\nCAN REMOVE else branch when MIN_SUPPORTED_VERSION >= 2.14.",
         "COMPAT(>=2.14.0):why\nCAN REMOVE when MIN_SUPPORTED>=(2,14): advice",
-        "COMPAT(>= 2.14):\n  why, on the next line\nand prose\n\nCAN REMOVE the version branches below when\nMIN_SUPPORTED >= (2, 14)",
+        "COMPAT(>= 2.14):\n  why, on the next line\nand prose\n\n"
+        "CAN REMOVE the version branches below when\nMIN_SUPPORTED >= (2, 14)",
         "COMPAT（≥ 2.14）：上游改名\nCAN REMOVE when MIN_SUPPORTED ≥ （2，14）。",
         "COMPAT ( torch >= 2.14 ) : why\nCAN  REMOVE when MIN_SUPPORTED >=\n  (2, 14)",
         "COMPAT(> 2.13): why. CAN REMOVE when MIN_SUPPORTED >= (2, 14)",

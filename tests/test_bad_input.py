@@ -16,7 +16,10 @@ from tests.harness import Repo
 
 CHECK = 'import torch\nnew = torch.__version__ >= "2.14"\n'
 LEAK, UNREADABLE = "check-outside-compat", "unreadable-file"
-NEWER = 'type Pair[T] = tuple[T, T]\ndef f[T](x: T):\n    try: g(t"{x}", f"{x["a"]}")\n    except A, B: pass\n'
+NEWER = (
+    "type Pair[T] = tuple[T, T]\ndef f[T](x: T):\n"
+    '    try: g(t"{x}", f"{x["a"]}")\n    except A, B: pass\n'
+)
 DOUBLING = "".join(f"#define M{n + 1} (M{n} + M{n})\n" for n in range(60))
 DEEP = "(" * 5000 + "{}" + ")" * 5000
 
@@ -41,7 +44,8 @@ CASES: dict[str, tuple[str, str | bytes, list[str]]] = {
     "deep c++": ("a.cu", f"#if {DEEP.format('CUDA_VERSION > 12000')}\n#endif\n", [LEAK]),
     "endless loop": (
         "a.py",
-        "import torch\ndef f():\n    while True: pass\n    return '2.14'\nif torch.__version__ >= f(): pass\n",
+        "import torch\ndef f():\n    while True: pass\n"
+        "    return '2.14'\nif torch.__version__ >= f(): pass\n",
         [LEAK],
     ),
     "endless recursion": (
@@ -52,7 +56,8 @@ CASES: dict[str, tuple[str, str | bytes, list[str]]] = {
     "huge numbers": ("a.py", 'import torch\nif torch.__version__ > "9" * 9**9**9: pass\n', [LEAK]),
     "import cycle": (
         "a.py",
-        f"from a import *\nfrom a import other as more\nfrom a import more as other\n{CHECK}x = other or new\n",
+        "from a import *\nfrom a import other as more\n"
+        f"from a import more as other\n{CHECK}x = other or new\n",
         [LEAK, LEAK],
     ),
     "doubling macros": ("a.h", f"#define M0 CUDA_VERSION\n{DOUBLING}#if M60 > 1\n#endif\n", [LEAK]),
@@ -78,8 +83,10 @@ def test_file(empty: Repo, case: str) -> None:
 
 
 PIECES = (
-    "#if A", "#else", "#endif", "#", "\n", "\n", "\r", "\\", '"', "'", 'R"x(', ')x"', "/*", "*/", "//", " ", "中",
-    "COMPAT", "(", ")", "（", ">=", "≥", "2.14", "9" * 20, ":", "CAN REMOVE", "MIN_SUPPORTED", ",", "compat-lint: ignore[",
+    "#if A", "#else", "#endif", "#", "\n", "\n", "\r", "\\", '"', "'", 'R"x(', ')x"',
+    "/*", "*/", "//", " ", "中",
+    "COMPAT", "(", ")", "（", ">=", "≥", "2.14", "9" * 20, ":",
+    "CAN REMOVE", "MIN_SUPPORTED", ",", "compat-lint: ignore[",
 )  # fmt: skip
 
 

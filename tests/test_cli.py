@@ -93,7 +93,7 @@ def test_paths_choose_what_is_reported(repo: Repo) -> None:
         "gen/a.py",
         "test/a.py",
     )
-    repo.add({name: LEAK for name in ("demo/a.py", "demo/b.py", *skipped)})
+    repo.add(dict.fromkeys(("demo/a.py", "demo/b.py", *skipped), LEAK))
     settings = 'exclude = ["gen/**"]\nper-path-ignores = { "test/**" = ["check-outside-compat"] }\n'
     repo.add(
         {

@@ -15,7 +15,8 @@ def test_github(repo: Repo) -> None:
     repo.add({"a,b:%.py": LEAK + "x = (CURRENT_VERSION\n  < (2, 14))\n"})
     one, several = repo.run("check", "--format", "github").out.splitlines()
     assert one.startswith(
-        "::error title=compat-lint (check-outside-compat),file=a%2Cb%3A%25.py,line=2,col=4,endLine=2,endColumn=30::a check"
+        "::error title=compat-lint (check-outside-compat),file=a%2Cb%3A%25.py,"
+        "line=2,col=4,endLine=2,endColumn=30::a check"
     )
     assert ",line=3,endLine=4::" in several
 

@@ -10,7 +10,10 @@ import pytest
 
 from tests.harness import INCLUDE, Repo
 
-IMPORTS = "import operator, os, re, sys, unittest, torch, paddle, triton, pytest; from packaging.version import Version, parse\n"
+IMPORTS = (
+    "import operator, os, re, sys, unittest, torch, paddle, triton, "
+    "pytest; from packaging.version import Version, parse\n"
+)
 
 PYTHON = {
     "direct": """
@@ -286,7 +289,10 @@ def test_macro_from_another_header_folds_only_where_it_is_included(empty: Repo) 
     use = "#if HAS_X\nint a;\n#endif\n"
     empty.add(
         {
-            "inc/has.h": '#ifndef HAS_H\n#define HAS_H\n#define HAS_X (TORCH_VERSION_MAJOR >= OLDEST)\n#include "limits.h"\n#endif\n',
+            "inc/has.h": (
+                "#ifndef HAS_H\n#define HAS_H\n#define HAS_X (TORCH_VERSION_MAJOR >= OLDEST)\n"
+                '#include "limits.h"\n#endif\n'
+            ),
             "inc/limits.h": "#define OLDEST 2\n",
             "inc/all.h": '#include "has.h"\n',
             "with.cu": "#include <inc/all.h>\n" + use,
@@ -316,7 +322,9 @@ def test_settings_teach_subjects_helpers_values_and_ordinals(empty: Repo) -> Non
             cpp = { THIS_REL = "ordinal" }
             ordinals = { REL_2_7 = "2.7", REL_LAST = "last" }
         """,
-            "build.py": "import subprocess\ndef nvcc_version():\n    return subprocess.run('nvcc')\n",
+            "build.py": (
+                "import subprocess\ndef nvcc_version():\n    return subprocess.run('nvcc')\n"
+            ),
             "a.py": """
             import sys, cann, vendor
             from packaging.version import Version
@@ -355,7 +363,10 @@ def test_settings_teach_subjects_helpers_values_and_ordinals(empty: Repo) -> Non
 def test_list_explains_a_check(repo: Repo) -> None:
     repo.add(
         {
-            "a.py": "from demo._compat.version import CURRENT_VERSION as V\nNEW = (2, 14) <= V < (3, 0)\nif NEW: pass\n"
+            "a.py": (
+                "from demo._compat.version import CURRENT_VERSION as V\n"
+                "NEW = (2, 14) <= V < (3, 0)\nif NEW: pass\n"
+            )
         }
     )
     (check,) = repo.json("list", "a.py:3")["checks"]

@@ -84,7 +84,10 @@ def test_a_flag_that_is_replaced_elsewhere_is_manual(repo: Repo, patch: str) -> 
 
 
 def test_the_floor_is_raised_everywhere_and_never_lowered(repo: Repo) -> None:
-    project = "[project]\r\ndependencies = [\r\n  'torch>=2.13.0,<3',  # ours\r\n]\r\n[tool.compat-lint]\r\nmin-supported = { torch = \"2.13\" }\r\n"
+    project = (
+        "[project]\r\ndependencies = [\r\n  'torch>=2.13.0,<3',  # ours\r\n]\r\n"
+        '[tool.compat-lint]\r\nmin-supported = { torch = "2.13" }\r\n'
+    )
     repo.add(
         {
             "pyproject.toml": project,

@@ -13,7 +13,10 @@ IMPORT = "from refops._compat.version import CURRENT_VERSION\n"
 
 def gate(version: str, test: str) -> str:
     removal = version.rpartition(" ")[2].replace(".", ", ")
-    return f"# COMPAT({version}): why\n# CAN REMOVE when MIN_SUPPORTED >= ({removal})\nif {test}:\n    pass\n"
+    return (
+        f"# COMPAT({version}): why\n# CAN REMOVE when MIN_SUPPORTED >= ({removal})\n"
+        f"if {test}:\n    pass\n"
+    )
 
 
 NEW = gate(">= 2.14", "CURRENT_VERSION >= (2, 14)")

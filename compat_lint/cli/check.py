@@ -45,7 +45,8 @@ def run(
     if not project.floor_of or unfloored:
         names = " or ".join(sorted(unfloored or [project.primary]))
         note(
-            f"note: no floor is declared for {names}, so nothing can be stale; set min-supported or pass --min"
+            f"note: no floor is declared for {names}, so nothing can be stale; "
+            "set min-supported or pass --min"
         )
     findings = _less_baseline(findings, request, selected, baseline, update_baseline)
     forms: dict[str, Callable[[], Any]] = {"concise": partial(human.concise, findings, project)}
@@ -87,14 +88,16 @@ def _less_baseline(
         counts = known - gone + Counter(baselines.key_of(finding, project) for finding in new)
         save(path, baselines.dump(counts))
         note(
-            f"{path} lists {counted(counts.total(), 'finding')}: {len(new):,} added, {gone.total():,} removed."
+            f"{path} lists {counted(counts.total(), 'finding')}: "
+            f"{len(new):,} added, {gone.total():,} removed."
         )
         return []
     if hidden := len(findings) - len(new):
         note(f"note: {path} hides {counted(hidden, 'known finding')}")
     if gone:
         note(
-            f"note: the baseline lists {counted(gone.total(), 'finding')} now gone; run --update-baseline"
+            f"note: the baseline lists {counted(gone.total(), 'finding')} now gone; "
+            "run --update-baseline"
         )
         for key in sorted(gone)[:MAX_GONE_SHOWN]:
             note(f"  {key.path}: {key.rule} {key.code}")

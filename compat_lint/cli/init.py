@@ -42,7 +42,8 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
         click.echo(f"{name}: {counted(counts[name], 'check')}, {found}")
     if project.settings.file:
         click.echo(
-            f"{os.path.relpath(project.settings.file)} already has settings, which stay as they are."
+            f"{os.path.relpath(project.settings.file)} already "
+            "has settings, which stay as they are."
         )
     else:
         click.echo(
@@ -59,7 +60,8 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
         _create(file, text)
         click.echo(f"Wrote {os.path.relpath(file)}.")
     click.echo(
-        "Next: `compat-lint check`, or `compat-lint check --update-baseline` to accept today's findings."
+        "Next: `compat-lint check`, or `compat-lint check "
+        "--update-baseline` to accept today's findings."
     )
     return 0
 

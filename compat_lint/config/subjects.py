@@ -44,10 +44,11 @@ class Subject(toml.Table, frozen=True):
         """Which group of symbols, present or absent together, this one belongs to."""
         return next((i for i, group in enumerate(self.optional) if symbol in group), None)
 
-    def constant(self, name: str) -> int | None:
+    def constant(self, name: str) -> float | None:
         """The value of a macro that names one release."""
         if name in self.ordinals:
-            return encode(ORDINAL, versions.parse(self.ordinals[name]) or (999_999,))
+            version = versions.parse(self.ordinals[name])
+            return encode(ORDINAL, version) if version else float("inf")
         for template, form in self.constants.items():
             if match := re.fullmatch(re.sub(r"\{\w+\}", r"(\\d{1,6})", template), name):
                 return encode(form, tuple(map(int, match.groups())))

@@ -149,7 +149,7 @@ class Prober:
                 yield letter.lower() if is_unsure else letter
 
     def _row(self, axes: Axes, stage: str, absent: frozenset[int]) -> list[str]:
-        """A major that no constant names is probed only at its ends in each kind of build, if they agree."""
+        """A major that no constant names is probed only at its ends, if they agree."""
         name, row = self.subject.name, []
         for major in axes[0]:
             series = list(product([major], *axes[1:]))

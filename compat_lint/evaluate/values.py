@@ -179,5 +179,5 @@ def part_of(val: Val) -> Val:
 
 
 def is_test(alts: Alts) -> bool:
-    """Whether the truth of these values follows from the version, with no run-time data mixed in."""
+    """Whether the truth follows from the version, with no run-time data mixed in."""
     return strongest(alts).kind >= Kind.TEST and all(val.known or val.kind for val in alts)

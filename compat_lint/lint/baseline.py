@@ -1,4 +1,4 @@
-"""Findings that a project has accepted for now. An entry names code and not a line, so it can move."""
+"""Findings that are accepted for now. An entry names code and not a line, so it can move."""
 
 import json
 from collections import Counter

@@ -56,7 +56,10 @@ def missing_annotation(project: Project) -> Iterator[Finding]:
         in_helper = check.chain.site.in_function or check.chain.file.language == "cpp"
         is_general = in_helper and not check.edges and any(t.is_general for t in check.tests)
         if check.chain.file.in_compat and not (check.is_annotated or check.is_guard or is_general):
-            message = f"a check of {_named(check)} has no annotation; add `{_spelling(check, project)}: why`"
+            message = (
+                f"a check of {_named(check)} has no annotation; "
+                f"add `{_spelling(check, project)}: why`"
+            )
             yield at_check(check, "missing-annotation", message)
 
 
@@ -86,7 +89,8 @@ def threshold_mismatch(project: Project) -> Iterator[Finding]:
             word = "COMPAT" if note.annotation.has_compat else "CAN REMOVE"
             message = (
                 f"{word} says {note.subject} {said}, but the check at line {check.span.line} "
-                f"changes at {_named(check)}; correct the code, or write `{_spelling(check, project)}`"
+                f"changes at {_named(check)}; correct the code, "
+                f"or write `{_spelling(check, project)}`"
             )
             yield at_note(note, "threshold-mismatch", message)
         elif removal:
@@ -102,7 +106,10 @@ def threshold_mismatch(project: Project) -> Iterator[Finding]:
 def orphan_annotation(project: Project) -> Iterator[Finding]:
     for note in _sound_notes(project):
         if note.is_orphan and not project.files[note.path].unreadable:
-            message = f"the annotation for {show(note.versions[0])} covers no check; move it above its check, or delete it"
+            message = (
+                f"the annotation for {show(note.versions[0])} covers no check; "
+                "move it above its check, or delete it"
+            )
             yield at_note(note, "orphan-annotation", message)
 
 

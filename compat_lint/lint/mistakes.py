@@ -79,9 +79,9 @@ def _spelt_out(version: Version, language: str, is_upper_bound: bool) -> str:
 
 def _origin(project: Project, check: Check) -> Place | None:
     for leaf in check.cond.leaves():
-        if leaf.test and leaf.test.origin:
-            if check.space.repeats(project.logic.truth(leaf, check.subject, is_lean=True)):
-                return leaf.test.origin
+        truth = project.logic.truth(leaf, check.subject, is_lean=True)
+        if leaf.test and leaf.test.origin and check.space.repeats(truth):
+            return leaf.test.origin
     return None
 
 
@@ -113,10 +113,16 @@ def _unreachable(chain: Chain, index: int, subject: str) -> Finding:
     if own and taken:
         first = own.threshold if own.threshold and not taken & 1 else None
         example = first or _before(own, taken)
-        message = f"this arm never runs: even on {show(example)} an earlier arm is taken; put the narrower check first"
+        message = (
+            f"this arm never runs: even on {show(example)} an earlier "
+            "arm is taken; put the narrower check first"
+        )
         return at_check(own, "unreachable-branch", message)
     edge = next((show(check.threshold) for check in chain.checks if check.threshold), "any version")
-    message = f"the earlier arms take every version of {subject}, {edge} included; delete this arm or correct them"
+    message = (
+        f"the earlier arms take every version of {subject}, "
+        f"{edge} included; delete this arm or correct them"
+    )
     return Finding(
         chain.file.path, chain.site.arms[index].head, "unreachable-branch", message, subject
     )

@@ -52,12 +52,18 @@ def stamp_rules(project: Project) -> Iterator[Finding]:
                 fault = "is newer than"
             else:
                 continue
-            message = f"the stamp {dotted(stated)} {fault} the library, {dotted(library)}; review the file and write `{example}`"
+            message = (
+                f"the stamp {dotted(stated)} {fault} the library, "
+                f"{dotted(library)}; review the file and write `{example}`"
+            )
             yield Finding(file.path, stamp.span, "stamp-mismatch", message)
 
 
 def stale_namespace(project: Project) -> Iterator[Finding]:
     for file in project.files.values():
         for name, span in file.old_namespaces:
-            message = f"{name} is under min-abi, which is {project.settings.stamp.min_abi}; remove it and its callers"
+            message = (
+                f"{name} is under min-abi, which is {project.settings.stamp.min_abi}; "
+                "remove it and its callers"
+            )
             yield Finding(file.path, span, "stale-namespace", message)

@@ -41,7 +41,10 @@ def beyond_ceiling(project: Project) -> Iterator[Finding]:
             and check.threshold
             and check.threshold[:2] > ceiling
         ):
-            message = f"{show(check.threshold)} is above the newest built version, {show(ceiling)}; add it to the matrix"
+            message = (
+                f"{show(check.threshold)} is above the newest built version, "
+                f"{show(ceiling)}; add it to the matrix"
+            )
             yield at_check(check, "beyond-ceiling", message)
 
 
@@ -65,5 +68,8 @@ def outdated_guard(project: Project) -> Iterator[Finding]:
         if floor and admits and check.edges and not any(test.names_floor for test in check.tests):
             under = admits & check.reach & space.releases & ~space.from_release(floor)
             if under and not admits & 1 and check.edges[0] < floor:
-                message = f"the guard admits {show(space.release_at(under))}, but the floor is {show(floor)}; raise it"
+                message = (
+                    f"the guard admits {show(space.release_at(under))}, "
+                    f"but the floor is {show(floor)}; raise it"
+                )
                 yield at_check(check, "outdated-guard", message)

@@ -6,7 +6,7 @@ from itertools import groupby
 from compat_lint.facts import Cond, Test
 from compat_lint.model.states import Space, Truth
 
-# The states of each subject in which some code can run. A subject that is left out is unconstrained.
+# The states of each subject in which some code can run. A subject left out is unconstrained.
 Region = dict[str, int]
 
 

@@ -1,4 +1,4 @@
-"""The prune plan: what goes, what stays, and what is left to a person. Reports and rewrites share it."""
+"""The prune plan, which reports and rewrites share: what goes, stays or is left to a person."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -151,10 +151,12 @@ class Plan:
         return Reducer(values, chain.file.language == "cpp").site(chain.site, guards)
 
     def _cut_file(self, chains: list[Chain]) -> bool:
-        """Cut from the outside in. False if a cut had to be withdrawn, so that all is done again."""
+        """Cut from the outside in. False if a cut was withdrawn, and all must be redone."""
         cuts: dict[Chain, Cut] = {}
         gone: set[Check] = set()
         deleted: list[tuple[Span, Chain]] = []
+        held = (self.holds.get(c) for chain in chains for c in chain.checks if not c.is_guard)
+        is_ignored = any(hold and hold.action == "keep" for hold in held)
         for chain in chains:
             deleted = [(span, by) for span, by in deleted if span.end > chain.site.span.start]
             cutter = next((by for span, by in deleted if span.holds(chain.site.span)), None)
@@ -162,7 +164,7 @@ class Plan:
             lost = chain.checks if cutter else []
             if free and not cutter:
                 try:
-                    if not self.judge.can_run(chain):
+                    if is_ignored and not self.judge.can_run(chain):
                         raise BlockedError("it stands in an outdated branch that stays")
                     cut = cuts[chain] = self.reduce(chain, free)
                 except BlockedError as error:

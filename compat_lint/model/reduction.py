@@ -1,4 +1,4 @@
-"""Reduce a site, given the parts of its conditions that are settled. One routine serves all chains."""
+"""Reduce a site, given the parts that are settled. One routine serves all chains."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

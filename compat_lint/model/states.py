@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from compat_lint import versions
@@ -127,7 +127,7 @@ class Space:
         key = truth.true & self.releases, truth.false & self.releases, within & self.releases
         if key not in self._edges:
             row = self._row(truth, within)
-            pairs = zip(row, row[1:], strict=False)
+            pairs = pairwise(row)
             self._edges[key] = tuple(versions.normal(b[0]) for a, b in pairs if a[1] != b[1])
         return self._edges[key]
 

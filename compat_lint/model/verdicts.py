@@ -20,9 +20,11 @@ class Verdict(NamedTuple):
     is_settled: bool = False  # nothing that tests a version is left
     value: bool | None = None
     doubt: str = ""  # why a check that looks outdated is not settled
+    whole: tuple[Cond, bool] | None = None  # the condition around it, if that is settled with it
 
     def values(self) -> Iterator[tuple[Cond, bool]]:
-        """A run of operands is no node of the site's tree, so its value also goes to the operands."""
+        """A run of operands is no node of the site's tree, so its operands get values too."""
+        yield from filter(None, [self.whole])
         for cond, value in self.folds:
             yield cond, value
             if cond.op in ("and", "or"):
@@ -72,20 +74,35 @@ class Judge:
                 for check, twin in zip(chain.checks, narrowed.checks, strict=True):
                     self.reach[check] = twin.reach
                     self.verdicts[check] = self._verdict(check)
+                self._settle_mixed(narrowed, chain, logic)
+
+    def _settle_mixed(self, narrowed: Chain, chain: Chain, logic: Logic) -> None:
+        """Once one subject's tests are settled, those of another can settle the whole condition."""
+        for check in chain.checks:
+            cond, verdict = chain.site.arms[check.arm].cond, self.verdicts[check]
+            assert cond
+            tests = [leaf.test for leaf in cond.leaves()]
+            if (
+                verdict.folds
+                and cond is not check.cond
+                and all(t and t.table and "E" not in t.table.cells for t in tests)
+            ):
+                true, false = map(self._can_run, logic.split(cond, narrowed.reaches[check.arm]))
+                if true != false:
+                    self.verdicts[check] = verdict._replace(whole=(cond, true))
 
     def can_run(self, chain: Chain) -> bool:
-        return all(
-            states & self.supported.get(name, -1) for name, states in self.regions[chain].items()
-        )
+        return self._can_run(self.regions[chain])
+
+    def _can_run(self, region: Region) -> bool:
+        return all(states & self.supported.get(name, -1) for name, states in region.items())
 
     def is_outdated(self, check: Check) -> bool:
         floor = self.floors.get(check.subject)
         return bool(floor and check.edges and check.edges[-1] <= floor)
 
     def _verdict(self, check: Check) -> Verdict:
-        floor = self.floors.get(check.subject)
-        edges = check.space.edges(check.lean)
-        if not floor or (edges and edges[0] > floor and not self.is_outdated(check)):
+        if check.subject not in self.floors:
             return Verdict()
         folds = list(self._folds(check.cond, check.subject, self.reach[check]))
         if not folds:
@@ -105,8 +122,13 @@ class Judge:
                 return bool(true & live)
         return None
 
+    def _turns_by_the_floor(self, leaf: Cond, subject: str) -> bool:
+        """A test of a later release may be redundant, but that is none of the floor's doing."""
+        edges = self.logic.spaces[subject].edges(self.logic.truth(leaf, subject, is_lean=True))
+        return compares(leaf) and bool(edges) and edges[0] <= self.floors[subject]
+
     def _folds(self, cond: Cond, subject: str, reach: int) -> Iterator[tuple[Cond, bool]]:
-        if not compares(cond):
+        if not any(self._turns_by_the_floor(leaf, subject) for leaf in cond.leaves()):
             return
         if (value := self._value(cond, subject, reach)) is not None:
             yield cond, value
@@ -157,5 +179,8 @@ class Judge:
                 "if you do not support them, use --released-only"
             )
         if odd:
-            return f'it differs where {subject} is absent; if it never is, add "{subject}" to always-present'
+            return (
+                f"it differs where {subject} is absent; if it never is, "
+                f'add "{subject}" to always-present'
+            )
         return "no supported version reaches it"

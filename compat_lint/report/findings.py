@@ -45,7 +45,8 @@ def text(findings: Sequence[Finding], project: Project) -> Iterator[Line]:
     else:
         yield [
             ("No findings.", "green"),
-            f" {counted(len(project.checks), 'version check')} in {counted(len(project.paths), 'file')}.",
+            f" {counted(len(project.checks), 'version check')} "
+            f"in {counted(len(project.paths), 'file')}.",
         ]
 
 

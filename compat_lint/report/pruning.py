@@ -26,7 +26,8 @@ def _floors(plan: Plan) -> str:
 def _totals(plan: Plan) -> str:
     counts = Counter(item.action for item in plan.items)
     return (
-        f"{counts['remove']} to remove, {counts['simplify']} to simplify, {counts['manual']} manual, "
+        f"{counts['remove']} to remove, {counts['simplify']} "
+        f"to simplify, {counts['manual']} manual, "
         f"{counts['keep']} to keep; {counted(plan.dead_line_count(), 'dead line')}."
     )
 

@@ -169,7 +169,7 @@ def _assigned(node: ast.stmt) -> tuple[str, ast.expr] | None:
 
 
 def _flags(workspace: Workspace, path: str, cuts: list[Cut]) -> Iterator[Unused]:
-    """Private names that a settled check was assigned to, and that their own file no longer reads."""
+    """Private names that held a settled check, and that their own file no longer reads."""
     old, new = workspace.parsed(path, workspace.before(path).text), workspace.parsed(path)
     lines = {line for cut in cuts for line in range(cut.site.span.line, cut.site.span.end_line + 1)}
     settled = {

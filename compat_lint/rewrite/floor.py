@@ -43,7 +43,10 @@ def raise_floors(workspace: Workspace) -> Iterator[Declared]:
 def _constant(text: str, name: str, old: str, parts: Version) -> str:
     numbers = iter(parts)
     new = re.sub(r"\b\d+", lambda match: str(next(numbers, match[0])), old)
-    pattern = rf"(?m)^([ \t]*(?:#\s*define[\s\\]+{name}\b[\s\\(]*|{name}\b[^=\n]*=[\s\\(]*?)){re.escape(old)}"
+    pattern = (
+        rf"(?m)^([ \t]*(?:#\s*define[\s\\]+{name}\b[\s\\(]*|{name}\b[^=\n"
+        rf"]*=[\s\\(]*?)){re.escape(old)}"
+    )
     return re.sub(pattern, lambda match: match[1] + new, text)
 
 

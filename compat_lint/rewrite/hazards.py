@@ -68,6 +68,9 @@ class Hazards:
         is_class, is_module = isinstance(scope, ast.ClassDef), isinstance(scope, ast.Module)
         for (kind, name), chain in lost.items():
             is_used = name in read or (name in inner and not is_class)
+            is_still_bound = (
+                name in bound or name in declared or (is_module and hasattr(builtins, name))
+            )
             if kind == "yield" and not yields:
                 self.blocked[chain] = (
                     "the dead code has the only `yield`, which makes this a generator"
@@ -76,11 +79,8 @@ class Hazards:
                 self.blocked[chain] = (
                     f"the dead code declares the scope of `{name}`, which live code uses"
                 )
-            elif kind == "binding" and is_used and name not in bound and name not in declared:
-                if not (is_module and hasattr(builtins, name)):
-                    self.blocked[chain] = (
-                        f"only the dead code binds `{name}`, and other code names it"
-                    )
+            elif kind == "binding" and is_used and not is_still_bound:
+                self.blocked[chain] = f"only the dead code binds `{name}`, and other code names it"
         return (read - bound) | (inner if is_class else inner - bound) | set(declared)
 
 

@@ -227,7 +227,8 @@ def _annotations(plan: Plan) -> Iterator[Leftover]:
             cut = plan.cuts.get(check.chain)
             if cut and (rest := cut.kept.get(check.arm)) and rest.value is None and note.versions:
                 message = (
-                    f"part of this condition stays, but its annotation for {show(note.versions[0])} "
+                    "part of this condition stays, "
+                    f"but its annotation for {show(note.versions[0])} "
                     f"is gone. It said: {note.annotation.reason}"
                 )
                 yield Leftover(

@@ -1,4 +1,4 @@
-"""Turn a plan into new texts. A site that cannot be rewritten safely goes back to the plan as manual."""
+"""Turn a plan into new texts. A site that is unsafe to rewrite goes back as manual."""
 
 import ast
 import re
@@ -183,7 +183,7 @@ def _remove(workspace: Workspace, removals: cleanup.Removals) -> bool:
 
 
 def _order(workspace: Workspace, floor_files: set[str]) -> list[str]:
-    """Uses go before definitions, since a flag that is already a constant hides its uses from a second run."""
+    """Uses go first: a flag that is already a constant hides its uses from a second run."""
     changed = workspace.changed()
     users: dict[str, set[str]] = {path: set() for path in changed}
     for check in workspace.project.checks:

@@ -41,7 +41,7 @@ def rewrite(
     lines = Source(module.source.edited(edits)).lines
     touched = [(line, line) for line, _ in removals or ()]
     touched += [
-        (s.line, (cut.drops_tail and cut.site.tail or s).end_line) for s, cut in by_span.items()
+        (s.line, ((cut.drops_tail and cut.site.tail) or s).end_line) for s, cut in by_span.items()
     ]
     for first, last in reversed(_pieces(module, touched)):
         text = "".join(lines[first - 1 : last])
@@ -68,7 +68,7 @@ def _trimmed(text: str, old: Source) -> str:
 
 
 def _pieces(module: Module, touched: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """libcst is slow, so it gets only the top-level statements that change, with the gaps around them."""
+    """libcst is slow, so it gets only the top-level statements that change, and their gaps."""
     body = module.tree.body
     starts = [start_of(node)[0] for node in body]
     pieces: list[tuple[int, int]] = []
@@ -108,8 +108,7 @@ class Rewriter(cst.CSTTransformer):
         return Span(first, at.start.column + 1, last, at.end.column + 1)
 
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
-        result = self._leave(original_node, updated_node)
-        return result  # type: ignore[return-value]
+        return self._leave(original_node, updated_node)  # type: ignore[return-value]
 
     def _leave(self, old: cst.CSTNode, new: cst.CSTNode) -> cst.CSTNode:
         if isinstance(new, cst.BaseExpression):

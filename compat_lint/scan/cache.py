@@ -16,11 +16,11 @@ from compat_lint.scan.files import Listing
 
 class Snapshot(msgspec.Struct):
     listing: Listing
-    files: dict[str, FileFacts] = {}  # noqa: RUF012 - msgspec copies the default
-    providers: set[str] = set()  # noqa: RUF012 - the files that other files' facts depend on
-    python_words: set[str] = set()  # noqa: RUF012
-    carriers: set[str] = set()  # noqa: RUF012 - of C++
-    wanted: set[str] = set()  # noqa: RUF012
+    files: dict[str, FileFacts] = {}
+    providers: set[str] = set()
+    python_words: set[str] = set()
+    carriers: set[str] = set()
+    wanted: set[str] = set()
     macros: str = "{}"  # JSON, decoded only if a C++ file has changed
 
 

@@ -51,7 +51,7 @@ class Pool(ExitStack):
             self.callback(self.executor.shutdown, cancel_futures=True)
 
     def side_by_side(self, first: Callable[[], None], second: Callable[[], None]) -> None:
-        """Two drivers share the processes, so that one fills the gaps between the other's rounds."""
+        """Two drivers share the processes, so one fills the gaps between the other's rounds."""
         if not self.executor:
             first()
             second()

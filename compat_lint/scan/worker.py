@@ -68,7 +68,7 @@ class Worker:
     def read_python(
         self, paths: Sequence[str], fresh: Words, words: Words, own: dict[str, tuple[str, ...]]
     ) -> list[Read]:
-        """Read the files that hold a fresh word. After the first round, those are other files' exports."""
+        """Read the files that hold a fresh word, which in later rounds is an export."""
         results = []
         for path in paths:
             is_first = fresh.markers

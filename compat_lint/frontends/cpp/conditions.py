@@ -119,7 +119,7 @@ class Conditions:
                 and self.mentions(expansion.text)
                 and COMPARES.search(expansion.text)
             ):
-                test = self.opaque(text, "it cannot be interpreted") if not test else test
+                test = test if test else self.opaque(text, "it cannot be interpreted")
         if not test:
             return None, used
         if any(map(is_literal, used)) and test.table and len(set(test.table.cells.lower())) == 1:

@@ -46,7 +46,7 @@ _TRANSPARENT = re.compile(
     r"|assume_constant_result"
 )
 _PLUMBING = re.compile(
-    r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|(start|end)swith|contains"
+    r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|any|all|bool|(start|end)swith|contains"
 )
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
 

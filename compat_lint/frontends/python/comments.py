@@ -37,7 +37,7 @@ def annotations_in(module: Module, comments: list[Comment]) -> tuple[Annotation,
 
 
 def _placed(module: Module, annotation: Annotation) -> Annotation:
-    """It covers the statement that starts on the next line of code, or the rest of the current one."""
+    """It covers the statement on the next line of code, or the rest of the current one."""
     source, line = module.source, annotation.span.line
     while line <= len(source.lines) and source.line(line).lstrip()[:1] in ("", "#"):
         line += 1

@@ -120,7 +120,7 @@ class Modules:
         return Ref(stem.replace("/", "."), self._file_of(stem))
 
     def stars_binding(self, module: Module, name: str, seen: set[str]) -> list[ast.stmt]:
-        """The star imports of a module that bring in a name, other than before its own definition."""
+        """The star imports that bring in a name, unless its own definition follows them."""
         if "*" not in module.scope.bindings:
             return []
         if (module, name) in self._stars:

@@ -126,9 +126,9 @@ class Interpreter(Calls):
                 alts = self._bound_in(home, name, at, is_late)
                 if alts:
                     return alts
-                if alts is not None and (home.is_function or not home.parent):
-                    if home.is_function or not hasattr(builtins, name):
-                        raise UnreachedError
+                has_no_fallback = home.is_function or not (home.parent or hasattr(builtins, name))
+                if alts is not None and has_no_fallback:
+                    raise UnreachedError
             if not isinstance(home.node, ast.Module):
                 at, is_late = start_of(home.node), is_late or home.is_function
             home = home.parent

@@ -1,4 +1,4 @@
-"""Parse Python: with the interpreter's own parser where it can, and with libcst's help where not."""
+"""Parse Python with its own parser where that can, and with libcst's help where not."""
 
 import ast
 import sys

@@ -119,9 +119,11 @@ def _replaced(
         for node in (inner for part in head_of(statement) for inner in ast.walk(part)):
             match node:
                 case ast.Attribute(owner, name, ast.Store() | ast.Del()) if name in names:
-                    if isinstance(target := conditions.constant(owner, scope), Ref | Class):
-                        if not (isinstance(target, Class) and target.is_instance):
-                            yield name, False
+                    target = conditions.constant(owner, scope)
+                    if isinstance(target, Ref) or (
+                        isinstance(target, Class) and not target.is_instance
+                    ):
+                        yield name, False
                 case ast.Subscript(_, ast.Constant(str(name)), ast.Store()) if name in names:
                     yield name, True
                 case ast.Subscript(owner, _, ast.Store() | ast.Del()) if _last_name(owner) in names:

@@ -36,7 +36,7 @@ class Slicer:
         self._slices: dict[tuple[Position, bool], list[list[ast.stmt]]] = {}
 
     def slices(self, body: Sequence[ast.stmt], at: Position, is_late: bool) -> list[list[ast.stmt]]:
-        """The slice at a position; if `is_late`, also after each statement that changes the name."""
+        """The slice at a position; if `is_late`, also after each later change of the name."""
         if (at, is_late) not in self._slices:
             later = [end_of(node) for node in self._relevant(body, END)] if is_late else []
             points = [at, *(end for end in later if end > at)]

@@ -1,0 +1,63 @@
+"""Time compat-lint in turn with ruff. Run `python -m benchmarks.speed [--large]`."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.wheels import unzipped
+
+BIN = Path(sys.executable).parent
+RUFF = [BIN / "ruff", "check", "--isolated", "--no-cache", "--select", "UP036"]
+CHECK = [BIN / "compat-lint", "check"]
+COLD = [*CHECK, "--no-cache"]
+
+
+def measure(command: list, tree: Path) -> tuple[float, int]:
+    """Wall seconds, and the peak megabytes of the largest process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"{command} failed in {tree}")
+    return time.perf_counter() - start, usage.ru_maxrss // 1024
+
+
+def row(name: str, ours: tuple[list, Path], peer: tuple[list, Path], rounds: int) -> None:
+    measure(*ours)
+    pairs = [(measure(*ours), measure(*peer)) for _ in range(rounds)]
+    ratio = statistics.median(a[0] / b[0] for a, b in pairs)
+    mine, theirs = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
+    memory = max(a[1] for a, _ in pairs)
+    print(f"| {name} | {mine:.2f} s | {theirs:.2f} s | {ratio:.2f} | {memory} MB |", flush=True)
+
+
+def main() -> None:
+    npu = unzipped("torch-npu==2.14.0")
+    print("| Run | compat-lint | Peer | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["COMPAT_LINT_CACHE_DIR"] = scratch
+        row("torch-npu, no cache", (COLD, npu), (RUFF, npu), 15)
+        row("torch-npu, cache warm", (CHECK, npu), (RUFF, npu), 15)
+        row(
+            "torch-npu, one file, cache warm",
+            ([*CHECK, "torch_npu/npu/random.py"], npu),
+            (RUFF, npu),
+            15,
+        )
+        if "--large" in sys.argv:
+            flashinfer, tenfold = unzipped("flashinfer-python==0.7.8"), Path(scratch, "tenfold")
+            row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), 3)
+            for copy in range(10):
+                shutil.copytree(npu, tenfold / str(copy))
+            row("Ten copies of torch-npu, beside our run on one", (COLD, tenfold), (COLD, npu), 3)
+
+
+if __name__ == "__main__":
+    main()
