@@ -212,10 +212,24 @@ CPP = {
         #if CUDA_VERSION >= 12080  // cuda 12.8
         #define HAS_Y 1
         #endif
+        #if defined(CUDA_VERSION) && CUDA_VERSION >= 13000  // cuda 13.0
+        #define HAS_Z 1
+        #else
+        #define HAS_Z 0
+        #endif
         #if HAS_X  // cuda 12.4
+        #elif HAS_Z  // cuda 13.0
         #elif defined(HAS_Y)  // cuda 12.8
         #elif HAS_Y  // cuda 12.8
         #endif
+    """,
+    "an operator as a macro's argument, and a pasted name": """
+        #define TOOL_NVCC __CUDACC_VER_MAJOR__
+        #define TOOL(name, op, major) (TOOL_##name != -1 && TOOL_##name op major)
+        #if TOOL(NVCC, <, 13)  // cuda 13.0
+        #elif TOOL(GCC, >=, 9)
+        #endif
+        long packed() { return (long{__CUDACC_VER_MAJOR__} << 32) | __CUDACC_VER_MINOR__; }
     """,
     "statements": """
         static_assert(PKG_VERSION_GE(2, 13), "old");  // torch 2.13

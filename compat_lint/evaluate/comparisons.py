@@ -81,6 +81,13 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
         return _with_unknown(machine, left, right)
     subject = machine.subjects[left.subject]
     constant = release_in(right.data)
+    if (
+        type(right.data) is int
+        and right.data < 0
+        and op in ("==", "!=")
+        and left.data != right.data
+    ):
+        return _with_no_release(op, left, right, is_placeholder=True)  # a mark for "no version"
     can_be_missing = subject.placeholder or subject.optional
     if constant is None or (can_be_missing and len(constant) > 1 and not any(constant)):
         return _with_no_release(op, left, right, constant is not None)

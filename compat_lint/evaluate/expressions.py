@@ -34,18 +34,6 @@ ARITHMETIC: dict[type, str] = {
 }  # fmt: skip
 
 
-def chosen_by(deciders: Sequence[Val], results: Alts, allowed: Sequence[object] = ()) -> Alts:
-    """Boolean literals between which a check chooses are as good as the check."""
-    decider = strongest(deciders)
-    if decider.kind < Kind.TEST or decider.known:
-        return results
-    if len(results) > 1 and all(
-        val.kind >= Kind.TEST or type(val.data) is bool or val.data in allowed for val in results
-    ):
-        return union((*results, decider.holding(Unknown.ANY)))
-    return results
-
-
 class Expressions(Machine, Generic[Frame]):
     """Operators and literals. A front end adds names, and whatever else its language has."""
 
@@ -109,7 +97,7 @@ class Expressions(Machine, Generic[Frame]):
     def on_ifexp(self, node: ast.IfExp, frame: Frame) -> Alts:
         test = self.evaluate(node.test, frame)
         arms = tuple(Val(node.body if way else node.orelse) for way in sorted(self.truths(test)))
-        return chosen_by(test, each(lambda arm: self.evaluate(arm.data, frame), [arms]))
+        return self.chosen_by(test, each(lambda arm: self.evaluate(arm.data, frame), [arms]))
 
     def on_compare(self, node: ast.Compare, frame: Frame) -> Alts:
         left = self.evaluate(node.left, frame)
@@ -124,6 +112,18 @@ class Expressions(Machine, Generic[Frame]):
                 break
             left = right
         return self.as_one_test(union((*failed, *results)))
+
+    def chosen_by(
+        self, deciders: Sequence[Val], results: Alts, allowed: Sequence[object] = ()
+    ) -> Alts:
+        """While no version is probed, boolean literals that a check chooses between are a check."""
+        decider = strongest(deciders)
+        is_boolean = all(
+            v.kind >= Kind.TEST or type(v.data) is bool or v.data in allowed for v in results
+        )
+        if self.state or decider.kind < Kind.TEST or len(results) < 2 or not is_boolean:
+            return results
+        return union((*results, decider.holding(Unknown.ANY)))
 
     def as_one_test(self, alts: Alts) -> Alts:
         """While no version is probed, what may be a test is one, whatever else it may be."""

@@ -15,7 +15,7 @@ from compat_lint.frontends.cpp.directives import (
 
 NAME = re.compile(r"\b[A-Za-z_]\w*")
 DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")
-COMPARES = re.compile(r"[<>]|[=!]=")
+COMPARES = re.compile(r"(?<![-<>])[<>](?![<>])|[=!]=")
 _LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
 _CONSTANT = re.compile(
     r"(?:constexpr|const)\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*);"
@@ -129,9 +129,8 @@ class Definitions:
             return is_expression and not (macro.is_constant and macro.names - self.carriers)
         names = set(NAME.findall(macro.condition)) - _OPERATOR_WORDS
         tests = COMPARES.search(macro.condition) or names - self.symbols
-        return (
-            bool(tests) and names <= self.carriers and all(map(is_literal, self.macros[macro.name]))
-        )
+        is_about_the_version = bool(tests) and names <= self.carriers
+        return is_about_the_version and all(map(is_literal, self.macros[macro.name]))
 
     def wanted(self) -> set[str]:
         """The names whose definitions decide what a condition on a version means."""

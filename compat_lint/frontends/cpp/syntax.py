@@ -14,6 +14,7 @@ MAX_LENGTH = 200_000
 
 _OPERAND = re.compile(
     r"defined\s*\(\s*\w+\s*\)|defined\s+\w+|__has_\w+\s*\([^()]*\)"
+    r"|\b\w+\s*\((?:[^()]*,)?\s*(?:[<>]=?|[=!]=)\s*,[^()]*\)"  # a macro that is given an operator
     r"|\b(?!(?:and|or|not|not_eq)\b)\w[\w']*(?:\s*(?:::|\.|->)\s*\w+)*"
 )
 _CAST = re.compile(

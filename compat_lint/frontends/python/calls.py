@@ -8,7 +8,6 @@ from functools import partial
 
 from compat_lint.evaluate import library, requirements
 from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome
-from compat_lint.evaluate.expressions import chosen_by
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -304,8 +303,11 @@ class Calls(Statements):
         given = [*args, *keywords.values()]
         deciders = [val for alts in frame.deciders for val in alts]
         is_comparator = strongest(given).kind == Kind.VERSION
-        results = chosen_by(deciders, results, (-1, 0, 1) if is_comparator else ())
+        results = self.chosen_by(deciders, results, (-1, 0, 1) if is_comparator else ())
         is_fixed = all(_is_fixed(val) or val.kind for val in given)
+        is_fixed |= any(map(_hints, given)) and all(
+            val.known or isinstance(val.data, Class) for val in given
+        )
         if is_fixed or strongest(results).kind == Kind.GENERAL:
             return self.as_one_test(results)
         is_mixed = is_test(results) and any(not (val.known or val.kind) for val in deciders)

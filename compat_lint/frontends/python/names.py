@@ -9,7 +9,6 @@ from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import library
 from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import EFFECT, FLOOR, LOOKUP, Outcome, Read, State, Trace
-from compat_lint.evaluate.expressions import chosen_by
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -125,6 +124,11 @@ class Interpreter(Calls):
             if is_visible and not (is_global and home.parent):
                 alts = self._bound_in(home, name, at, is_late)
                 if alts:
+                    is_flag = not home.parent and strongest(alts).kind >= Kind.TEST
+                    if is_flag and any(
+                        start_of(node) > at for node in home.bindings.get(name, ())[1:]
+                    ):
+                        self.doubt(f"{name} is reassigned further down")
                     return alts
                 has_no_fallback = home.is_function or not (home.parent or hasattr(builtins, name))
                 if alts is not None and has_no_fallback:
@@ -224,6 +228,8 @@ class Interpreter(Calls):
                 values += [UNKNOWN] if scope.parent else []
             elif not scope.parent:
                 values += self._run_slice(writer, name, [node])
+        if not values and any(slices) and not any(type(event) is Read for event in self.trace):
+            values.append(UNKNOWN)  # that it always fails is likelier our misreading than the truth
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
         kind = strongest(alts).kind
         is_bound = not (kind or scope.is_function) and any(map(_may_be_a_bound, alts))
@@ -248,7 +254,7 @@ class Interpreter(Calls):
         frame.only = name
         alts = (self.run(steps, frame, frame.env) or {}).get(name, ())
         deciders = [val for test in frame.deciders if is_test(test) for val in test]
-        return chosen_by(deciders, alts) if alts else ()
+        return self.chosen_by(deciders, alts) if alts else ()
 
     def after(self, node: ast.stmt, scope: Scope, name: str) -> Alts:
         """The value that one statement gives a name."""
