@@ -98,10 +98,6 @@ class Source:
         start, end = self.offsets(span)
         return self.text[start:end]
 
-    def line_span(self, first: int, last: int) -> Span:
-        """Whole lines, with the end of the last."""
-        return Span(first, 1, last, len(self.lines[last - 1]) + 1)
-
     def edited(self, edits: list[tuple[int, int, str]]) -> str:
         """The text with ranges replaced. An edit inside another one is dropped."""
         pieces, done = [], 0

@@ -174,9 +174,11 @@ def test_torch() -> None:
 
 
 def skeleton(text: str) -> str:
-    """A file for the preprocessor alone: its headers are not there, nor is anything they define."""
-    text = re.sub(r"(?m)^\s*#\s*(include|pragma)\b", "", text.replace("__LINE__", "line"))
-    return re.sub(r"__has_include\s*\([^()]*\)|\b_CCCL_\w+\((?:[^()]|\([^()]*\))*\)", "0", text)
+    """A file for the preprocessor alone: its headers are not there, nor is what they define."""
+    text = re.sub(r"\\\r?\n", " ", text.replace("__LINE__", "line"))
+    text = re.sub(r"(?m)^\s*#\s*(include|pragma)\b", "", text)
+    call = re.compile(r"\b(?!(?:defined|if|elif|and|or|not)\b)\w+\s*\((?:[^()]|\([^()]*\))*\)")
+    return re.sub(r"(?m)^\s*#\s*(el)?if\b.*", lambda line: call.sub("0", line[0]), text)
 
 
 @pytest.mark.large

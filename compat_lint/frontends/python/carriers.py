@@ -18,7 +18,7 @@ from compat_lint.evaluate.values import (
     is_test,
     strongest,
 )
-from compat_lint.frontends.python.names import Interpreter
+from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.scopes import (
     Definition,
     Function,

@@ -1,4 +1,4 @@
-"""Follow names and attributes to their definitions, across the project."""
+"""Follow names to their definitions, and remember their values."""
 
 import ast
 import builtins
@@ -6,19 +6,16 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
-from compat_lint.evaluate import library
 from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import EFFECT, FLOOR, LOOKUP, Outcome, Read, State, Trace
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
-    Bound,
     Kind,
     RaisedError,
     Ref,
     UnreachedError,
     Val,
-    each,
     is_test,
     strongest,
     union,
@@ -33,12 +30,10 @@ from compat_lint.frontends.python.scopes import (
     Scope,
     defaults_of,
     end_of,
-    imported_as,
     start_of,
-    targets_of,
 )
-from compat_lint.frontends.python.slices import END, Slicer
-from compat_lint.frontends.python.statements import Closure, Env, Frame
+from compat_lint.frontends.python.slices import Slicer
+from compat_lint.frontends.python.statements import Frame
 
 FLOOR_NAMES = ("MIN_SUPPORTED_VERSION", "MIN_SUPPORTED")
 LONG_LOOKUP = 60  # steps
@@ -58,7 +53,7 @@ class Notes(NamedTuple):
     values: dict[tuple[Hashable, State | str | None], Entry]
 
 
-class Interpreter(Calls):
+class Names(Calls):
     def __init__(
         self, modules: Modules, subjects: dict[str, Subject], helpers: dict[str, str]
     ) -> None:
@@ -101,9 +96,6 @@ class Interpreter(Calls):
     def on_name(self, node: ast.Name, frame: Frame) -> Alts:
         return self.lookup(node.id, node, frame)
 
-    def on_attribute(self, node: ast.Attribute, frame: Frame) -> Alts:
-        return each(lambda val: self.attribute(val, node.attr), [self.evaluate(node.value, frame)])
-
     def lookup(self, name: str, at: ast.expr | ast.stmt, frame: Frame) -> Alts:
         is_late = False
         while name not in frame.env:
@@ -122,7 +114,7 @@ class Interpreter(Calls):
         while home:
             is_visible = home is scope or home.is_function or not home.parent
             if is_visible and not (is_global and home.parent):
-                alts = self._bound_in(home, name, at, is_late)
+                alts = self.bound_in(home, name, at, is_late)
                 if alts:
                     is_flag = not home.parent and strongest(alts).kind >= Kind.TEST
                     if is_flag and any(
@@ -164,7 +156,7 @@ class Interpreter(Calls):
     def forget(self, module: Module) -> None:
         self._notes.pop(module, None)
 
-    def _bound_in(self, scope: Scope, name: str, at: Position, is_late: bool) -> Alts | None:
+    def bound_in(self, scope: Scope, name: str, at: Position, is_late: bool) -> Alts | None:
         """None if the scope does not bind the name, and nothing if it has no value here."""
         if (slices := self._slices(scope, name, at, is_late)) is None:
             return None
@@ -276,125 +268,6 @@ class Interpreter(Calls):
         except RaisedError:
             alts = ()
         return (UNKNOWN, *(val for val in alts if val.kind == Kind.VERSION))
-
-    def imports(self, node: ast.Import | ast.ImportFrom, frame: Frame) -> Env:
-        path = frame.scope.module.path
-        env: Env = {}
-        for alias in node.names:
-            is_star = alias.name == "*"
-            name = frame.only if is_star else imported_as(alias)
-            if frame.only not in ("", name):
-                continue
-            if isinstance(node, ast.Import):
-                env[name] = (
-                    Val(self.modules.absolute(alias.name if alias.asname else name, path)),
-                )
-                continue
-            package = self.modules.imported_from(node, path)
-            wanted = name if is_star else alias.name
-            if package.file == path:
-                env[name] = (Val(self.modules.submodule(package, wanted)),)
-            else:
-                env[name] = self.attribute(Val(package), wanted)
-        return env
-
-    def attribute(self, val: Val, name: str) -> Alts:
-        data = val.data
-        if isinstance(data, Ref):
-            return self._member(data, name)
-        if isinstance(data, Class):
-            return self.remembered(
-                data.scope, (data.scope, data.is_instance, name), lambda: self._field(data, name)
-            )
-        if isinstance(data, library.Distribution):
-            return (data.version if name == "version" else UNKNOWN,)
-        return (library.attribute(self, val, name),)
-
-    def _member(self, package: Ref, name: str) -> Alts:
-        """A subject's own symbols, and what the settings teach, outrank the project's code."""
-        member = self.modules.submodule(package, name)
-        if symbol := self.symbol(member.name):
-            return (symbol,)
-        if package.name == "builtins.str":
-            return (Val(Ref(f"method.{name}")),)
-        if (
-            f"{member.name}()" in self.symbols
-            or member.name in self.helpers
-            or name == "TorchVersion"
-        ):
-            return (Val(member),)
-        module = self.modules.defining(package.file, name) if package.file else None
-        if module and member.file and name not in module.scope.bindings:
-            return (Val(member),)
-        alts = self._bound_in(module.scope, name, END, False) if module else None
-        if alts is None or (member.file and alts == (UNKNOWN,)):
-            return (Val(member),)
-        if not alts:
-            raise UnreachedError
-        return alts
-
-    def define(
-        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, frame: Frame
-    ) -> Alts:
-        module = frame.scope.module.path.rpartition(".")[0].removesuffix("/__init__")
-        dotted = f".{module.replace('/', '.')}.{node.name}"
-        for name in (*self.helpers, *self.symbols):
-            if dotted.endswith("." + name.removesuffix("()")) and not frame.scope.parent:
-                return (Val(Ref(name.removesuffix("()"))),)
-        return super().define(node, frame)
-
-    def _field(self, owner: Class, name: str) -> Alts:
-        """An attribute of a class or its instance: whatever the class or a method assigns."""
-        scope = owner.scope
-        assert isinstance(scope.node, ast.ClassDef) and scope.parent
-        values: list[Val] = []
-        for val in self._bound_in(scope, name, END, False) or ():
-            values += self._as_member(val, owner)
-        stored = self._stored(scope, name)
-        for base in scope.node.bases if not values else ():
-            for parent in self.evaluate(base, Frame(scope.parent)):
-                if isinstance(parent.data, Class):
-                    inherited = self.attribute(
-                        Val(Class(parent.data.scope, owner.is_instance)), name
-                    )
-                    values += [val for val in inherited if val != UNKNOWN]
-        alts = union((*values, *stored)) or (UNKNOWN,)
-        if owner.is_instance or stored:
-            self.doubt(f"a subclass or a caller can replace `{name}`")
-        return alts
-
-    def _as_member(self, val: Val, owner: Class) -> Alts:
-        if not isinstance(val.data, Closure):
-            return (val,)
-        decorators = decorators_of(val.data.node)
-        if "property" in decorators or "cached_property" in decorators:
-            return self.call(val, [Val(owner)], {})
-        is_bound = "classmethod" in decorators or owner.is_instance
-        return (
-            Val(Bound(val, [Val(owner)], {}))
-            if is_bound and "staticmethod" not in decorators
-            else val,
-        )
-
-    def _stored(self, scope: Scope, name: str) -> list[Val]:
-        values: list[Val] = []
-        methods = [scope.child(node) for node in scope.statements if isinstance(node, Function)]
-        for method in methods:
-            for node in method.statements:
-                for target in targets_of(node):
-                    match target:
-                        case ast.Attribute(ast.Name(receiver), attr) if attr == name:
-                            if [receiver] != method.parameters[:1]:
-                                continue
-                            value = (
-                                node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
-                            )
-                            alts = self.evaluate(value, Frame(method)) if value else (UNKNOWN,)
-                            if not self.state and strongest(alts).kind:
-                                link = Link(name, scope.module.path, (node.lineno, end_of(node)[0]))
-                                self.trace = {link: None, **self.trace}
-                            values += alts
-        return values
 
 
 def _may_be_a_bound(val: Val) -> bool:

@@ -10,12 +10,13 @@ from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.values import Ref
 from compat_lint.facts import FileFacts, FloorPart, Test
 from compat_lint.frontends import annotations
+from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.calls import Class
 from compat_lint.frontends.python.carriers import Carriers
 from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions, has_check
 from compat_lint.frontends.python.modules import Modules
-from compat_lint.frontends.python.names import FLOOR_NAMES, Interpreter
+from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.scopes import MUTATORS, Module, dotted_name, head_of
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.words import Words

@@ -1,0 +1,154 @@
+"""Follow imports, and the attributes of modules, classes and instances."""
+
+import ast
+
+from compat_lint.evaluate import library
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    Bound,
+    Ref,
+    UnreachedError,
+    Val,
+    each,
+    strongest,
+    union,
+)
+from compat_lint.facts import Link
+from compat_lint.frontends.python.calls import Class, decorators_of
+from compat_lint.frontends.python.names import Names
+from compat_lint.frontends.python.scopes import (
+    Function,
+    Scope,
+    end_of,
+    imported_as,
+    targets_of,
+)
+from compat_lint.frontends.python.slices import END
+from compat_lint.frontends.python.statements import Closure, Env, Frame
+
+
+class Interpreter(Names):
+    """The whole interpreter: expressions, statements, calls, names and attributes."""
+
+    def imports(self, node: ast.Import | ast.ImportFrom, frame: Frame) -> Env:
+        path = frame.scope.module.path
+        env: Env = {}
+        for alias in node.names:
+            is_star = alias.name == "*"
+            name = frame.only if is_star else imported_as(alias)
+            if frame.only not in ("", name):
+                continue
+            if isinstance(node, ast.Import):
+                env[name] = (
+                    Val(self.modules.absolute(alias.name if alias.asname else name, path)),
+                )
+                continue
+            package = self.modules.imported_from(node, path)
+            wanted = name if is_star else alias.name
+            if package.file == path:
+                env[name] = (Val(self.modules.submodule(package, wanted)),)
+            else:
+                env[name] = self.attribute(Val(package), wanted)
+        return env
+
+    def on_attribute(self, node: ast.Attribute, frame: Frame) -> Alts:
+        return each(lambda val: self.attribute(val, node.attr), [self.evaluate(node.value, frame)])
+
+    def attribute(self, val: Val, name: str) -> Alts:
+        data = val.data
+        if isinstance(data, Ref):
+            return self._member(data, name)
+        if isinstance(data, Class):
+            return self.remembered(
+                data.scope, (data.scope, data.is_instance, name), lambda: self._field(data, name)
+            )
+        if isinstance(data, library.Distribution):
+            return (data.version if name == "version" else UNKNOWN,)
+        return (library.attribute(self, val, name),)
+
+    def _member(self, package: Ref, name: str) -> Alts:
+        """A subject's own symbols, and what the settings teach, outrank the project's code."""
+        member = self.modules.submodule(package, name)
+        if symbol := self.symbol(member.name):
+            return (symbol,)
+        if package.name == "builtins.str":
+            return (Val(Ref(f"method.{name}")),)
+        if (
+            f"{member.name}()" in self.symbols
+            or member.name in self.helpers
+            or name == "TorchVersion"
+        ):
+            return (Val(member),)
+        module = self.modules.defining(package.file, name) if package.file else None
+        if module and member.file and name not in module.scope.bindings:
+            return (Val(member),)
+        alts = self.bound_in(module.scope, name, END, False) if module else None
+        if alts is None or (member.file and alts == (UNKNOWN,)):
+            return (Val(member),)
+        if not alts:
+            raise UnreachedError
+        return alts
+
+    def define(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, frame: Frame
+    ) -> Alts:
+        module = frame.scope.module.path.rpartition(".")[0].removesuffix("/__init__")
+        dotted = f".{module.replace('/', '.')}.{node.name}"
+        for name in (*self.helpers, *self.symbols):
+            if dotted.endswith("." + name.removesuffix("()")) and not frame.scope.parent:
+                return (Val(Ref(name.removesuffix("()"))),)
+        return super().define(node, frame)
+
+    def _field(self, owner: Class, name: str) -> Alts:
+        """An attribute of a class or its instance: whatever the class or a method assigns."""
+        scope = owner.scope
+        assert isinstance(scope.node, ast.ClassDef) and scope.parent
+        values: list[Val] = []
+        for val in self.bound_in(scope, name, END, False) or ():
+            values += self._as_member(val, owner)
+        stored = self._stored(scope, name)
+        for base in scope.node.bases if not values else ():
+            for parent in self.evaluate(base, Frame(scope.parent)):
+                if isinstance(parent.data, Class):
+                    inherited = self.attribute(
+                        Val(Class(parent.data.scope, owner.is_instance)), name
+                    )
+                    values += [val for val in inherited if val != UNKNOWN]
+        alts = union((*values, *stored)) or (UNKNOWN,)
+        if owner.is_instance or stored:
+            self.doubt(f"a subclass or a caller can replace `{name}`")
+        return alts
+
+    def _as_member(self, val: Val, owner: Class) -> Alts:
+        if not isinstance(val.data, Closure):
+            return (val,)
+        decorators = decorators_of(val.data.node)
+        if "property" in decorators or "cached_property" in decorators:
+            return self.call(val, [Val(owner)], {})
+        is_bound = "classmethod" in decorators or owner.is_instance
+        return (
+            Val(Bound(val, [Val(owner)], {}))
+            if is_bound and "staticmethod" not in decorators
+            else val,
+        )
+
+    def _stored(self, scope: Scope, name: str) -> list[Val]:
+        values: list[Val] = []
+        methods = [scope.child(node) for node in scope.statements if isinstance(node, Function)]
+        for method in methods:
+            for node in method.statements:
+                for target in targets_of(node):
+                    match target:
+                        case ast.Attribute(ast.Name(receiver), attr) if attr == name:
+                            if [receiver] != method.parameters[:1]:
+                                continue
+                            value = (
+                                node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+                            )
+                            alts = self.evaluate(value, Frame(method)) if value else (UNKNOWN,)
+                            if not self.state and strongest(alts).kind:
+                                link = Link(name, scope.module.path, (node.lineno, end_of(node)[0]))
+                                self.trace = {link: None, **self.trace}
+                            values += alts
+        return values
