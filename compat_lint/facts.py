@@ -110,7 +110,7 @@ class Cond(Fact, frozen=True):
 
     op: Literal["and", "or", "not", "test", "other"]
     span: Span
-    parts: tuple["Cond", ...] = ()
+    parts: "tuple[Cond, ...]" = ()
     test: Test | None = None
     is_pure: bool = True
     is_boolean: bool = True
