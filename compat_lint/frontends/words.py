@@ -109,6 +109,14 @@ def may_take(data: bytes, names: Iterable[str]) -> bool:
     return bool(re.search(rb"\*|\b(%s)\b" % choice, imported))
 
 
+def may_change(data: bytes, names: Iterable[str]) -> bool:
+    """Whether Python code can assign, change or patch one of these constants of another module."""
+    choice = "|".join(map(re.escape, names)).encode()
+    return bool(
+        re.search(rb"""(%s)(\s*([-+|&]?=[^=]|[\["']|\.\w+\()|,[^\n(]*=[^=])""" % choice, data)
+    )
+
+
 def seeds(settings: Settings, language: Language) -> set[str]:
     """What a file must hold to read a subject's version directly."""
     words = set()

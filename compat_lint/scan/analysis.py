@@ -51,18 +51,19 @@ def _record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> 
 def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     packages = _packages(settings)
     fresh = Words(seeds(settings, "python"), packages, markers=True)
+    carriers: set[str] = set()
+    constants: set[str] = set()
     while fresh:
+        carriers |= fresh.names - constants
         snapshot.python_words |= fresh.names
         words = Words(snapshot.python_words, packages)
-        own = {path: (*facts.exports, *facts.watched) for path, facts in snapshot.files.items()}
-        results = pool.map(
-            "Python", Worker.read_python, pool.local.paths["python"], fresh, words, own
-        )
+        own = {path: facts.exports for path, facts in list(snapshot.files.items())}
+        paths = pool.local.paths["python"]
+        results = pool.map("Python", Worker.read_python, paths, fresh, words, own, constants)
         _record(settings, snapshot, results)
-        fresh = Words(
-            {name for facts, _ in results for name in (*facts.exports, *facts.watched)}
-            - words.names
-        )
+        exports = {name for facts, _ in results for name in facts.exports} - carriers
+        constants = {name for facts, _ in results for name in facts.watched} - words.names - exports
+        fresh = Words(exports | constants)
 
 
 def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
@@ -118,7 +119,7 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
     worker = Worker(settings, list(snapshot.listing.files))
     words = Words(snapshot.python_words, _packages(settings), markers=True)
     python = [path for path in changed if language_of(path) == "python"]
-    results = worker.read_python(python, words, words, {})
+    results = worker.read_python(python, words, words, {}, set())
     if any(facts.exports or not words.names.issuperset(facts.watched) for facts, _ in results):
         return False
     cpp = [path for path in changed if language_of(path) == "cpp"]

@@ -91,10 +91,14 @@ class Pool(ExitStack):
         batches = list(self._batches(paths))
         call: Callable[..., list[T]] = method
         if self.executor:
-            futures = [self.executor.submit(_work, call, batch, *args) for batch in batches]
-            answers = map(_result, futures)
+            # The largest files go first, so that none of them is left to run alone at the end.
+            order = sorted(
+                range(len(batches)), key=lambda i: -max(map(self.sizes.__getitem__, batches[i]))
+            )
+            futures = {i: self.executor.submit(_work, call, batches[i], *args) for i in order}
+            answers = (_result(futures[i]) for i in range(len(batches)))
         else:
-            answers = (call(self.local, batch, *args) for batch in batches)  # type: ignore[assignment]
+            answers = (call(self.local, batch, *args) for batch in batches)
         results: list[T] = []
         for count, answer in enumerate(answers, 1):
             results += answer

@@ -11,7 +11,7 @@ from compat_lint.errors import UnreadableError
 from compat_lint.facts import FileFacts, Language
 from compat_lint.frontends.cpp.definitions import Macro, Outline, outline
 from compat_lint.frontends.cpp.directives import Scan
-from compat_lint.frontends.words import Words, macros_defined, may_take
+from compat_lint.frontends.words import Words, macros_defined, may_change, may_take
 from compat_lint.source import Source, language_of, one_line
 
 if TYPE_CHECKING:
@@ -60,23 +60,31 @@ class Worker:
         data = self._bytes(path)
         return data is None or any(words.find(data))
 
-    def _takes_any(self, path: str, exports: Words, own: Sequence[str]) -> bool:
+    def _is_affected(
+        self, path: str, fresh: Words, own: Sequence[str], constants: set[str]
+    ) -> bool:
         data = self._bytes(path) or b""
-        names = {name for _, _, name in exports.find(data)}.difference(own)
-        return bool(names) and may_take(data, names)
+        names = {name for _, _, name in fresh.find(data)}.difference(own)
+        carriers, bounds = names - constants, names & constants
+        is_changed = bool(bounds) and may_take(data, bounds) and may_change(data, bounds)
+        return is_changed or (bool(carriers) and may_take(data, carriers))
 
     def read_python(
-        self, paths: Sequence[str], fresh: Words, words: Words, own: dict[str, tuple[str, ...]]
+        self,
+        paths: Sequence[str],
+        fresh: Words,
+        words: Words,
+        own: dict[str, tuple[str, ...]],
+        constants: set[str],
     ) -> list[Read]:
-        """Read the files that hold a fresh word, which in later rounds is an export."""
+        """Read the files that hold a fresh word: a seed, or later an export or a constant."""
         results = []
         for path in paths:
-            is_first = fresh.markers
-            if (
-                self._holds_any(path, fresh)
-                if is_first
-                else self._takes_any(path, fresh, own.get(path, ()))
-            ):
+            if fresh.markers:
+                is_wanted = self._holds_any(path, fresh)
+            else:
+                is_wanted = self._is_affected(path, fresh, own.get(path, ()), constants)
+            if is_wanted:
                 facts = _guarded(path, "python", lambda path: self._python.read(path, words))
                 results.append(Read(facts, self._python.modules.consulted))
         return results

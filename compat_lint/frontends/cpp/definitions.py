@@ -17,9 +17,7 @@ NAME = re.compile(r"\b[A-Za-z_]\w*")
 DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")
 COMPARES = re.compile(r"(?<![-<>])[<>](?![<>])|[=!]=")
 _LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
-_CONSTANT = re.compile(
-    r"(?:constexpr|const)\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*);"
-)
+_CONSTANT = re.compile(r"const(?:expr)?\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*);")
 _OPERATOR_WORDS = frozenset(("defined", "and", "or", "not", "true", "false"))
 
 

@@ -56,7 +56,7 @@ class CppReader:
         tests = (
             test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
         )
-        is_marked = re.search(r"COMPAT\s*[(（]|CAN\s+REMOVE|compat-lint", source.text)
+        is_marked = any(word in source.text for word in annotations.WORDS)
         comments = scan.comment_lines() if is_marked else []
         return FileFacts(
             path,
