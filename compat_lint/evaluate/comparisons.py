@@ -52,17 +52,22 @@ _PACKINGS = (
 _LEADING = re.compile(r"[v.]?(\d{1,6}(?:\.\d{1,6})*)(?:$|(?=[.+*a-z-]))", re.ASCII)
 
 
+@lru_cache(maxsize=4096)
+def _leading_numbers(text: str) -> Version | None:
+    match = _LEADING.match(text)
+    return tuple(map(int, match[1].split("."))) if match else None
+
+
 def release_in(data: object) -> Version | None:
     """The numbers that a constant begins with, if it looks like a version or a part of one."""
     if isinstance(data, Parsed):
         return data.release
     if isinstance(data, str | float):
-        match = _LEADING.match(str(data))
-        return tuple(map(int, match[1].split("."))) if match else None
+        return _leading_numbers(str(data)[:40])
     if isinstance(data, tuple | list):
         numbers = []
         for item in data:
-            if not re.fullmatch(r"\d{1,6}", str(item), re.ASCII):
+            if not ((text := str(item)).isdecimal() and len(text) <= 6):
                 break
             numbers.append(int(item))
         return tuple(numbers) or None
@@ -189,7 +194,12 @@ def _note_lossy(machine: Machine, lossy: Lossy, result: bool | None, meant: bool
 def _is_fuzzy(constant: object, parts: int) -> bool:
     if isinstance(constant, tuple | list):
         return any(item not in (0, "0") for item in constant[parts:])
-    return not re.fullmatch(r"v?[\d.]+(\.?dev0?|a0)?", str(constant))
+    return _has_suffix(str(constant))
+
+
+@lru_cache(maxsize=4096)
+def _has_suffix(text: str) -> bool:
+    return not re.fullmatch(r"v?[\d.]+(\.?dev0?|a0)?", text)
 
 
 def _own_packings(subject: Subject) -> tuple[tuple[int, ...], ...]:

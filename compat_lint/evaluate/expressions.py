@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from functools import cache
 from typing import Generic, TypeVar
 
 from compat_lint.evaluate import library, operators, text
@@ -34,12 +35,17 @@ ARITHMETIC: dict[type, str] = {
 }  # fmt: skip
 
 
+@cache
+def _handler(kind: str) -> str:
+    return f"on_{kind.lower()}"
+
+
 class Expressions(Machine, Generic[Frame]):
     """Operators and literals. A front end adds names, and whatever else its language has."""
 
     def evaluate(self, node: ast.expr, frame: Frame) -> Alts:
         self.step()
-        method = getattr(self, "on_" + type(node).__name__.lower(), None)
+        method = getattr(self, _handler(type(node).__name__), None)
         return method(node, frame) if method else (UNKNOWN,)
 
     def comparing(self, node: ast.expr, frame: Frame) -> None:

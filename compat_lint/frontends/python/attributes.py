@@ -69,9 +69,9 @@ class Interpreter(Names):
 
     def _member(self, package: Ref, name: str) -> Alts:
         """A subject's own symbols, and what the settings teach, outrank the project's code."""
-        member = self.modules.submodule(package, name)
-        if symbol := self.symbol(member.name):
+        if symbol := self.symbol(f"{package.name}.{name}"):
             return (symbol,)
+        member = self.modules.submodule(package, name)
         if package.name == "builtins.str":
             return (Val(Ref(f"method.{name}")),)
         if (

@@ -142,6 +142,14 @@ class Calls(Statements):
     on_setcomp = on_generatorexp = on_listcomp
 
     def on_call(self, node: ast.Call, frame: Frame) -> Alts:
+        """A call such as `parse("2.7")` gives the same value on every probe."""
+        is_literal = len(node.args) == 1 and isinstance(node.args[0], ast.Constant)
+        if self.state and frame.is_check and is_literal and not (frame.env or frame.is_inline):
+            run = partial(self._call_node, node, frame)
+            return self.remembered(frame.scope, node, run, is_call=True)
+        return self._call_node(node, frame)
+
+    def _call_node(self, node: ast.Call, frame: Frame) -> Alts:
         operands, is_complete = self.spread(node.args, frame)
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
         is_complete &= len(names) == len(node.keywords)

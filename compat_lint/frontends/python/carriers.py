@@ -132,7 +132,7 @@ class Carriers:
         elif not isinstance(node, ast.ClassDef):
             self._variables(list(bound_by(node)), node, scope)
             self._attributes(node, scope)
-        for walrus in walruses_in(node) if self.module.has_walrus else ():
+        for walrus in walruses_in(node) if self.module.has_walrus(node) else ():
             if self.is_hit(walrus):
                 self._add(walrus.target.id, scope, is_exported=False)
 

@@ -142,7 +142,12 @@ class Module:
         self.source = source
         self.tree = parse(source.text)
         self.scope = Scope(self, self.tree, None)
-        self.has_walrus = ":=" in source.text
+        self._walruses = [source.line_at(match.start()) for match in re.finditer(":=", source.text)]
+
+    def has_walrus(self, node: ast.stmt) -> bool:
+        """Whether `:=` may stand in a statement, judged by its text alone."""
+        index = bisect_left(self._walruses, start_of(node)[0])
+        return index < len(self._walruses) and self._walruses[index] <= end_of(node)[0]
 
     def column(self, line: int, offset: int) -> int:
         text = self.source.lines[line - 1]
@@ -205,7 +210,7 @@ class Scope:
         found: dict[str, list[ast.stmt]] = {}
         for node in self.statements:
             names = list(bound_by(node))
-            if self.module.has_walrus:
+            if self.module.has_walrus(node):
                 names += [walrus.target.id for walrus in walruses_in(node)]
             for name in names:
                 found.setdefault(name, []).append(node)
