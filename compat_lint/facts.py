@@ -126,6 +126,11 @@ class Cond(Fact, frozen=True):
         return (leaf.test for leaf in self.leaves() if leaf.test)
 
 
+def compares(cond: Cond) -> bool:
+    """Whether a condition tests a version, and not only a subject's presence."""
+    return any(not test.is_presence for test in cond.tests())
+
+
 class Arm(Fact, frozen=True):
     cond: Cond | None  # None in an `else`
     head: Span

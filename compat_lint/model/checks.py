@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from compat_lint.facts import Annotation, Cond, FileFacts, Site, Span, Test
-from compat_lint.model.logic import Logic, Region, both, compares, either, runs, sole_subject
+from compat_lint.facts import Annotation, Cond, FileFacts, Site, Span, Test, compares
+from compat_lint.model.logic import Logic, Region, both, either, runs, sole_subject
 from compat_lint.model.states import Truth
 from compat_lint.versions import Version
 

@@ -18,11 +18,6 @@ def sole_subject(cond: Cond) -> str:
     return first if all(subject == first for subject in rest) else ""
 
 
-def compares(cond: Cond) -> bool:
-    """Whether a condition tests a version, and not only a subject's presence."""
-    return any(not test.is_presence for test in cond.tests())
-
-
 def joined(whole: Cond, parts: Sequence[Cond]) -> Cond:
     """Adjacent operands of `whole` as a condition of their own."""
     if len(parts) == 1:

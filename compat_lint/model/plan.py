@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from compat_lint import versions
-from compat_lint.facts import Annotation, Lines, Span
+from compat_lint.facts import Annotation, Lines, Span, compares
 from compat_lint.model.checks import Chain, Check
 from compat_lint.model.coverage import Note
-from compat_lint.model.logic import compares
 from compat_lint.model.project import Project
 from compat_lint.model.reduction import BlockedError, Cut, Reducer
 from compat_lint.model.verdicts import Judge, Verdict

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from compat_lint import versions
 from compat_lint.config.subjects import NIGHTLIES
-from compat_lint.facts import Cond
+from compat_lint.facts import Cond, compares
 from compat_lint.model.checks import Chain, Check, chains_in
-from compat_lint.model.logic import Logic, Region, compares, joined
+from compat_lint.model.logic import Logic, Region, joined
 from compat_lint.model.project import Project
 from compat_lint.versions import Version
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from compat_lint.facts import Arm, Cond, Site, SiteKind, Span
+from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, compares
 from compat_lint.frontends.cpp.conditions import Builder, Conditions, Context
 from compat_lint.frontends.cpp.definitions import COMPARES, DEFINE, NAME, Macro
 from compat_lint.frontends.cpp.directives import Directive, Group, Scan, condition_of
@@ -186,7 +186,7 @@ class Walker:
             )
         elif node.type in _OPERATIONS:
             cond = self._cond(node)
-            if any(not test.is_presence for test in cond.tests()):
+            if compares(cond):
                 self.finder.add("value", cond.span, [Arm(cond, cond.span)], fixed=self.fixed)
         else:
             self.children(node)

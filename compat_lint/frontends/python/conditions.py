@@ -10,7 +10,7 @@ from compat_lint.evaluate.events import EFFECT, SKIP, Outcome
 from compat_lint.evaluate.requirements import call_helper
 from compat_lint.evaluate.tables import tabulate
 from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, strongest
-from compat_lint.facts import Cond, Test
+from compat_lint.facts import Cond, Test, compares
 from compat_lint.frontends.python.carriers import Carriers, has_compared, subject_read, survey
 from compat_lint.frontends.python.scopes import Scope, start_of
 from compat_lint.frontends.python.statements import Closure, Env, Frame
@@ -19,10 +19,6 @@ from compat_lint.frontends.python.statements import Closure, Env, Frame
 LATE = "<late>"
 
 Atom = ast.Compare | ast.Call | ast.Name | ast.Attribute | ast.Subscript
-
-
-def has_check(cond: Cond) -> bool:
-    return any(not test.is_presence for test in cond.tests())
 
 
 class Conditions:
@@ -41,7 +37,7 @@ class Conditions:
         self.others = []
         self._needs_presence = is_branch or isinstance(node, ast.BoolOp | ast.UnaryOp)
         cond = self._tree(node, scope, shadowed)
-        if not has_check(cond):
+        if not compares(cond):
             return cond
         return self._with_purity(
             cond, {self.module.span(n): n for n in self.others}, scope, shadowed

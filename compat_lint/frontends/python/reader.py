@@ -8,13 +8,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from compat_lint.config.settings import Settings
 from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.values import Ref
-from compat_lint.facts import FileFacts, FloorPart, Test
+from compat_lint.facts import FileFacts, FloorPart, Test, compares
 from compat_lint.frontends import annotations
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.calls import Class
 from compat_lint.frontends.python.carriers import Carriers
 from compat_lint.frontends.python.comments import annotations_in, comments_in
-from compat_lint.frontends.python.conditions import Conditions, has_check
+from compat_lint.frontends.python.conditions import Conditions
 from compat_lint.frontends.python.modules import Modules
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.scopes import MUTATORS, Module, dotted_name, head_of
@@ -65,7 +65,7 @@ class PythonReader:
         carriers = Carriers(self.interpreter, module, words.offsets(text))
         conditions = Conditions(carriers, self.tests)
         sites = SiteFinder(conditions).sites
-        has_checks = any(arm.cond and has_check(arm.cond) for site in sites for arm in site.arms)
+        has_checks = any(arm.cond and compares(arm.cond) for site in sites for arm in site.arms)
         comments = comments_in(module.source) if any(w in text for w in annotations.WORDS) else []
         tests = (
             test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()

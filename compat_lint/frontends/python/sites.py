@@ -8,8 +8,8 @@ import msgspec
 
 from compat_lint.evaluate.library import SKIPS
 from compat_lint.evaluate.values import UNKNOWN, Ref
-from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, Test
-from compat_lint.frontends.python.conditions import LATE, Conditions, has_check
+from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, Test, compares
+from compat_lint.frontends.python.conditions import LATE, Conditions
 from compat_lint.frontends.python.scopes import (
     Definition,
     Scope,
@@ -60,7 +60,7 @@ class SiteFinder:
     def _add(
         self, kind: SiteKind, span: Span, arms: Sequence[Arm], scope: Scope, fixed: str = ""
     ) -> None:
-        if any(arm.cond and has_check(arm.cond) for arm in arms):
+        if any(arm.cond and compares(arm.cond) for arm in arms):
             self.sites.append(Site(kind, span, tuple(arms), None, scope.in_function, fixed))
 
     def _head(self, node: ast.stmt, scope: Scope, is_caught: bool) -> None:
