@@ -73,14 +73,22 @@ class Source:
 
     @cached_property
     def starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self.lines))]
+        """The offset of each line, and then of the end of the text."""
+        one_byte_each = self.text.encode("ascii", "replace")
+        return [0, *accumulate(map(len, one_byte_each.splitlines(keepends=True)))]
+
+    @cached_property
+    def line_count(self) -> int:
+        return len(self.starts) - 1
 
     def line(self, number: int) -> str:
         """One line without its end, or nothing if the file has no such line."""
-        return self.lines[number - 1].rstrip("\r\n") if 0 < number <= len(self.lines) else ""
+        if not 0 < number <= self.line_count:
+            return ""
+        return self.text[self.starts[number - 1] : self.starts[number]].rstrip("\r\n")
 
     def line_at(self, offset: int) -> int:
-        return max(1, bisect_right(self.starts, offset, hi=len(self.lines)))
+        return bisect_right(self.starts, offset, 0, self.line_count) or 1
 
     def span(self, start: int, end: int) -> Span:
         first, last = self.line_at(start), self.line_at(max(start, end - 1))

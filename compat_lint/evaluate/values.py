@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, IntEnum
 from itertools import product
 from math import prod
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 MAX_ALTERNATIVES = 16
@@ -42,6 +43,7 @@ class Val(NamedTuple):
 # Every value that an expression may have.
 Alts = tuple[Val, ...]
 UNKNOWN = Val()
+_MARKS = attrgetter("kind", "lossy")
 
 
 class Opaque:
@@ -57,9 +59,11 @@ class Items(Opaque):
     def __init__(self, container: type, vals: Sequence[Val]) -> None:
         self.container = container
         self.vals = tuple(vals)
+        self._text = ""
 
     def __repr__(self) -> str:
-        return f"{self.container.__name__}{self.vals!r}"
+        self._text = self._text or f"{self.container.__name__}{list(map(_identity, self.vals))}"
+        return self._text
 
 
 class Ref(Opaque):
@@ -116,17 +120,23 @@ def truth(val: Val) -> bool | None:
 
 def strongest(vals: Iterable[Val]) -> Val:
     """The value whose marks a result takes on."""
-    return max(vals, key=lambda val: (val.kind, val.lossy), default=UNKNOWN)
+    return max(vals, key=_MARKS, default=UNKNOWN)
 
 
 def blurred(vals: Iterable[Val]) -> Val:
     return strongest(vals).holding(Unknown.ANY)
 
 
+def _identity(val: Val) -> str:
+    data = val.data
+    text = f"?{data._value_}" if type(data) is Unknown else repr(data)
+    return f"{text} {val.subject} {val.kind:d} {val.lossy}" if val.subject or val.kind else text
+
+
 def union(vals: Iterable[Val]) -> Alts:
     alts = tuple(vals)
     if len(alts) > 1:
-        alts = tuple({(repr(val.data), *val[1:]): val for val in alts}.values())
+        alts = tuple({_identity(val): val for val in alts}.values())
     return alts if len(alts) <= MAX_ALTERNATIVES else (blurred(alts),)
 
 

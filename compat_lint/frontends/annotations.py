@@ -11,8 +11,6 @@ from compat_lint.facts import Annotation, Span, Suppression
 from compat_lint.source import one_line
 from compat_lint.versions import Version
 
-WORDS = ("COMPAT", "REMOVE", "compat-lint")
-
 _COMPAT = re.compile(r"COMPAT\s*\((?P<inside>(?:[^()]|\([^()]*\))*)\)\s*(?P<colon>:?)\s*")
 _UNCLOSED = re.compile(r"COMPAT\s*\((?P<inside>[^):]*)(?P<colon>:)\s*")
 _CAN_REMOVE = re.compile(r"CAN\s+REMOVE\b")
@@ -56,6 +54,12 @@ def _after(text: str, length: int) -> str:
             return text[index:]
         length -= len(_plain(char))
     return ""
+
+
+def may_be_in(text: str) -> bool:
+    """Whether a file's comments are worth reading."""
+    words = ("COMPAT", "REMOVE", "compat-lint")
+    return any(word in text and re.search(rf"{word}\b", text) for word in words)
 
 
 def suppressions(comments: Iterable[Comment]) -> Iterator[Suppression]:

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from operator import itemgetter
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from compat_lint.config.settings import Settings
 from compat_lint.facts import Language
+
+# The library searches with SIMD, ten times as fast, for up to this many patterns without overlaps.
+SIEVE_SIZE = 64
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _MARKERS = {
@@ -37,7 +41,6 @@ class Words:
         self.names = frozenset(names)
         self.packages = frozenset(packages)
         self.markers = markers
-        self._overlaps = not all(map(str.isidentifier, self.names))  # as `a.b` and `b_c` can
 
     def __reduce__(self) -> tuple[object, ...]:
         return Words, (self.names, self.packages, self.markers)
@@ -52,15 +55,37 @@ class Words:
         return patterns + [(marker, "marker") for marker in _MARKERS if self.markers]
 
     @cached_property
+    def _sieves(self) -> list[BytesAhoCorasick]:
+        texts = [text for text, _ in self._patterns]
+        return [
+            BytesAhoCorasick(texts[first : first + SIEVE_SIZE], MatchKind.LeftmostLongest)
+            for first in range(0, len(texts), SIEVE_SIZE)
+        ]
+
+    @cached_property
     def _automaton(self) -> BytesAhoCorasick:
-        patterns = [text for text, _ in self._patterns]
-        return BytesAhoCorasick(
-            patterns, MatchKind.Standard if self._overlaps else MatchKind.LeftmostLongest
-        )
+        return BytesAhoCorasick([text for text, _ in self._patterns])
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(len(text) for text, _ in self._patterns)
+
+    def _matches(self, data: bytes) -> Iterator[tuple[int, int, int]]:
+        """Every match, overlapping ones too. Each begins inside one that a sieve finds."""
+        sifted = (m[1:] for sieve in self._sieves for m in sieve.find_matches_as_indexes(data))
+        done = 0
+        for first, last in sorted(sifted):
+            first = max(first, done)
+            window = data[first : last + self._longest]
+            found = self._automaton.find_matches_as_indexes(window, overlapping=True)
+            for index, start, end in sorted(found, key=itemgetter(1)):
+                if first + start < last:
+                    yield index, first + start, first + end
+            done = max(done, last)
 
     def find(self, data: bytes) -> Iterator[tuple[int, str, str]]:
-        """Each hit's offset, kind and word."""
-        for index, start, end in self._automaton.find_matches_as_indexes(data, self._overlaps):
+        """Each hit's offset, kind and word, in order."""
+        for index, start, end in self._matches(data):
             text, kind = self._patterns[index]
             if kind == "marker":
                 is_hit = bool(_MARKERS[text].match(data, start))

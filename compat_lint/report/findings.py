@@ -52,7 +52,8 @@ def text(findings: Sequence[Finding], project: Project) -> Iterator[Line]:
 
 def _width(text: str) -> int:
     """Columns on a terminal, where a Chinese character takes two."""
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text.expandtabs(4))
+    wide = () if text.isascii() else [c for c in text if unicodedata.east_asian_width(c) in "WF"]
+    return len(text.expandtabs(4)) + len(wide)
 
 
 def _frame(finding: Finding, project: Project, margin: str) -> Iterator[Line]:

@@ -139,7 +139,7 @@ class Editor:
         if before.strip() or after.strip():
             return start, end, ""
         is_between_blanks = not (source.line(first - 1).strip() or source.line(last + 1).strip())
-        last += is_between_blanks and last < len(source.lines)
+        last += is_between_blanks and last < source.line_count
         return source.starts[first - 1], source.starts[last], ""
 
     def _statement(self, cut: Cut) -> Iterator[Edit]:

@@ -87,6 +87,8 @@ def _rewrite_file(
         _verify(workspace, path, text)
     except BlockedError as error:
         return dict.fromkeys(cuts, str(error))
+    except UnreadableError as error:
+        return dict.fromkeys(cuts, f"line {error.line} does not parse: {error}")
     workspace.texts[path] = text
     return {}
 

@@ -77,7 +77,7 @@ def _pieces(module: Module, touched: Sequence[tuple[int, int]]) -> list[tuple[in
         while before and end_of(body[before - 1])[0] >= starts[before]:
             before -= 1  # statements that share a line
         begin = end_of(body[before - 1])[0] + 1 if before else 1
-        end = starts[after] - 1 if after < len(body) else len(module.source.lines)
+        end = starts[after] - 1 if after < len(body) else module.source.line_count
         if pieces and begin <= pieces[-1][1] + 1:
             begin, end = pieces[-1][0], max(end, pieces.pop()[1])
         pieces.append((begin, end))

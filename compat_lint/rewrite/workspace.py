@@ -6,6 +6,7 @@ from functools import cached_property
 
 from compat_lint.errors import UnreadableError, UserError
 from compat_lint.frontends.python.modules import Modules
+from compat_lint.frontends.python.parse import parse
 from compat_lint.frontends.python.scopes import Module
 from compat_lint.frontends.words import Words
 from compat_lint.model.project import Project
@@ -42,7 +43,7 @@ class Workspace:
     def parsed(self, path: str, text: str | None = None) -> Module:
         key = path, self.text(path) if text is None else text
         if key not in self._modules:
-            self._modules[key] = Module(path, Source(key[1]))
+            self._modules[key] = Module(path, Source(key[1]), parse(key[1]))
         return self._modules[key]
 
     def changed(self, language: str | None = None) -> list[str]:

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Callable, Hashable, Iterator
-from typing import Literal
 
 import msgspec
 from tree_sitter import Node
@@ -21,13 +20,12 @@ from compat_lint.evaluate.values import (
     Val,
     strongest,
 )
-from compat_lint.facts import Cond, Link, Place, Span, Test
-from compat_lint.frontends.cpp.definitions import COMPARES, NAME, Macro, is_literal
-from compat_lint.frontends.cpp.expansion import Expansion, is_enclosed
-from compat_lint.frontends.cpp.syntax import LOGICAL, Snippet, integer
+from compat_lint.facts import Link, Place, Span, Test
+from compat_lint.frontends.cpp.definitions import COMPARES, NAME, Macro, is_literal, names_in
+from compat_lint.frontends.cpp.expansion import Expansion
+from compat_lint.frontends.cpp.syntax import Snippet
 
 FLOOR_MACRO = re.compile(r"(\w*)MIN_SUPPORTED_(MAJOR|MINOR|PATCH)")
-_IMPURE = re.compile(r"\b(?!defined\b|__has_|sizeof\b)\w+\s*\(|\+\+|--|[^=!<>]=[^=]|[>\])]\s*\(|\[")
 
 
 class Evaluator(Expressions[None]):
@@ -74,7 +72,7 @@ class Conditions:
         self._tests: dict[Hashable, tuple[Test | None, list[Macro]]] = {}
 
     def mentions(self, text: str) -> bool:
-        return not self.carriers.isdisjoint(NAME.findall(text))
+        return not self.carriers.isdisjoint(names_in(text))
 
     def parse(self, text: str) -> tuple[Snippet, Node | None]:
         if text not in self._parsed:
@@ -84,9 +82,8 @@ class Conditions:
     def test(self, text: str, context: "Context") -> Test | None:
         if not self.mentions(text):
             return None
-        names = NAME.findall(text)
         hidden = frozenset(
-            n for n in names if n in self.macros and not context.sees(self.macros[n])
+            n for n in names_in(text) if n in self.macros and not context.sees(self.macros[n])
         )
         key = text, hidden, context.parameters
         if key not in self._tests:
@@ -177,17 +174,6 @@ class Conditions:
         )
         return next((Test(subject.name, doubt=doubt) for subject in subjects if subject), None)
 
-    def loose_macro(self, text: str) -> str:
-        """A macro in a condition whose body can regroup the operators around it."""
-        queue, seen = NAME.findall(re.sub(r"defined\s*\(?\s*\w+", "", text)), set()
-        for name in queue:
-            for macro in () if name in seen else self.macros.get(name, ()):
-                if not is_enclosed(macro.body or "") and integer(macro.body or "") is None:
-                    return macro.name
-                queue += NAME.findall(macro.body or "")[:1] if (macro.body or "(")[0] != "(" else []
-            seen.add(name)
-        return ""
-
 
 class Context:
     """Where an expression stands: its offset in a file, and the macro parameters in scope."""
@@ -217,50 +203,3 @@ def doubted(test: Test, doubt: str) -> Test:
         test.table, cells=test.table.cells.translate(UNSURE)
     )
     return msgspec.structs.replace(test, table=table, doubt=doubt)
-
-
-class Builder:
-    """The condition of one parsed expression. `others` may hold conditions of their own."""
-
-    def __init__(self, conditions: Conditions, context: Context, snippet: Snippet) -> None:
-        self.conditions = conditions
-        self.context = context
-        self.snippet = snippet
-        self.others: list[Node] = []
-
-    def build(self, node: Node) -> Cond:
-        text = self.snippet.of(node)
-        is_alone = re.fullmatch(r"[\s(]*\w+(\s*\([^()]*\))?[\s)]*", text)
-        loose = "" if is_alone else self.conditions.loose_macro(text)
-        return self._tree(node, f"{loose} is not in parentheses" if loose else "")
-
-    def _span(self, node: Node) -> Span:
-        return self.context.span(*self.snippet.range(node))
-
-    def _tree(self, node: Node, doubt: str) -> Cond:
-        snippet, outer = self.snippet, self._span(node)
-        while node.type == "parenthesized_expression" and node.named_child_count == 1:
-            node = node.named_children[0]
-        sign, span = snippet.operator(node), self._span(node)
-        if sign in ("!", "not"):
-            return Cond("not", span, (self._tree(node.named_children[0], doubt),), outer=outer)
-        if sign in LOGICAL:
-            operands = []
-            while LOGICAL.get(snippet.operator(node)) == LOGICAL[sign]:
-                node, right = node.named_children[0], node.named_children[-1]
-                operands.append(right)
-            parts = tuple(self._tree(operand, doubt) for operand in (node, *reversed(operands)))
-            op: Literal["and", "or"] = "and" if LOGICAL[sign] == "and" else "or"
-            return Cond(op, span, parts, outer=outer)
-        text = snippet.of(node)
-        is_choice = node.type == "conditional_expression"
-        if not is_choice and (test := self.conditions.test(" ".join(text.split()), self.context)):
-            test = doubted(test, doubt) if doubt else test
-            return Cond("test", span, test=test, is_boolean=test.is_boolean, outer=outer)
-        self.others.append(node)
-        is_boolean = sign in ("<", "<=", ">", ">=", "==", "!=") or (
-            not sign and text.startswith("defined")
-        )
-        return Cond(
-            "other", span, is_pure=not _IMPURE.search(text), is_boolean=is_boolean, outer=outer
-        )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from compat_lint.frontends.cpp.directives import (
@@ -19,6 +20,11 @@ COMPARES = re.compile(r"(?<![-<>])[<>](?![<>])|[=!]=")
 _LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
 _CONSTANT = re.compile(r"const(?:expr)?\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*);")
 _OPERATOR_WORDS = frozenset(("defined", "and", "or", "not", "true", "false"))
+
+
+@lru_cache(maxsize=4096)
+def names_in(text: str) -> frozenset[str]:
+    return frozenset(NAME.findall(text))
 
 
 class Macro(NamedTuple):
@@ -79,7 +85,7 @@ def outline(scan: Scan, file: str) -> Outline:
             macros.append(
                 Macro(match[1], None, f"({' '.join(match[2].split())})", file, line, "", True)
             )
-    return Outline(macros, {frozenset(NAME.findall(text)) for text in conditions})
+    return Outline(macros, set(map(names_in, conditions)))
 
 
 def is_literal(macro: Macro) -> bool:

@@ -5,6 +5,7 @@ A syntax tree loses conditionals that split a statement, so their nesting comes 
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
@@ -16,12 +17,12 @@ OPENERS = ("if", "ifdef", "ifndef")
 LATER_ARMS = ("elif", "elifdef", "elifndef", "else")
 
 _HIDDEN = re.compile(
-    r"""/(?:/[^\r\n\\]*(?:\\(?:[ \t]*\r?\n|[^\r\n])?[^\r\n\\]*)* | \*.*?(?:\*/|\Z))
+    r"""(/(?:/[^\r\n\\]*(?:\\(?:[ \t]*\r?\n|[^\r\n])?[^\r\n\\]*)* | \*.*?(?:\*/|\Z))
     | "(?<=R")(?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
     | "[^"\\\r\n]*(?:\\(?:\r\n|.)[^"\\\r\n]*)*"
     | '(?:[^'\\\r\n\w]|\\.\w{0,8})'
     | \\[ \t]*\r?\n
-    """,
+    )""",
     re.VERBOSE | re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"#[ \t\f\v]*(\w*)[ \t\f\v]*([^\r\n]*)(?:\r\n?|\n|\Z)")
@@ -53,19 +54,20 @@ class Scan:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.comments: list[tuple[int, int]] = []
-        self.code = _HIDDEN.sub(self._hide, source.text)
+        pieces = _HIDDEN.split(source.text)
+        del pieces[2::3]  # the marks of raw strings
+        pieces[1::2] = [
+            '"'.ljust(len(text) - 1) + '"' if text[0] in "\"'" else " " * len(text)
+            for text in pieces[1::2]
+        ]
+        self.code = "".join(pieces)
         self.groups: list[Group] = []
         self.directives: list[tuple[Directive, Path]] = []
         self._nest()
 
-    def _hide(self, match: re.Match[str]) -> str:
-        text = match[0]
-        if text[0] in "\"'":
-            return '"' + " " * (len(text) - 2) + '"'
-        if text[0] == "/":
-            self.comments.append(match.span())
-        return " " * len(text)
+    @cached_property
+    def comments(self) -> list[tuple[int, int]]:
+        return [match.span() for match in _HIDDEN.finditer(self.source.text) if match[0][0] == "/"]
 
     def _scan(self) -> Iterator[Directive]:
         code, done = self.code, 0

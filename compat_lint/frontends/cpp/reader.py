@@ -15,6 +15,7 @@ from compat_lint.frontends.cpp.conditions import FLOOR_MACRO, Conditions
 from compat_lint.frontends.cpp.definitions import Macro
 from compat_lint.frontends.cpp.directives import Scan
 from compat_lint.frontends.cpp.includes import Includes
+from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.sites import SiteFinder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.words import Words
@@ -33,7 +34,7 @@ class CppReader:
         self.is_stamped = settings.is_stamped
         self.words = words
         self.includes = Includes(settings.root, paths)
-        self.conditions = Conditions(settings, macros, words.names)
+        self.builder = Builder(Conditions(settings, macros, words.names))
 
     def read(self, path: str) -> FileFacts:
         source = Source.read(self.root / path)
@@ -52,12 +53,11 @@ class CppReader:
                 macro.path in self.includes.reached_from(header) for header in headers
             )
 
-        sites = SiteFinder(self.conditions, scan, self.words.offsets(scan.code), defines).sites
+        sites = SiteFinder(self.builder, scan, self.words.offsets(scan.code), defines).sites
         tests = (
             test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
         )
-        is_marked = any(word in source.text for word in annotations.WORDS)
-        comments = scan.comment_lines() if is_marked else []
+        comments = scan.comment_lines() if annotations.may_be_in(source.text) else []
         return FileFacts(
             path,
             "cpp",

@@ -1,16 +1,18 @@
 """Find the places in a C++ file where conditions on a version stand."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import cached_property
 
 from tree_sitter import Node
 
 from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, compares
-from compat_lint.frontends.cpp.conditions import Builder, Conditions, Context
+from compat_lint.frontends.cpp.conditions import Context
 from compat_lint.frontends.cpp.definitions import COMPARES, DEFINE, NAME, Macro
 from compat_lint.frontends.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.frontends.cpp.expansion import is_enclosed
+from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
 
@@ -26,12 +28,13 @@ _OPERATIONS = ("binary_expression", "unary_expression", "number_literal", "call_
 class SiteFinder:
     def __init__(
         self,
-        conditions: Conditions,
+        builder: Builder,
         scan: Scan,
         hits: list[int],
         defines: Callable[[Macro, int], bool],
     ) -> None:
-        self.conditions = conditions
+        self.builder = builder
+        self.conditions = builder.conditions
         self.scan = scan
         self.source = scan.source
         self.defines = defines
@@ -39,18 +42,29 @@ class SiteFinder:
         for group in scan.groups:
             if any(_holds(hits, d.argument, d.end) for d in group.directives[:-1]):
                 self._group(group)
-        pieces, done = [], 0
+        in_code = []
+        for hit in hits:
+            index = bisect_right(scan.directives, hit, key=lambda entry: entry[0].start)
+            if not index or scan.directives[index - 1][0].end <= hit:
+                in_code.append(hit)
         for directive, _ in scan.directives:
             if directive.keyword == "define" and _holds(hits, directive.argument, directive.end):
                 self._define(directive)
-            pieces += [scan.code[done : directive.start], " " * (directive.end - directive.start)]
-            done = directive.end
-        self.code = "".join([*pieces, scan.code[done:]])
         done = 0
-        for hit in hits:
-            if hit >= done and self.code[hit] != " ":
+        for hit in in_code:
+            if hit >= done:
                 start, done = statement_around(self.code, hit)
                 self._statement(self.code[start:done], start)
+
+    @cached_property
+    def code(self) -> str:
+        """The code without its directives."""
+        pieces, done = [], 0
+        for directive, _ in self.scan.directives:
+            blank = " " * (directive.end - directive.start)
+            pieces += [self.scan.code[done : directive.start], blank]
+            done = directive.end
+        return "".join([*pieces, self.scan.code[done:]])
 
     def _context(self, offset: int, parameters: frozenset[str] = frozenset()) -> Context:
         def span(start: int, end: int) -> Span:
@@ -75,7 +89,7 @@ class SiteFinder:
                 else None
             )
             code = self.scan.code[directive.end : min(following.start, directive.end + 5000)]
-            stops = bool(re.search(r"error|static_assert", code) and _STOPS.fullmatch(code))
+            stops = ("error" in code or "static_assert" in code) and bool(_STOPS.fullmatch(code))
             arms.append(Arm(self._condition(directive, head), head, body, stops=stops))
         span = source.span(group.directives[0].start, group.directives[-1].end)
         self.add("directive", span, arms)
@@ -93,9 +107,8 @@ class SiteFinder:
         if node is None:
             test = self.conditions.opaque(directive.text, "the condition cannot be parsed")
             return Cond("test" if test else "other", head, test=test)
-        builder = Builder(self.conditions, context, snippet)
-        cond = builder.build(node)
-        for other in builder.others:
+        cond, others = self.builder.build(snippet, node, context)
+        for other in others:
             Walker(self, snippet, context, "it is part of a larger expression").children(other)
         return cond
 
@@ -168,9 +181,8 @@ class Walker:
         return self.context.span(*self.snippet.range(node))
 
     def _cond(self, node: Node) -> Cond:
-        builder = Builder(self.finder.conditions, self.context, self.snippet)
-        cond = builder.build(node)
-        for other in builder.others:
+        cond, others = self.finder.builder.build(self.snippet, node, self.context)
+        for other in others:
             self.children(other)
         return cond
 

@@ -106,7 +106,7 @@ class Carriers:
         self._found.add((scope, name))
         source, node = self.module.source, scope.node
         first, last = (
-            (1, len(source.lines))
+            (1, source.line_count)
             if isinstance(node, ast.Module)
             else (node.lineno, end_of(node)[0])
         )

@@ -1,30 +1,20 @@
 """The comments of a Python module, and what each annotation in them covers."""
 
 import ast
-import re
 
 import msgspec
 
 from compat_lint.facts import Annotation
 from compat_lint.frontends import annotations
 from compat_lint.frontends.annotations import Comment
+from compat_lint.frontends.python.parse import STRING_OR_COMMENT
 from compat_lint.frontends.python.scopes import Function, Module, blocks_of, end_of, start_of
 from compat_lint.source import Source
-
-_STRING_OR_COMMENT = re.compile(
-    r"""\#[^\r\n]*
-    | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
-    | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
-    | "[^"\\\n]*(?:\\(?:\r\n|.)[^"\\\n]*)*"
-    | '[^'\\\n]*(?:\\(?:\r\n|.)[^'\\\n]*)*'
-    """,
-    re.VERBOSE | re.DOTALL,
-)
 
 
 def comments_in(source: Source) -> list[Comment]:
     found = []
-    for match in _STRING_OR_COMMENT.finditer(source.text):
+    for match in STRING_OR_COMMENT.finditer(source.text):
         if match[0][0] == "#":
             span = source.span(*match.span())
             stands_alone = not source.line(span.line)[: span.column - 1].strip()
@@ -39,7 +29,7 @@ def annotations_in(module: Module, comments: list[Comment]) -> tuple[Annotation,
 def _placed(module: Module, annotation: Annotation) -> Annotation:
     """It covers the statement on the next line of code, or the rest of the current one."""
     source, line = module.source, annotation.span.line
-    while line <= len(source.lines) and source.line(line).lstrip()[:1] in ("", "#"):
+    while line <= source.line_count and source.line(line).lstrip()[:1] in ("", "#"):
         line += 1
     covers, function_end = (0, 0), 0
     nodes: list[ast.stmt] = module.tree.body

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
+from compat_lint.frontends.python.bodies import Bodies, Fault
 from compat_lint.frontends.python.scopes import Module
 from compat_lint.source import Source
 
@@ -23,6 +24,7 @@ class Modules:
         self.root = root
         self.paths = frozenset(paths)
         self.consulted: set[str] = set()
+        self.faults: dict[str, list[Fault]] = {}
         self._loaded: dict[str, Module | None] = {}
         self._sources: dict[str, Source] = {}
         self._stars: dict[tuple[Module, str], list[ast.stmt]] = {}
@@ -35,13 +37,20 @@ class Modules:
 
     def load(self, path: str) -> Module:
         if not (module := self._loaded.get(path)):
-            module = self._loaded[path] = Module(path, self.source(path))
+            bodies = Bodies(self.source(path))
+            module = self._loaded[path] = Module(path, bodies.source, bodies.module())
+            self.faults[path] = bodies.faults
         return module
 
     def drop(self, path: str) -> None:
         self._stars = {key: found for key, found in self._stars.items() if key[0].path != path}
-        self._loaded.pop(path, None)
         self._sources.pop(path, None)
+        if module := self._loaded.pop(path, None):
+            module.release()
+
+    def release(self) -> None:
+        for module in filter(None, self._loaded.values()):
+            module.release()
 
     def weight(self) -> int:
         return sum(len(module.source.text) for module in self._loaded.values() if module)

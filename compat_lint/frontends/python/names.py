@@ -72,6 +72,10 @@ class Names(Calls):
         self._pending: set[Hashable] = set()
         self._cycles = 0
 
+    def start(self, state: State | None) -> None:
+        super().start(state)
+        self._where = None
+
     def expect(self, words: frozenset[str]) -> None:
         if words != self.words:
             self.words = words

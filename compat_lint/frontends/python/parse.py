@@ -1,6 +1,7 @@
 """Parse Python with its own parser where that can, and with libcst's help where not."""
 
 import ast
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -10,22 +11,32 @@ from compat_lint.errors import UnreadableError
 MAX_CHARACTERS = 20_000_000
 LIBCST_SECONDS = 30
 
+STRING_OR_COMMENT = re.compile(
+    r"""(\#[^\r\n]*
+    | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
+    | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
+    | "[^"\\\n]*(?:\\(?:\r\n|.)[^"\\\n]*)*"
+    | '[^'\\\n]*(?:\\(?:\r\n|.)[^'\\\n]*)*'
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+
 
 def parse(text: str) -> ast.Module:
-    if len(text) > MAX_CHARACTERS:
-        raise UnreadableError(f"it has more than {MAX_CHARACTERS:,} characters")
     try:
-        return _parse(text)
+        return parse_as_is(text)
     except SyntaxError as error:
         if "too many" not in error.msg and (older := _in_older_syntax(text)):
             try:
-                return _parse(older)
+                return parse_as_is(older)
             except SyntaxError:
                 pass
         raise UnreadableError(error.msg, error.lineno or 1) from error
 
 
-def _parse(text: str) -> ast.Module:
+def parse_as_is(text: str) -> ast.Module:
+    if len(text) > MAX_CHARACTERS:
+        raise UnreadableError(f"it has more than {MAX_CHARACTERS:,} characters")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -1,7 +1,6 @@
 """The facts of one Python file."""
 
 import ast
-import gc
 import re
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -32,7 +31,6 @@ class PythonReader:
         self.settings = settings
         self.paths = paths
         self.tests: dict[Hashable, Test] = {}
-        self._dropped = 0
         self._forget()
 
     def _forget(self) -> None:
@@ -43,11 +41,8 @@ class PythonReader:
 
     def read(self, path: str, words: Words) -> FileFacts:
         if self.modules.weight() > MAX_KEPT_CHARACTERS:
-            self._dropped += self.modules.weight()
+            self.modules.release()
             self._forget()
-        if self._dropped > MAX_KEPT_CHARACTERS:
-            self._dropped = 0
-            gc.collect()
         if words.names != self.interpreter.words:
             self.tests.clear()
         self.interpreter.expect(words.names)
@@ -56,17 +51,19 @@ class PythonReader:
         if not facts.exports and path not in self.modules.consulted:
             self.modules.drop(path)
             self.interpreter.forget(module)
-            self._dropped += len(module.source.text)
         return facts
 
     def _facts(self, module: Module, words: Words) -> FileFacts:
         path = module.path
         text = module.source.text
         carriers = Carriers(self.interpreter, module, words.offsets(text))
+        for node, error in self.modules.faults[path]:
+            if carriers.is_hit(node):
+                raise error
         conditions = Conditions(carriers, self.tests)
         sites = SiteFinder(conditions).sites
         has_checks = any(arm.cond and compares(arm.cond) for site in sites for arm in site.arms)
-        comments = comments_in(module.source) if any(w in text for w in annotations.WORDS) else []
+        comments = comments_in(module.source) if annotations.may_be_in(text) else []
         tests = (
             test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
         )

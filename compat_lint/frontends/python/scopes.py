@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from compat_lint.facts import Span
-from compat_lint.frontends.python.parse import parse
 from compat_lint.source import Source
 
 Position = tuple[int, int]  # a line, and a column in UTF-8 bytes as `ast` counts it
@@ -137,12 +136,20 @@ def dotted_name(node: ast.expr) -> str:
 
 
 class Module:
-    def __init__(self, path: str, source: Source) -> None:
+    def __init__(self, path: str, source: Source, tree: ast.Module) -> None:
         self.path = path
         self.source = source
-        self.tree = parse(source.text)
+        self.tree = tree
         self.scope = Scope(self, self.tree, None)
         self._walruses = [source.line_at(match.start()) for match in re.finditer(":=", source.text)]
+
+    def release(self) -> None:
+        """Break the cycles, so that the tree is freed at once. The module is of no use after."""
+        scopes = [self.scope]
+        for scope in scopes:
+            scopes += scope.children.values()
+            vars(scope).clear()
+        vars(self).clear()
 
     def has_walrus(self, node: ast.stmt) -> bool:
         """Whether `:=` may stand in a statement, judged by its text alone."""
@@ -150,7 +157,7 @@ class Module:
         return index < len(self._walruses) and self._walruses[index] <= end_of(node)[0]
 
     def column(self, line: int, offset: int) -> int:
-        text = self.source.lines[line - 1]
+        text = self.source.line(line)
         return 1 + (
             offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
         )
@@ -167,14 +174,18 @@ class Module:
     def outer_writes(self) -> dict[str, list[tuple["Scope", ast.stmt]]]:
         """Bindings of names that their function declares `global` or `nonlocal`."""
         writes: dict[str, list[tuple[Scope, ast.stmt]]] = {}
-        lines = {self.source.line_at(m.start()) for m in _DECLARES.finditer(self.source.text)}
+        matches = (m for pattern in _DECLARES for m in pattern.finditer(self.source.text))
+        lines = {self.source.line_at(match.start()) for match in matches}
         for scope in {self.scope.innermost(line): None for line in sorted(lines)}:
             for name in scope.declared if scope.parent else ():
                 writes.setdefault(name, []).extend((scope, s) for s in scope.bindings.get(name, ()))
         return writes
 
 
-_DECLARES = re.compile(r"(?:global|nonlocal)[ \t\\]")
+# A pattern that begins with a literal is searched for much faster than a choice.
+_DECLARES = [
+    re.compile(rf"{word}\b[ \t]*(\\|\w+[ \t]*([,;#\\\r\n]|$))") for word in ("global", "nonlocal")
+]
 
 
 class Scope:
@@ -187,12 +198,12 @@ class Scope:
         self.is_function = isinstance(node, Function)
         self.in_function: bool = self.is_function or bool(parent and parent.in_function)
         self.parameters = parameters_of(node.args) if isinstance(node, Function) else []
-        self._children: dict[ast.AST, Scope] = {}
+        self.children: dict[ast.AST, Scope] = {}
 
     def child(self, node: Definition) -> "Scope":
-        if node not in self._children:
-            self._children[node] = Scope(self.module, node, self)
-        return self._children[node]
+        if node not in self.children:
+            self.children[node] = Scope(self.module, node, self)
+        return self.children[node]
 
     def innermost(self, line: int) -> "Scope":
         for node in self.statements:

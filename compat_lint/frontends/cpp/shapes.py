@@ -1,0 +1,98 @@
+"""The `&&`, `||` and `!` of a C++ expression, which are the same wherever its text stands."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tree_sitter import Node
+
+from compat_lint.facts import Cond
+from compat_lint.frontends.cpp.conditions import Conditions, Context, doubted
+from compat_lint.frontends.cpp.definitions import NAME, Macro
+from compat_lint.frontends.cpp.expansion import is_enclosed
+from compat_lint.frontends.cpp.syntax import LOGICAL, Snippet, integer
+
+_IMPURE = re.compile(r"\b(?!defined\b|__has_|sizeof\b)\w+\s*\(|\+\+|--|[^=!<>]=[^=]|[>\])]\s*\(|\[")
+_ALONE = re.compile(r"[\s(]*\w+(\s*\([^()]*\))?[\s)]*")
+
+
+class Shape(NamedTuple):
+    """`inner` and `outer` are its offsets in the snippet, without and with its parentheses."""
+
+    op: Literal["and", "or", "not", "other"]
+    node: Node
+    inner: tuple[int, int]
+    outer: tuple[int, int]
+    parts: "tuple[Shape, ...]" = ()
+    text: str = ""  # of an operand that may be a test
+    is_pure: bool = True
+    is_boolean: bool = True
+
+
+def shape_of(snippet: Snippet, node: Node) -> Shape:
+    outer = snippet.range(node)
+    while node.type == "parenthesized_expression" and node.named_child_count == 1:
+        node = node.named_children[0]
+    sign, whole = snippet.operator(node), Shape("other", node, snippet.range(node), outer)
+    if sign in ("!", "not"):
+        return whole._replace(op="not", parts=(shape_of(snippet, node.named_children[0]),))
+    if sign in LOGICAL:
+        operands = []
+        while LOGICAL.get(snippet.operator(node)) == LOGICAL[sign]:
+            node, right = node.named_children[0], node.named_children[-1]
+            operands.append(right)
+        parts = tuple(shape_of(snippet, operand) for operand in (node, *reversed(operands)))
+        return whole._replace(op="and" if LOGICAL[sign] == "and" else "or", parts=parts)
+    text = snippet.of(node)
+    is_comparison = sign in ("<", "<=", ">", ">=", "==", "!=")
+    return whole._replace(
+        text="" if node.type == "conditional_expression" else " ".join(text.split()),
+        is_pure=not _IMPURE.search(text),
+        is_boolean=is_comparison or (not sign and text.startswith("defined")),
+    )
+
+
+def _loose_macros(text: str, macros: dict[str, list[Macro]]) -> Iterator[str]:
+    """The macros in a condition whose bodies can regroup the operators around them."""
+    queue, seen = NAME.findall(re.sub(r"defined\s*\(?\s*\w+", "", text)), set()
+    for name in queue:
+        for macro in () if name in seen else macros.get(name, ()):
+            if not is_enclosed(macro.body or "") and integer(macro.body or "") is None:
+                yield macro.name
+            queue += NAME.findall(macro.body or "")[:1] if (macro.body or "(")[0] != "(" else []
+        seen.add(name)
+
+
+class Builder:
+    """Gives a parsed expression its place and its tests."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        self.conditions = conditions
+        self._shapes: dict[tuple[Snippet, int], tuple[Shape, str]] = {}
+
+    def build(self, snippet: Snippet, node: Node, context: Context) -> tuple[Cond, list[Node]]:
+        """The condition, and the operands that may hold conditions of their own."""
+        key = snippet, node.id
+        if key not in self._shapes:
+            self._shapes[key] = self._examine(snippet, node)
+        others: list[Node] = []
+        return self._place(*self._shapes[key], context, others), others
+
+    def _examine(self, snippet: Snippet, node: Node) -> tuple[Shape, str]:
+        text = snippet.of(node)
+        loose = next(_loose_macros(text, self.conditions.macros), "")
+        is_safe = not loose or _ALONE.fullmatch(text)
+        return shape_of(snippet, node), "" if is_safe else f"{loose} is not in parentheses"
+
+    def _place(self, shape: Shape, doubt: str, context: Context, others: list[Node]) -> Cond:
+        span = context.span(*shape.inner)
+        outer = span if shape.outer == shape.inner else context.span(*shape.outer)
+        if shape.parts:
+            parts = tuple([self._place(part, doubt, context, others) for part in shape.parts])
+            return Cond(shape.op, span, parts, outer=outer)
+        if test := self.conditions.test(shape.text, context):
+            test = doubted(test, doubt) if doubt else test
+            return Cond("test", span, test=test, is_boolean=test.is_boolean, outer=outer)
+        if not shape.text or self.conditions.mentions(shape.text):
+            others.append(shape.node)
+        return Cond("other", span, (), None, shape.is_pure, shape.is_boolean, outer)

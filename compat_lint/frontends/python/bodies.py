@@ -1,0 +1,142 @@
+"""Parse a large module without the bodies of its functions, and each body when it is first used.
+
+Parsing is the main cost of a run, and few functions have anything to do with a version.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from compat_lint.errors import UnreadableError
+from compat_lint.frontends.python.parse import STRING_OR_COMMENT, parse, parse_as_is
+from compat_lint.source import Source
+
+LARGE = 30_000  # characters
+
+_DEF = re.compile(r"\n([ \t]*)def ")
+_NEWLINE = re.compile(r"\n")
+
+
+class Body(NamedTuple):
+    """Offsets: the first token of a function's body, and the end of the last."""
+
+    start: int
+    end: int
+
+
+class Fault(NamedTuple):
+    """A body that does not parse, as a statement with its extent."""
+
+    node: ast.stmt
+    error: UnreadableError
+
+
+class _Deferred(ast.FunctionDef):
+    """A function that gets its body on first use."""
+
+    fetch: Callable[[], list[ast.stmt]]
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "body":
+            raise AttributeError(name)
+        self.body = self.fetch()
+        return self.body
+
+
+class Bodies:
+    """A body that is needed and does not parse gives an unknown result, and joins `faults`."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.faults: list[Fault] = []
+        self._padding = 0
+
+    def module(self) -> ast.Module:
+        """The same tree as from `parse`, which is also the way out if anything is unusual."""
+        text = self.source.text
+        if len(text) > LARGE and "\f" not in text and not re.search(r"\r(?!\n)", text):
+            with suppress(SyntaxError, UnreadableError):
+                if tree := self._hollow():
+                    return tree
+        return parse(text)
+
+    def _hollow(self) -> ast.Module | None:
+        source = self.source
+        found = {source.line_at(body.start): body for body in _bodies_in(source.text)}
+        bodies = {n: body for n, body in found.items() if source.starts[n] < body.end}
+        tree = parse_as_is(source.edited(list(map(self._stand_in, bodies.values()))))
+        for node in _functions(tree):
+            if len(node.body) == 1 and (body := bodies.pop(node.body[0].lineno, None)):
+                del node.body
+                node.__class__ = _Deferred
+                vars(node)["fetch"] = partial(self._statements, body)
+        return None if bodies else tree
+
+    def _stand_in(self, body: Body) -> tuple[int, int, str]:
+        """An empty tuple with the extent of the body."""
+        first, last = map(self.source.line_at, (body.start, body.end - 1))
+        width = len(self.source.text[self.source.starts[last - 1] : body.end].encode())
+        return body.start, body.end, "(" + "\n" * (last - first) + ")".rjust(width)
+
+    def _statements(self, body: Body) -> list[ast.stmt]:
+        """Blank lines put a body in its place. When they add up, one parse of all costs less."""
+        source = self.source
+        line = source.line_at(body.start)
+        above = "\n" * (line - 2) + "if 1:\n"
+        self._padding += line
+        if self._padding < len(source.text) or isinstance(self._whole, UnreadableError):
+            with suppress(SyntaxError, UnreadableError):
+                match parse_as_is(above + source.text[source.starts[line - 1] : body.end]).body:
+                    case [ast.If(body=statements)]:
+                        return statements
+        if not isinstance(self._whole, UnreadableError):
+            return self._whole[source.line_at(body.end - 1)]
+        unknown = parse_as_is("\n" * (line - 1) + "yield").body
+        unknown[0].end_lineno = source.line_at(body.end - 1) + 1
+        self.faults.append(Fault(unknown[0], self._whole))
+        return unknown
+
+    @cached_property
+    def _whole(self) -> dict[int, list[ast.stmt]] | UnreadableError:
+        """Each body under its last line."""
+        try:
+            return {node.end_lineno or 0: node.body for node in _functions(parse(self.source.text))}
+        except UnreadableError as error:
+            return error.with_traceback(None)
+
+
+def _functions(tree: ast.AST) -> Iterator[ast.FunctionDef]:
+    """Those that are not inside another one."""
+    for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.FunctionDef):
+            yield node
+        elif not isinstance(node, ast.expr):
+            yield from _functions(node)
+
+
+def _logical_end(code: str, start: int, boundary: re.Pattern[str]) -> int:
+    """The offset of the next boundary that is not inside brackets."""
+    depth = 0
+    for match in boundary.finditer(code, start):
+        piece, start = code[start : match.start()], match.start()
+        depth += sum(map(piece.count, "([{")) - sum(map(piece.count, ")]}"))
+        if depth <= 0:
+            return start
+    return len(code)
+
+
+def _bodies_in(text: str) -> Iterator[Body]:
+    """The indented blocks of the functions that are not inside another one."""
+    pieces = STRING_OR_COMMENT.split(text)
+    pieces[1::2] = [(" " if piece[0] == "#" else "_") * len(piece) for piece in pieces[1::2]]
+    code = "".join(pieces).replace("\\\n", "  ").replace("\\\r\n", "   ")
+    end = 0
+    while head := _DEF.search(code, end):
+        colon = _logical_end(code, head.end(), _NEWLINE)
+        end = _logical_end(code, colon, re.compile(rf"\n(?!{head[1]}[ \t])[ \t]*\S"))
+        block = code[colon:end].rstrip()
+        if block and code[head.end() : colon].rstrip().endswith(":"):
+            yield Body(colon + len(block) - len(block.lstrip()), colon + len(block))
