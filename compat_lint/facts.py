@@ -1,6 +1,5 @@
 """What the front ends learn of a file: plain frozen data that does not depend on the floor."""
 
-from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal
 
@@ -116,19 +115,19 @@ class Cond(Fact, frozen=True):
     is_boolean: bool = True
     outer: Span | None = None  # with its parentheses, in C++
 
-    def leaves(self) -> Iterator["Cond"]:
-        if not self.parts:
-            yield self
+    def leaves(self) -> list["Cond"]:
+        found = [] if self.parts else [self]
         for part in self.parts:
-            yield from part.leaves()
+            found += part.leaves() if part.parts else (part,)
+        return found
 
-    def tests(self) -> Iterator[Test]:
-        return (leaf.test for leaf in self.leaves() if leaf.test)
+    def tests(self) -> list[Test]:
+        return [leaf.test for leaf in self.leaves() if leaf.test]
 
 
 def compares(cond: Cond) -> bool:
     """Whether a condition tests a version, and not only a subject's presence."""
-    return any(not test.is_presence for test in cond.tests())
+    return not cond.test.is_presence if cond.test else any(map(compares, cond.parts))
 
 
 class Arm(Fact, frozen=True):

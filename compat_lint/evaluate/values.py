@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, IntEnum
 from itertools import product
 from math import prod
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 MAX_ALTERNATIVES = 16
@@ -43,7 +42,6 @@ class Val(NamedTuple):
 # Every value that an expression may have.
 Alts = tuple[Val, ...]
 UNKNOWN = Val()
-_MARKS = attrgetter("kind", "lossy")
 
 
 class Opaque:
@@ -120,7 +118,15 @@ def truth(val: Val) -> bool | None:
 
 def strongest(vals: Iterable[Val]) -> Val:
     """The value whose marks a result takes on."""
-    return max(vals, key=_MARKS, default=UNKNOWN)
+    best = None
+    for val in vals:
+        if (
+            best is None
+            or val.kind > best.kind
+            or (val.kind == best.kind and val.lossy > best.lossy)
+        ):
+            best = val
+    return UNKNOWN if best is None else best
 
 
 def blurred(vals: Iterable[Val]) -> Val:
@@ -142,6 +148,8 @@ def union(vals: Iterable[Val]) -> Alts:
 
 def each(function: Callable[..., Alts], operands: Sequence[Alts]) -> Alts:
     """Apply a function to every combination. Those that raise are dropped, unless all do."""
+    if len(operands) == 1 and len(operands[0]) == 1:
+        return function(operands[0][0])
     count = prod(map(len, operands))
     if count == 1:
         return function(*[alts[0] for alts in operands])

@@ -10,8 +10,10 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from compat_lint.config.settings import Settings
 from compat_lint.facts import Language
 
-# The library searches with SIMD, ten times as fast, for up to this many patterns without overlaps.
-SIEVE_SIZE = 64
+# The library takes its SIMD search, which is ten times as fast, for at most 64 patterns that do
+# not all begin with the same few bytes. These four, which no source holds, see to the latter.
+_BALLAST = [bytes([byte]) * 8 for byte in range(0xFB, 0xFF)]
+_SIEVE_SIZE = 64 - len(_BALLAST)
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _MARKERS = {
@@ -58,8 +60,10 @@ class Words:
     def _sieves(self) -> list[BytesAhoCorasick]:
         texts = [text for text, _ in self._patterns]
         return [
-            BytesAhoCorasick(texts[first : first + SIEVE_SIZE], MatchKind.LeftmostLongest)
-            for first in range(0, len(texts), SIEVE_SIZE)
+            BytesAhoCorasick(
+                texts[first : first + _SIEVE_SIZE] + _BALLAST, MatchKind.LeftmostLongest
+            )
+            for first in range(0, len(texts), _SIEVE_SIZE)
         ]
 
     @cached_property

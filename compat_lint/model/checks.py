@@ -72,7 +72,7 @@ class Check:
             return self.lean.false
         return self.lean.true if any(a.stops and not a.cond for a in following) else None
 
-    @property
+    @cached_property
     def is_guard(self) -> bool:
         return self.admits is not None or any(test.names_floor for test in self.tests)
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -44,7 +45,8 @@ class Space:
         self.releases = (1 << self.size) - 1  # the first variant: released, with nothing absent
         self._letters: dict[Table, str] = {}
         self._truths: dict[tuple[Table, bool], Truth] = {}
-        self._edges: dict[tuple[int, int, int], tuple[Version, ...]] = {}
+        self.edges = cache(self._edges)
+        self.repeats = cache(self._repeats)
 
     def _stretched(self, table: Table, cells: str, level: int = 0) -> str:
         if level == len(self.axes):
@@ -122,16 +124,12 @@ class Space:
         rows = zip(self.cells, map(str.__add__, trues, falses), strict=True)
         return [(cell, result) for cell, result in rows if result != "00"]
 
-    def edges(self, truth: Truth, within: int = -1) -> tuple[Version, ...]:
+    def _edges(self, truth: Truth, within: int = -1) -> tuple[Version, ...]:
         """The releases at which the result changes."""
-        key = truth.true & self.releases, truth.false & self.releases, within & self.releases
-        if key not in self._edges:
-            row = self._row(truth, within)
-            pairs = pairwise(row)
-            self._edges[key] = tuple(versions.normal(b[0]) for a, b in pairs if a[1] != b[1])
-        return self._edges[key]
+        pairs = pairwise(self._row(truth, within))
+        return tuple(versions.normal(b[0]) for a, b in pairs if a[1] != b[1])
 
-    def repeats(self, truth: Truth, within: int = -1) -> Version | None:
+    def _repeats(self, truth: Truth, within: int = -1) -> Version | None:
         """An edge in a later part that recurs for every value of the part before it.
 
         That is the mark of a minor that is tested apart from its major: the result still turns

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from compat_lint import versions
 from compat_lint.config.subjects import NIGHTLIES
-from compat_lint.facts import Cond, compares
+from compat_lint.facts import Cond, Table, compares
 from compat_lint.model.checks import Chain, Check, chains_in
 from compat_lint.model.logic import Logic, Region, joined
 from compat_lint.model.project import Project
@@ -50,6 +50,7 @@ class Judge:
         }
         self.reach = {check: check.reach for check in project.checks}
         self.regions = {chain: chain.region for chain in project.chains}
+        self._turns: dict[Table | None, bool] = {}
         self.verdicts = {check: self._verdict(check) for check in project.checks}
         for path, chains in groupby(project.chains, lambda chain: chain.file.path):
             if len({check.subject for check in project.checks_in[path]} & floors.keys()) > 1:
@@ -124,8 +125,13 @@ class Judge:
 
     def _turns_by_the_floor(self, leaf: Cond, subject: str) -> bool:
         """A test of a later release may be redundant, but that is none of the floor's doing."""
-        edges = self.logic.spaces[subject].edges(self.logic.truth(leaf, subject, is_lean=True))
-        return compares(leaf) and bool(edges) and edges[0] <= self.floors[subject]
+        if not leaf.test or leaf.test.is_presence:
+            return False
+        if (table := leaf.test.table) not in self._turns:
+            space = self.logic.spaces[subject]
+            edges = space.edges(space.truth(table, is_lean=True))
+            self._turns[table] = bool(edges) and edges[0] <= self.floors[subject]
+        return self._turns[table]
 
     def _folds(self, cond: Cond, subject: str, reach: int) -> Iterator[tuple[Cond, bool]]:
         if not any(self._turns_by_the_floor(leaf, subject) for leaf in cond.leaves()):

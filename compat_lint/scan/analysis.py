@@ -51,19 +51,20 @@ def _record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> 
 def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     packages = _packages(settings)
     fresh = Words(seeds(settings, "python"), packages, markers=True)
-    carriers: set[str] = set()
-    constants: set[str] = set()
+    snapshot.python_words |= fresh.names
     while fresh:
-        carriers |= fresh.names - constants
-        snapshot.python_words |= fresh.names
         words = Words(snapshot.python_words, packages)
-        own = {path: facts.exports for path, facts in list(snapshot.files.items())}
+        own = {path: facts.exports for path, facts in list(snapshot.files.items()) if facts.exports}
         paths = pool.local.paths["python"]
-        results = pool.map("Python", Worker.read_python, paths, fresh, words, own, constants)
+        results = pool.map(
+            "Python", Worker.read_python, paths, fresh, words, own, set(snapshot.constants)
+        )
         _record(settings, snapshot, results)
-        exports = {name for facts, _ in results for name in facts.exports} - carriers
-        constants = {name for facts, _ in results for name in facts.watched} - words.names - exports
-        fresh = Words(exports | constants)
+        exports = {name for facts, _ in results for name in facts.exports} - words.names
+        watched = {name for facts, _ in results for name in facts.watched} - words.names
+        fresh = Words(exports | (watched - snapshot.constants))
+        snapshot.python_words |= exports
+        snapshot.constants = (snapshot.constants | watched) - exports
 
 
 def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
@@ -117,10 +118,11 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
     for path in changed:
         snapshot.files.pop(path, None)
     worker = Worker(settings, list(snapshot.listing.files))
-    words = Words(snapshot.python_words, _packages(settings), markers=True)
+    words = Words(snapshot.python_words, _packages(settings))
+    fresh = Words(words.names | snapshot.constants, words.packages, markers=True)
     python = [path for path in changed if language_of(path) == "python"]
-    results = worker.read_python(python, words, words, {}, set())
-    if any(facts.exports or not words.names.issuperset(facts.watched) for facts, _ in results):
+    results = worker.read_python(python, fresh, words, {}, snapshot.constants)
+    if any(facts.exports or not fresh.names.issuperset(facts.watched) for facts, _ in results):
         return False
     cpp = [path for path in changed if language_of(path) == "cpp"]
     found = worker.search_cpp(

@@ -19,6 +19,7 @@ class Snapshot(msgspec.Struct):
     files: dict[str, FileFacts] = {}
     providers: set[str] = set()
     python_words: set[str] = set()
+    constants: set[str] = set()  # those that Python checks compare with
     carriers: set[str] = set()
     wanted: set[str] = set()
     macros: str = "{}"  # JSON, decoded only if a C++ file has changed

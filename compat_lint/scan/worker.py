@@ -85,7 +85,9 @@ class Worker:
             else:
                 is_wanted = self._is_affected(path, fresh, own.get(path, ()), constants)
             if is_wanted:
-                facts = _guarded(path, "python", lambda path: self._python.read(path, words))
+                facts = _guarded(
+                    path, "python", lambda path: self._python.read(path, words, constants)
+                )
                 results.append(Read(facts, self._python.modules.consulted))
         return results
 

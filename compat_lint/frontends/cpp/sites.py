@@ -75,7 +75,7 @@ class SiteFinder:
     def add(
         self, kind: SiteKind, span: Span, arms: list[Arm], tail: Span | None = None, fixed: str = ""
     ) -> None:
-        if any(arm.cond and any(arm.cond.tests()) for arm in arms):
+        if any(arm.cond and arm.cond.tests() for arm in arms):
             self.sites.append(Site(kind, span, tuple(arms), tail, fixed=fixed))
 
     def _group(self, group: Group) -> None:

@@ -267,8 +267,9 @@ class Calls(Statements):
         self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
     ) -> Alts:
         run = partial(self._run_function, function, args, keywords, is_complete)
-        is_constant = all(val.known and not val.kind for val in (*args, *keywords.values()))
-        if function.frame.scope.parent or function.frame.is_inline or not is_constant:
+        given = (*args, *keywords.values())
+        is_plain = all(not (val.kind or isinstance(val.data, Opaque)) for val in given)
+        if function.frame.scope.parent or function.frame.is_inline or not is_plain:
             return run()
         key = function.node, repr((args, keywords)), is_complete
         return self.remembered(function.frame.scope, key, run, is_call=True)

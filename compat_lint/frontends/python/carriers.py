@@ -129,6 +129,8 @@ class Carriers:
             for inner in statements_in([node]):
                 if isinstance(getattr(getattr(inner, "value", None), "value", None), bool):
                     self._variables(list(bound_by(inner)), node, scope)
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and not self.is_hit(node.value or node):
+            self._seen.remove(node)  # only its target is a word so far
         elif not isinstance(node, ast.ClassDef):
             self._variables(list(bound_by(node)), node, scope)
             self._attributes(node, scope)

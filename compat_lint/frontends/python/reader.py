@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 
 from compat_lint.config.settings import Settings
 from compat_lint.evaluate.comparisons import release_in
@@ -39,7 +39,8 @@ class PythonReader:
             self.modules, self.settings.subjects, self.settings.options.helpers
         )
 
-    def read(self, path: str, words: Words) -> FileFacts:
+    def read(self, path: str, words: Words, constants: Set[str]) -> FileFacts:
+        """`words` carry a version. `constants` matter only where this file changes them."""
         if self.modules.weight() > MAX_KEPT_CHARACTERS:
             self.modules.release()
             self._forget()
@@ -47,19 +48,16 @@ class PythonReader:
             self.tests.clear()
         self.interpreter.expect(words.names)
         module = self.modules.load(path)
-        facts = self._facts(module, words)
+        facts = self._facts(module, words, constants)
         if not facts.exports and path not in self.modules.consulted:
             self.modules.drop(path)
             self.interpreter.forget(module)
         return facts
 
-    def _facts(self, module: Module, words: Words) -> FileFacts:
+    def _facts(self, module: Module, words: Words, constants: Set[str]) -> FileFacts:
         path = module.path
         text = module.source.text
         carriers = Carriers(self.interpreter, module, words.offsets(text))
-        for node, error in self.modules.faults[path]:
-            if carriers.is_hit(node):
-                raise error
         conditions = Conditions(carriers, self.tests)
         sites = SiteFinder(conditions).sites
         has_checks = any(arm.cond and compares(arm.cond) for site in sites for arm in site.arms)
@@ -68,9 +66,13 @@ class PythonReader:
             test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
         )
         watched = {link.name for test in tests for link in test.via if link.is_global}
-        for name in sorted(watched):
+        guarded = watched.union(name for name in constants if name in text)
+        for name in sorted(guarded):
             carriers.watch(name)
-        replaced = set(_replaced(carriers, conditions, words.names | carriers.exports | watched))
+        replaced = set(_replaced(carriers, conditions, words.names | carriers.exports | guarded))
+        for node, error in self.modules.faults[path]:
+            if carriers.is_hit(node):
+                raise error
         current = [value for _, value in _constants(conditions, ("CURRENT_VERSION",))]
         return FileFacts(
             path,

@@ -147,7 +147,7 @@ class SiteFinder:
         ]
         if orelse:
             arms.append(self._arm(None, self._else(blocks[-1][-1], orelse[0]), orelse, can_stop))
-        if any(any(cond.tests()) for cond, _ in heads):
+        if any(cond.tests() for cond, _ in heads):
             tail = (
                 self.module.span(rest[0], rest[-1]) if rest and any(a.exits for a in arms) else None
             )
@@ -208,7 +208,7 @@ class SiteFinder:
                 arms = [
                     Arm(c, c.span if c else s, s) for c, s in zip((cond, None), spans, strict=True)
                 ]
-                if any(cond.tests()):
+                if cond.tests():
                     span = self.module.span(node)
                     self.sites.append(Site("ternary", span, tuple(arms), None, scope.in_function))
                 children = [body, orelse]
