@@ -74,8 +74,9 @@ class Source:
     @cached_property
     def starts(self) -> list[int]:
         """The offset of each line, and then of the end of the text."""
-        one_byte_each = self.text.encode("ascii", "replace")
-        return [0, *accumulate(map(len, one_byte_each.splitlines(keepends=True)))]
+        data = self.text.encode("ascii", "replace")  # a byte for each character
+        data = re.sub(rb"\r(?!\n)", b"\n", data) if b"\r" in data else data
+        return list(accumulate(map(len, io.BytesIO(data)), initial=0))
 
     @cached_property
     def line_count(self) -> int:

@@ -64,10 +64,10 @@ class Worker:
         self, path: str, fresh: Words, own: Sequence[str], constants: set[str]
     ) -> bool:
         data = self._bytes(path) or b""
-        names = {name for _, _, name in fresh.find(data)}.difference(own)
-        carriers, bounds = names - constants, names & constants
-        is_changed = bool(bounds) and may_take(data, bounds) and may_change(data, bounds)
-        return is_changed or (bool(carriers) and may_take(data, carriers))
+        hits = {start: name for start, _, name in fresh.find(data) if name not in own}
+        bounds = {start: name for start, name in hits.items() if name in constants}
+        carriers = {start: name for start, name in hits.items() if name not in constants}
+        return may_change(data, bounds) or (bool(carriers) and may_take(data, carriers))
 
     def read_python(
         self,

@@ -18,7 +18,9 @@ NAME = re.compile(r"\b[A-Za-z_]\w*")
 DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")
 COMPARES = re.compile(r"(?<![-<>])[<>](?![<>])|[=!]=")
 _LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
-_CONSTANT = re.compile(r"const(?:expr)?\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*);")
+_CONSTANT = re.compile(
+    r"const(?:expr)?\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*)(;?)"
+)
 _OPERATOR_WORDS = frozenset(("defined", "and", "or", "not", "true", "false"))
 
 
@@ -79,13 +81,22 @@ def outline(scan: Scan, file: str) -> Outline:
                 _condition(path) if path else "",
             )
             macros.append(macro)
-    for match in _CONSTANT.finditer(scan.code):
-        if re.search(r"[A-Z]{3}", match[2]) and re.search(r"(?i)ver|has|new", match[2]):
-            line = scan.source.line_at(match.start())
-            macros.append(
-                Macro(match[1], None, f"({' '.join(match[2].split())})", file, line, "", True)
-            )
+    macros += _constants(scan, file)
     return Outline(macros, set(map(names_in, conditions)))
+
+
+def _constants(scan: Scan, file: str) -> Iterator[Macro]:
+    """A look at the raw text spares most files a full lexing."""
+    values = (match[2] for match in _CONSTANT.finditer(scan.source.text))
+    if any(_may_carry(value) or "//" in value or "/*" in value for value in values):
+        for match in _CONSTANT.finditer(scan.code):
+            if match[3] and _may_carry(match[2]):
+                body, line = " ".join(match[2].split()), scan.source.line_at(match.start())
+                yield Macro(match[1], None, f"({body})", file, line, is_constant=True)
+
+
+def _may_carry(value: str) -> bool:
+    return bool(re.search(r"[A-Z]{3}", value) and re.search(r"(?i)ver|has|new", value))
 
 
 def is_literal(macro: Macro) -> bool:

@@ -5,27 +5,19 @@ A syntax tree loses conditionals that split a statement, so their nesting comes 
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.frontends.annotations import Comment
+from compat_lint.frontends.cpp.lexing import blanked, comments_in, notable_lines
 from compat_lint.source import Source
 
 MAX_NESTING = 200
 OPENERS = ("if", "ifdef", "ifndef")
 LATER_ARMS = ("elif", "elifdef", "elifndef", "else")
 
-_HIDDEN = re.compile(
-    r"""(/(?:/[^\r\n\\]*(?:\\(?:[ \t]*\r?\n|[^\r\n])?[^\r\n\\]*)* | \*.*?(?:\*/|\Z))
-    | "(?<=R")(?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
-    | "[^"\\\r\n]*(?:\\(?:\r\n|.)[^"\\\r\n]*)*"
-    | '(?:[^'\\\r\n\w]|\\.\w{0,8})'
-    | \\[ \t]*\r?\n
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
-_DIRECTIVE = re.compile(r"#[ \t\f\v]*(\w*)[ \t\f\v]*([^\r\n]*)(?:\r\n?|\n|\Z)")
+_DIRECTIVE = re.compile(r"\s*(#)[ \t\f\v]*(\w*)[ \t\f\v]*([^\r\n]*)")
 _MARKER = re.compile(r"\s*(?:/[/*]+[!<]?|\*+(?!/))?")
 
 
@@ -50,33 +42,26 @@ Path = tuple[tuple[Group, int], ...]  # the enclosing groups, each with the inde
 
 
 class Scan:
-    """`code` is the text with comments, string contents and line splices turned into spaces."""
-
     def __init__(self, source: Source) -> None:
         self.source = source
-        pieces = _HIDDEN.split(source.text)
-        del pieces[2::3]  # the marks of raw strings
-        pieces[1::2] = [
-            '"'.ljust(len(text) - 1) + '"' if text[0] in "\"'" else " " * len(text)
-            for text in pieces[1::2]
-        ]
-        self.code = "".join(pieces)
         self.groups: list[Group] = []
         self.directives: list[tuple[Directive, Path]] = []
         self._nest()
 
     @cached_property
+    def code(self) -> str:
+        """The whole text, blanked. Most files are done with before they need it."""
+        return blanked(self.source.text)
+
+    @cached_property
     def comments(self) -> list[tuple[int, int]]:
-        return [match.span() for match in _HIDDEN.finditer(self.source.text) if match[0][0] == "/"]
+        return comments_in(self.source.text)
 
     def _scan(self) -> Iterator[Directive]:
-        code, done = self.code, 0
-        for match in _DIRECTIVE.finditer(code):
-            at = match.start()
-            start = max(code.rfind("\n", done, at), code.rfind("\r", done, at), done - 1) + 1
-            done = match.end()
-            if not code[start:at].strip():
-                yield Directive(match[1], match[2].rstrip(), start, at, match.start(2), done)
+        for line in notable_lines(self.source.text):
+            if found := _directive_in(line[0]):
+                (keyword, text, at, argument), (start, end) = found, line.span()
+                yield Directive(keyword, text, start, start + at, start + argument, end)
 
     def _nest(self) -> None:
         path: Path = ()
@@ -132,6 +117,13 @@ class Scan:
                 inner = text[marker.end() :] if marker and is_marked else text
                 found.append(Comment(span, re.sub(r"\*+/$", "", inner), stands_alone))
         return found
+
+
+@lru_cache(maxsize=4096)
+def _directive_in(line: str) -> tuple[str, str, int, int] | None:
+    """The keyword and the argument, and the offsets of the `#` and the argument."""
+    match = _DIRECTIVE.match(blanked(line)) if "#" in line else None
+    return (match[2], match[3].rstrip(), match.start(1), match.start(3)) if match else None
 
 
 def condition_of(directive: Directive) -> str:

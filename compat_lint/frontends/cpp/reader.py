@@ -53,7 +53,7 @@ class CppReader:
                 macro.path in self.includes.reached_from(header) for header in headers
             )
 
-        sites = SiteFinder(self.builder, scan, self.words.offsets(scan.code), defines).sites
+        sites = SiteFinder(self.builder, scan, self.words.offsets(source.text), defines).sites
         tests = (
             test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
         )
@@ -72,7 +72,7 @@ class CppReader:
 
 
 def _floors(scan: Scan) -> Iterator[FloorPart]:
-    for directive, _ in scan.directives if "MIN_SUPPORTED" in scan.code else ():
+    for directive, _ in scan.directives if "MIN_SUPPORTED" in scan.source.text else ():
         match = _FLOOR.fullmatch(directive.text) if directive.keyword == "define" else None
         if match and FLOOR_MACRO.fullmatch(match[1]):
             span = scan.source.span(*(directive.argument + offset for offset in match.span(2)))

@@ -12,6 +12,7 @@ from compat_lint.frontends.cpp.conditions import Context
 from compat_lint.frontends.cpp.definitions import COMPARES, DEFINE, NAME, Macro
 from compat_lint.frontends.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.frontends.cpp.expansion import is_enclosed
+from compat_lint.frontends.cpp.lexing import blanked
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
@@ -52,7 +53,7 @@ class SiteFinder:
                 self._define(directive)
         done = 0
         for hit in in_code:
-            if hit >= done:
+            if hit >= done and self.code[hit] != " ":
                 start, done = statement_around(self.code, hit)
                 self._statement(self.code[start:done], start)
 
@@ -88,8 +89,9 @@ class SiteFinder:
                 if directive.end < following.start
                 else None
             )
-            code = self.scan.code[directive.end : min(following.start, directive.end + 5000)]
-            stops = ("error" in code or "static_assert" in code) and bool(_STOPS.fullmatch(code))
+            text = source.text[directive.end : min(following.start, directive.end + 5000)]
+            may_stop = "error" in text or "static_assert" in text
+            stops = may_stop and bool(_STOPS.fullmatch(blanked(text)))
             arms.append(Arm(self._condition(directive, head), head, body, stops=stops))
         span = source.span(group.directives[0].start, group.directives[-1].end)
         self.add("directive", span, arms)

@@ -117,12 +117,15 @@ def _functions(tree: ast.AST) -> Iterator[ast.FunctionDef]:
             yield from _functions(node)
 
 
+def _depth(code: str) -> int:
+    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+
+
 def _logical_end(code: str, start: int, boundary: re.Pattern[str]) -> int:
     """The offset of the next boundary that is not inside brackets."""
     depth = 0
     for match in boundary.finditer(code, start):
-        piece, start = code[start : match.start()], match.start()
-        depth += sum(map(piece.count, "([{")) - sum(map(piece.count, ")]}"))
+        depth, start = depth + _depth(code[start : match.start()]), match.start()
         if depth <= 0:
             return start
     return len(code)
@@ -133,7 +136,7 @@ def _bodies_in(text: str) -> Iterator[Body]:
     pieces = STRING_OR_COMMENT.split(text)
     pieces[1::2] = [(" " if piece[0] == "#" else "_") * len(piece) for piece in pieces[1::2]]
     code = "".join(pieces).replace("\\\n", "  ").replace("\\\r\n", "   ")
-    end = 0
+    end = len(code) if _depth(code) else 0  # the parser will say which bracket is at fault
     while head := _DEF.search(code, end):
         colon = _logical_end(code, head.end(), _NEWLINE)
         end = _logical_end(code, colon, re.compile(rf"\n(?!{head[1]}[ \t])[ \t]*\S"))

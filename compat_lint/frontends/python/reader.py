@@ -23,7 +23,7 @@ from compat_lint.frontends.words import Words
 # Syntax trees take up to a hundred bytes a character, so they are dropped past this many.
 MAX_KEPT_CHARACTERS = 3_000_000
 
-_PATCHER = re.compile(r"(?i)patch|mock|setattr|delattr|setitem")
+_PATCHER = re.compile(r"(?i)(?<!dis)patch|mock|setattr|delattr|setitem")
 
 
 class PythonReader:

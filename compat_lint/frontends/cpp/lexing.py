@@ -1,0 +1,50 @@
+"""Tell C++ code from its comments, strings and line splices."""
+
+import re
+from collections.abc import Iterator
+
+_HIDDEN = re.compile(
+    r"""(/(?:/[^\r\n\\]*(?:\\(?:[ \t]*\r?\n|[^\r\n])?[^\r\n\\]*)* | \*.*?(?:\*/|\Z))
+    | "(?<=R")(?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
+    | "[^"\\\r\n]*(?:\\(?:\r\n|.)[^"\\\r\n]*)*"
+    | '(?:[^'\\\r\n\w]|\\.\w{0,8})'
+    | \\[ \t]*\r?\n
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_LOGICAL_LINE = re.compile(
+    rf"""(?:[^/"'\\\r\n]+ | {_HIDDEN.pattern} | [^\r\n])* (?:\r\n?|\n|\Z)""", _HIDDEN.flags
+)
+# Literals, since one is searched for many times as fast as a choice of them.
+_NOTABLE = [re.compile(re.escape(text)) for text in ("#", "/*", 'R"')]
+
+
+def blanked(text: str) -> str:
+    """The text with comments, string contents and line splices turned into spaces."""
+    pieces = _HIDDEN.split(text)
+    del pieces[2::3]  # the marks of raw strings
+    pieces[1::2] = [
+        '"'.ljust(len(piece) - 1) + '"' if piece[0] in "\"'" else " " * len(piece)
+        for piece in pieces[1::2]
+    ]
+    return "".join(pieces)
+
+
+def comments_in(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _HIDDEN.finditer(text) if match[0][0] == "/"]
+
+
+def notable_lines(text: str) -> Iterator[re.Match[str]]:
+    """The logical lines that may be directives, without lexing most of the others.
+
+    Only a block comment, a raw string or a splice carries a state past the end of a line.
+    """
+    done = 0
+    for at in sorted(match.start() for pattern in _NOTABLE for match in pattern.finditer(text)):
+        if at >= done:
+            start = text.rfind("\n", done, at) + 1
+            if start and not text[done:start].rstrip().endswith("\\"):
+                done = start
+            while done <= at and (line := _LOGICAL_LINE.match(text, done)):
+                yield line
+                done = line.end()
