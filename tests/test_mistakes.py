@@ -87,3 +87,23 @@ def test_an_enclosing_check_can_pin_the_major(empty: Repo) -> None:
     assert [result[:2] for result in found(empty, "a.cu", text.format(">="))] == [
         (2, "split-comparison")
     ]
+
+
+LADDERS = {
+    "returns": "def f():\n    if pair >= {}:\n        return 1\n    if pair >= {}: return 2\n",
+    "ternaries": "x = (\n    1 if pair >= {} else\n\n    2 if pair >= {} else 3\n)\n",
+    "else": "if pair >= {}:\n    pass\nelse:\n    if pair >= {}:\n        pass\n",
+}
+
+
+@pytest.mark.parametrize("ladder", LADDERS.values(), ids=list(LADDERS))
+def test_a_ladder_without_elif(empty: Repo, ladder: str) -> None:
+    assert found(empty, "a.py", HEAD + ladder.format((2, 14), (2, 8))) == []
+    ((line, rule, message),) = found(empty, "a.py", HEAD + ladder.format((2, 8), (2, 14)))
+    assert (line, rule) == (7, "unreachable-branch")
+    assert "even on 2.14" in message
+
+
+def test_a_guard_is_no_arm_of_the_ladder_after_it(empty: Repo) -> None:
+    text = "if pair < (2, 8):\n    raise ImportError\nif pair < (2, 4):\n    pass\n"
+    assert found(empty, "a.py", HEAD + text) == []

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from compat_lint.cli.request import Request, note, save
+from compat_lint.config.settings import repository_of
 from compat_lint.errors import UserError
 from compat_lint.model.project import Project
 from compat_lint.report import pruning, styled
-from compat_lint.report.context import repository_of
 from compat_lint.report.styled import counted
 from compat_lint.rewrite import output
 from compat_lint.rewrite.leftovers import LineMap
@@ -63,9 +63,8 @@ def run(diff: bool, write: bool, **common: Any) -> int:
 
 def _print_patch(changes: list[output.Change], root: Path) -> None:
     here = Path.cwd()
-    base = (
-        here if all(change.path.is_relative_to(here) for change in changes) else repository_of(root)
-    )
+    is_within = all(change.path.is_relative_to(here) for change in changes)
+    base = here if is_within else repository_of(root) or root
     styled.write(b"".join(output.patch(change, base) for change in sorted(changes)))
 
 

@@ -139,6 +139,11 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
         raise UserError(f"bad pattern in the settings: {error}") from error
 
 
+def repository_of(folder: Path) -> Path | None:
+    """The top of the git checkout that holds a folder."""
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+
+
 def load(paths: Sequence[Path], config: Path | None = None) -> Settings:
     """The settings for these absolute paths."""
     start = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
@@ -148,7 +153,7 @@ def load(paths: Sequence[Path], config: Path | None = None) -> Settings:
             if file.is_file() and (table := _table_in(file)) is not None:
                 return _given(folder, config) if config else Settings(folder, file, table)
     here = Path.cwd()
-    root = next((f for f in folders if (f / ".git").exists()), here if here in folders else start)
+    root = repository_of(start) or (here if here in folders else start)
     return _given(root, config) if config else Settings(root)
 
 

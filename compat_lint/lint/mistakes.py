@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from compat_lint.facts import Cond, Place
+from compat_lint.facts import Place
 from compat_lint.lint.findings import Finding, at_check
 from compat_lint.model.checks import Chain, Check
+from compat_lint.model.logic import Region
 from compat_lint.model.project import Project
 from compat_lint.versions import PART_NAMES, Version, show
 
@@ -87,29 +88,31 @@ def _origin(project: Project, check: Check) -> Place | None:
 
 def unreachable_branch(project: Project) -> Iterator[Finding]:
     for chain in project.chains:
-        for index, arm in enumerate(chain.site.arms):
-            if index and chain.checks and (subject := _starved(project, chain, index, arm.cond)):
-                yield _unreachable(chain, index, subject)
+        top, subjects = chain, set[str]()
+        while top.above:
+            top = top.above
+            subjects.update(check.subject for check in top.checks)
+        for index in range(len(chain.site.arms)) if chain.checks else ():
+            earlier = subjects.union(check.subject for check in chain.checks if check.arm < index)
+            if earlier and (subject := _starved(project, top.region, chain, index, earlier)):
+                yield _unreachable(top.region, chain, index, subject)
 
 
-def _starved(project: Project, chain: Chain, index: int, cond: Cond | None) -> str:
+def _starved(project: Project, start: Region, chain: Chain, index: int, earlier: set[str]) -> str:
     """The subject of which the earlier arms leave no version for this one."""
-    alone, after = chain.region, chain.reaches[index]
-    if cond:
+    alone, after = start, chain.reaches[index]
+    if cond := chain.site.arms[index].cond:
         alone, after = (project.logic.split(cond, region)[0] for region in (alone, after))
     if not all(alone.values()):
         return ""
-    earlier = {check.subject for check in chain.checks if check.arm < index}
-    return next(
-        (subject for subject, states in after.items() if not states and subject in earlier), ""
-    )
+    return next((name for name, states in after.items() if not states and name in earlier), "")
 
 
-def _unreachable(chain: Chain, index: int, subject: str) -> Finding:
+def _unreachable(start: Region, chain: Chain, index: int, subject: str) -> Finding:
     own = next(
         (check for check in chain.checks if check.arm == index and check.subject == subject), None
     )
-    taken = own and own.lean.true & own.space.releases & chain.region.get(subject, -1)
+    taken = own and own.lean.true & own.space.releases & start.get(subject, -1)
     if own and taken:
         first = own.threshold if own.threshold and not taken & 1 else None
         example = first or _before(own, taken)

@@ -18,6 +18,14 @@ class Chain:
         self.region = region
         self.reaches: list[Region] = []
         self.checks: list[Check] = []
+        self.above: Chain | None = None  # the chain that this one continues, as an `elif` would
+
+    def is_continued_by(self, site: Site) -> bool:
+        """Whether a site is the whole of the `else`, or the next statement after an early exit."""
+        last, tail = self.site.arms[-1], self.site.tail
+        is_next = tail and tail.start == site.span.start
+        is_guard = any(arm.stops for arm in self.site.arms)
+        return not is_guard and bool(is_next or (not last.cond and last.body == site.span))
 
 
 class Check:
@@ -91,16 +99,17 @@ def version_conditions(cond: Cond) -> Iterator[Cond]:
 
 def chains_in(file: FileFacts, logic: Logic) -> Iterator[Chain]:
     """Each site is judged within the arms and the tails of the sites around it."""
-    around: list[tuple[Span, Region]] = []
+    around: list[tuple[Span, Region, Chain]] = []
     for site in sorted(
         file.sites, key=lambda s: (s.span.start, -s.span.end_line, -s.span.end_column)
     ):
-        around = [(span, region) for span, region in around if span.end > site.span.start]
-        region: Region = {}
-        for span, outer in around:
+        around = [entry for entry in around if entry[0].end > site.span.start]
+        chain = Chain(file, site, {})
+        for span, states, outer in around:
             if span.holds(site.span):
-                region = both(region, outer)
-        chain = Chain(file, site, region)
+                chain.region = both(chain.region, states)
+                chain.above = outer if outer.is_continued_by(site) else chain.above
+        region = chain.region
         onward = []
         for index, arm in enumerate(site.arms):
             chain.reaches.append(region)
@@ -109,11 +118,12 @@ def chains_in(file: FileFacts, logic: Logic) -> Iterator[Chain]:
                 chain.checks += _checks(chain, index, arm.cond, region, logic)
                 taken, region = logic.split(arm.cond, region)
             if arm.body:
-                around.append((arm.body, taken))
+                around.append((arm.body, taken, chain))
             if not arm.exits:
                 onward.append(taken)
         if site.tail:
-            around.append((site.tail, either([*onward, *([region] if site.arms[-1].cond else [])])))
+            onward += [region] if site.arms[-1].cond else []
+            around.append((site.tail, either(onward), chain))
         yield chain
 
 

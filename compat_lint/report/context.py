@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from compat_lint import versions
+from compat_lint.config.settings import repository_of
 from compat_lint.versions import Version
 
 SCHEMA = 1
@@ -21,13 +22,9 @@ def shown(root: Path, path: str) -> str:
     return _from(os.getcwd(), root, path)
 
 
-def repository_of(root: Path) -> Path:
-    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-
-
 def in_repository(root: Path, path: str) -> str:
     """Code hosts want paths from the top of the repository."""
-    return _from(str(repository_of(root)), root, path)
+    return _from(str(repository_of(root) or root), root, path)
 
 
 def version_or_null(version: Version | None) -> str | None:

@@ -12,6 +12,7 @@ from compat_lint.source import Source
 Edit = tuple[int, int, str]
 
 _PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
+_TRAILING = re.compile(r"[ \t]*(?://[^\r\n]*[^\r\n\\]|/\*[^\r\n]*\*/[ \t]*)(\r?\n)")
 _DECLARES_NOTHING = re.compile(
     r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*);"
 )
@@ -153,13 +154,20 @@ class Editor:
             yield self._whole_lines(start, end)
             return
         last = max(cut.kept)
-        yield bodies[last][1], end, ""
+        yield self._after_arm(bodies[last][1], end)
         if not any(cut.kept.values()):
             yield from self._unwrapped(start, *bodies[last])
             return
         yield from ((heads[i], heads[i + 1], "") for i in range(last) if i not in cut.kept)
         if not cut.kept[last]:
             yield heads[last], bodies[last][0], ""
+
+    def _after_arm(self, start: int, end: int) -> Edit:
+        """Remove what follows the last arm that stays, except a comment on that arm's line."""
+        if not (comment := _TRAILING.match(self.text, start, end)):
+            return start, end, ""
+        is_line_done = re.compile(r"[ \t]*([\r\n]|//|\Z)").match(self.text, end)
+        return comment.start(1) if is_line_done else comment.end(), end, ""
 
     def _unwrapped(self, start: int, opening: int, closing: int) -> Iterator[Edit]:
         """A block keeps its braces unless it plainly declares nothing."""

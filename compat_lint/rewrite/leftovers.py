@@ -126,7 +126,7 @@ def _wrappers(
 def _imports(workspace: Workspace, module: Module) -> Iterator[tuple[str, str]]:
     """The project's files that a module imports, each with a name that it takes from it."""
     resolver = workspace.resolver
-    for node in ast.walk(module.tree):
+    for node in (node for _, scope in scopes_in(module.scope) for node in scope.statements):
         if isinstance(node, ast.ImportFrom):
             package = resolver.imported_from(node, module.path)
             found = [

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compat_lint.config.settings import Settings, matcher
+from compat_lint.config.settings import Settings, matcher, repository_of
 from compat_lint.source import language_of
 
 SKIPPED = frozenset((
@@ -64,11 +64,10 @@ class Walk:
         excluded = settings.options.exclude
         self.skipped = SKIPPED - {glob.strip("!/") for glob in excluded if glob.startswith("!")}
         self.is_excluded = matcher(excluded) if excluded else None
-        above = [self.root, *self.root.parents]
-        top = next((i for i, folder in enumerate(above) if (folder / ".git").exists()), 0)
-        ignores = self._ignores(above[top], ".git/info/exclude")
-        for folder in reversed(above[1 : top + 1]):
-            ignores += self._ignores(folder, ".gitignore")
+        top = repository_of(self.root) or self.root
+        ignores = self._ignores(top, ".git/info/exclude")
+        for folder in reversed(self.root.parents):
+            ignores += self._ignores(folder, ".gitignore") if folder.is_relative_to(top) else []
         self._visit("", ignores)
 
     def _ignores(self, folder: Path, name: str) -> list[Ignores]:

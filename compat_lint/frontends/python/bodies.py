@@ -52,6 +52,7 @@ class Bodies:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.faults: list[Fault] = []
+        self.weight = len(source.text)  # the characters that have become a tree
         self._padding = 0
 
     def module(self) -> ast.Module:
@@ -67,13 +68,17 @@ class Bodies:
         source = self.source
         found = {source.line_at(body.start): body for body in _bodies_in(source.text)}
         bodies = {n: body for n, body in found.items() if source.starts[n] < body.end}
-        tree = parse_as_is(source.edited(list(map(self._stand_in, bodies.values()))))
+        hollow = source.edited(list(map(self._stand_in, bodies.values())))
+        tree = parse_as_is(hollow)
         for node in _functions(tree):
             if len(node.body) == 1 and (body := bodies.pop(node.body[0].lineno, None)):
                 del node.body
                 node.__class__ = _Deferred
                 vars(node)["fetch"] = partial(self._statements, body)
-        return None if bodies else tree
+        if bodies:
+            return None
+        self.weight = len(hollow)
+        return tree
 
     def _stand_in(self, body: Body) -> tuple[int, int, str]:
         """An empty tuple with the extent of the body."""
@@ -87,6 +92,7 @@ class Bodies:
         line = source.line_at(body.start)
         above = "\n" * (line - 2) + "if 1:\n"
         self._padding += line
+        self.weight += body.end - body.start
         if self._padding < len(source.text) or isinstance(self._whole, UnreadableError):
             with suppress(SyntaxError, UnreadableError):
                 match parse_as_is(above + source.text[source.starts[line - 1] : body.end]).body:
@@ -102,6 +108,7 @@ class Bodies:
     @cached_property
     def _whole(self) -> dict[int, list[ast.stmt]] | UnreadableError:
         """Each body under its last line."""
+        self.weight += len(self.source.text)
         try:
             return {node.end_lineno or 0: node.body for node in _functions(parse(self.source.text))}
         except UnreadableError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
-from compat_lint.frontends.python.bodies import Bodies, Fault
+from compat_lint.frontends.python.bodies import Bodies
 from compat_lint.frontends.python.scopes import Module
 from compat_lint.source import Source
 
@@ -24,7 +24,7 @@ class Modules:
         self.root = root
         self.paths = frozenset(paths)
         self.consulted: set[str] = set()
-        self.faults: dict[str, list[Fault]] = {}
+        self.bodies: dict[str, Bodies] = {}
         self._loaded: dict[str, Module | None] = {}
         self._sources: dict[str, Source] = {}
         self._stars: dict[tuple[Module, str], list[ast.stmt]] = {}
@@ -39,12 +39,13 @@ class Modules:
         if not (module := self._loaded.get(path)):
             bodies = Bodies(self.source(path))
             module = self._loaded[path] = Module(path, bodies.source, bodies.module())
-            self.faults[path] = bodies.faults
+            self.bodies[path] = bodies
         return module
 
     def drop(self, path: str) -> None:
         self._stars = {key: found for key, found in self._stars.items() if key[0].path != path}
         self._sources.pop(path, None)
+        self.bodies.pop(path, None)
         if module := self._loaded.pop(path, None):
             module.release()
 
@@ -53,7 +54,7 @@ class Modules:
             module.release()
 
     def weight(self) -> int:
-        return sum(len(module.source.text) for module in self._loaded.values() if module)
+        return sum(bodies.weight for bodies in self.bodies.values())
 
     def defining(self, path: str, name: str) -> Module | None:
         """The module, if it can be read and may bind the name."""

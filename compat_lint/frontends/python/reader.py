@@ -70,7 +70,7 @@ class PythonReader:
         for name in sorted(guarded):
             carriers.watch(name)
         replaced = set(_replaced(carriers, conditions, words.names | carriers.exports | guarded))
-        for node, error in self.modules.faults[path]:
+        for node, error in self.modules.bodies[path].faults:
             if carriers.is_hit(node):
                 raise error
         current = [value for _, value in _constants(conditions, ("CURRENT_VERSION",))]
