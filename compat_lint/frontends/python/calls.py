@@ -69,6 +69,7 @@ class Calls(Statements):
     words: frozenset[str]  # the names that are known to carry a version
     helpers: dict[str, str]
     depth = 0
+    cutoffs = 0  # cycles and calls too deep, whose results depend on where evaluation began
     follows_all = False  # to find side effects, calls on run-time data are followed too
 
     @abstractmethod
@@ -279,6 +280,7 @@ class Calls(Statements):
     ) -> Alts:
         node = function.node
         if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - node.lineno > MAX_HELPER_LINES:
+            self.cutoffs += self.depth >= MAX_CALL_DEPTH
             self.note(EFFECT)
             return (UNKNOWN,)
         if any(map(requirements.operator_in, (*args, *keywords.values()))):

@@ -2,8 +2,10 @@
 
 import ast
 import posixpath
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from compat_lint.source import Source
 
 # Top-level names that never mean a module deep inside the project's own package.
 OUTSIDE = frozenset((*sys.stdlib_module_names, "packaging", "pytest", "distutils"))
+_PLAIN_ALL = re.compile(r"""\n__all__ = \[((?:\s*["']\w+["']\s*,)*(?:\s*["']\w+["'])?)\s*\]\r?\n""")
 
 
 class Modules:
@@ -28,6 +31,7 @@ class Modules:
         self._loaded: dict[str, Module | None] = {}
         self._sources: dict[str, Source] = {}
         self._stars: dict[tuple[Module, str], list[ast.stmt]] = {}
+        self._exported: dict[str, str | None] = {}
         self._found: dict[tuple[str, str], str | None] = {}
 
     def source(self, path: str) -> Source:
@@ -129,6 +133,18 @@ class Modules:
         stem = "/".join([*folder, *filter(None, (node.module or "").split("."))])
         return Ref(stem.replace("/", "."), self._file_of(stem))
 
+    def _may_export(self, path: str, name: str) -> bool:
+        """A plain `__all__` is read without a parse: one package can star-import hundreds."""
+        if path not in self._exported and path in self.paths:
+            self.consulted.add(path)
+            self._exported[path] = None
+            with suppress(UnreadableError):
+                text = self.source(path).text
+                if text.count("__all__") == 1 and (match := _PLAIN_ALL.search(text)):
+                    self._exported[path] = match[1]
+        listed = self._exported.get(path)
+        return listed is None or name in listed
+
     def stars_binding(self, module: Module, name: str, seen: set[str]) -> list[ast.stmt]:
         """The star imports that bring in a name, unless its own definition follows them."""
         if "*" not in module.scope.bindings:
@@ -144,7 +160,8 @@ class Modules:
             path = (
                 self.imported_from(node, module.path).file if node.lineno > hidden_until else None
             )
-            other = self.defining(path, name) if path and path not in seen else None
+            is_possible = path and path not in seen and self._may_export(path, name)
+            other = self.defining(path, name) if path and is_possible else None
             if (
                 other
                 and _is_public(other, name)

@@ -70,7 +70,6 @@ class Names(Calls):
         self._where: tuple[ast.expr, Frame] | None = None
         self._notes: dict[Module, Notes] = {}
         self._pending: set[Hashable] = set()
-        self._cycles = 0
 
     def start(self, state: State | None) -> None:
         super().start(state)
@@ -180,10 +179,10 @@ class Names(Calls):
         entry = memo.get((key, "any")) or memo.get((key, self.state))
         if not (entry := entry or self._from_overview(memo.get((key, None)))):
             if key in self._pending:
-                self._cycles += 1
+                self.cutoffs += 1
                 self.trace |= {EFFECT: None} if is_call else {}
                 return (UNKNOWN,)
-            outer, self.trace, cycles, risks = self.trace, {}, self._cycles, self.risks
+            outer, self.trace, cutoffs, risks = self.trace, {}, self.cutoffs, self.risks
             depth, self.depth = self.depth, self.depth if is_call else 0
             steps = self.steps
             self._pending.add(key)
@@ -197,7 +196,7 @@ class Names(Calls):
             if not is_call:
                 entry.trace.pop(EFFECT, None)
                 entry.trace.pop(LOOKUP, None)
-            if cycles == self._cycles or not self._pending:
+            if cutoffs == self.cutoffs or not self._pending:
                 varies = any(type(event) is Read for event in entry.trace)
                 memo[key, self.state if varies else "any"] = entry
         self.trace |= entry.trace
