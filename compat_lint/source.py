@@ -57,7 +57,7 @@ class Source:
             line = data.count(b"\n", 0, error.start) + 1
             reason = f"it is not valid {error.encoding}; declare its encoding or save it as UTF-8"
             raise UnreadableError(reason, line) from error
-        except (SyntaxError, LookupError) as error:
+        except (SyntaxError, LookupError, UnicodeError) as error:
             raise UnreadableError(str(error)) from error
 
     @property

@@ -11,10 +11,12 @@ import pytest
 from compat_lint.errors import UnreadableError
 from compat_lint.frontends import annotations
 from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.frontends.python.reader import PythonReader
 from compat_lint.source import Source
 from tests.harness import Repo
 
 CHECK = 'import torch\nnew = torch.__version__ >= "2.14"\n'
+GROUP = "#if CUDA_VERSION > 12000\n#endif\n"
 LEAK, UNREADABLE = "check-outside-compat", "unreadable-file"
 NEWER = (
     "type Pair[T] = tuple[T, T]\ndef f[T](x: T):\n"
@@ -61,6 +63,23 @@ CASES: dict[str, tuple[str, str | bytes, list[str]]] = {
         [LEAK, LEAK],
     ),
     "doubling macros": ("a.h", f"#define M0 CUDA_VERSION\n{DOUBLING}#if M60 > 1\n#endif\n", [LEAK]),
+    "doubling tuples": (
+        "a.py",
+        "import torch\ndef f(s=(1,)):\n    for _ in range(60): s = (s, s)\n    return str(s)\n"
+        "if f() < torch.__version__: pass\n",
+        [LEAK],
+    ),
+    "a version of 5,000 digits": ("a.py", CHECK.replace("14", "9" * 5000), [LEAK]),
+    "an encoding that fails": ("a.py", f"# coding: punycode\n{CHECK}", [UNREADABLE]),
+    "deep c++ statement": ("a.cu", f"int x = {DEEP.format('CUDA_VERSION > 12000')};\n", [LEAK]),
+    "a character that ends in a backslash": (
+        "a.cu",
+        f'// 表\n{GROUP}auto s = "表"; /* "\n#endif */\n'.encode("shift_jis"),
+        [LEAK],
+    ),
+    "not a raw string": ("a.cu", f'auto s = ERR"(";\n{GROUP}', [LEAK]),
+    "an apostrophe in prose": ("a.cu", f"#error can't use dir/*.h\n{GROUP}", [LEAK]),
+    "quotes as characters": ("a.cu", f"f('a','\"'); /* \"\n#endif */\n{GROUP}", [LEAK]),
     "unbalanced": ("a.h", "#if CUDA_VERSION > 12000\n#else\n#else\n#endif\n", [UNREADABLE]),
 }
 
@@ -80,6 +99,14 @@ def test_file(empty: Repo, case: str) -> None:
         (finding["path"], finding["rule"]) for finding in json.loads(result.stdout)["findings"]
     ]
     assert found == [*((name, rule) for rule in expected), ("z.py", LEAK)]
+
+
+def test_a_bug_of_ours_costs_only_the_file_that_shows_it(
+    empty: Repo, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.delattr(PythonReader, "_facts")
+    empty.add({"a.py": CHECK, "b.cu": GROUP})
+    assert empty.findings() == [("a.py", 1, UNREADABLE), ("b.cu", 1, LEAK)]
 
 
 PIECES = (

@@ -20,6 +20,7 @@ FILES = {
     "all.h": '#include "has.h"\n#include "limits.h"\n',
     "use.cu": '#include "all.h"\n#if HAS\n#endif\n',
     "plain.h": "",
+    "feature.cu": "#ifdef FEATURE\n#endif\n",
 }
 EDITS = [
     {"limits.py": 'NEEDED = "2.12"\n'},
@@ -32,6 +33,7 @@ EDITS = [
     {"all.h": ""},
     {"plain.h": "#undef HAS\n"},
     {"plain.h": '#include "all.h"\n#if HAS\n#endif\n'},
+    {"plain.h": '#include "all.h"\n#if HAS\n#define FEATURE 1\n#endif\n'},
     {".gitignore": "use.py\n"},
     {"compat-lint.toml": 'subjects = ["cuda"]\n'},
 ]
@@ -57,6 +59,11 @@ def result(repo: Repo, *flags: str) -> str:
 def test_no_edit_gives_an_old_answer(cached: Repo, edit: dict[str, str]) -> None:
     before = result(cached)
     assert result(cached.add({**edit})) == result(cached, "--no-cache") != before
+
+
+def test_the_cache_reads_no_file_that_a_full_run_passes_over(cached: Repo) -> None:
+    before = result(cached)
+    assert result(cached.add({"plain.py": "NEW = 1\nprint 'its own'\n"})) == before
 
 
 def test_an_edit_that_defines_nothing_reads_only_that_file(

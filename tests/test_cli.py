@@ -84,6 +84,13 @@ def test_nightlies_and_absence_are_supported_unless_ruled_out(empty: Repo) -> No
     assert empty.actions(*floors, "--released-only") == [(2, "remove"), (1, "remove")]
 
 
+def test_a_host_compiler_lacks_the_macros_of_nvcc_even_where_cuda_is_present(empty: Repo) -> None:
+    text = "#if __CUDACC_VER_MAJOR__ >= 12\n#endif\n#if CUDA_VERSION >= 12000\n#endif\n"
+    empty.add({"compat-lint.toml": 'always-present = ["cuda"]', "a.cu": text, "a.h": text})
+    assert empty.actions("a.cu", "--min", "12.4") == [(1, "remove"), (3, "remove")]
+    assert empty.actions("a.h", "--min", "12.4") == [(1, "manual"), (3, "remove")]
+
+
 def test_paths_choose_what_is_reported(repo: Repo) -> None:
     skipped = (
         "third_party/a.py",
@@ -156,6 +163,14 @@ def test_as_a_process(repo: Repo) -> None:
     ) == (0, "", True, True)
     words = "COMP_WORDS='x explain stale-b' COMP_CWORD=2 _COMPAT_LINT_COMPLETE=bash_complete"
     assert shell(repo, f"{words} compat-lint").stdout == "plain,stale-branch\n"
+    words = words.replace("explain ", "check --select a,").replace("CWORD=2", "CWORD=3")
+    assert shell(repo, f"{words} compat-lint").stdout == "plain,a,stale-branch\n"
+
+
+def test_closed_streams(repo: Repo) -> None:
+    repo.add({"a.py": LEAK})
+    assert shell(repo, "compat-lint check >&-; echo $?").stdout == "1\n"
+    assert "a.py:2" in shell(repo, "compat-lint check 2>&-").stdout
 
 
 @pytest.mark.parametrize(("variable", "has_colour"), [("", True), ("NO_COLOR=1", False)])

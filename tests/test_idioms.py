@@ -22,6 +22,24 @@ PYTHON = {
         c = torch.__version__ > "2.7"  # torch 2.7.1
         d = getattr(torch, "__version__", "") >= "2.8"  # torch 2.8
     """,
+    "a decorator from outside that is given a range": """
+        from vendor import implement_for
+        @implement_for("torch", None, "2.3")  # torch 2.3
+        def f(): ...
+        @implement_for("torch", "2.3", "2.5", compilable=True)  # torch 2.3
+        def f(): ...
+        @implement_for("gym", "0.26")
+        @implement_for("torch", "fast")
+        def g(): ...
+    """,
+    "padding to the longer version": """
+        def at_least(text):
+            ours = tuple(map(int, torch.__version__.split("+")[0].split(".")[:2]))
+            theirs = tuple(map(int, text.split(".")))
+            n = max(len(ours), len(theirs))
+            return ours + (0,) * (n - len(ours)) >= theirs + (0,) * (n - len(theirs))  # torch None
+        a = at_least("2.7.0")  # torch 2.7
+    """,
     "import aliases": """
         import torch as th
         from torch import __version__ as running
@@ -391,3 +409,36 @@ def test_list_explains_a_check(repo: Repo) -> None:
         "_parse",
         "torch.__version__",
     ]
+
+
+def test_a_subpackage_named_like_the_subject(empty: Repo) -> None:
+    text = 'from torch import __version__ as v\nold = v < "2.4"\n'
+    empty.add({"pkg/__init__.py": "", "pkg/torch/__init__.py": text})
+    assert empty.checks() == [(2, "torch", "2.4")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "threshold", "actions"),
+    [
+        ('"2.4"', ["2.4"], ["remove"]),
+        ("2, 4", ["2.4"], ["remove"]),
+        ('torch.__version__, "2.4"', ["2.4"], ["remove"]),
+        ('"torch", "<2.4"', ["2.4"], ["remove"]),
+        ('"2.4", strict=True', ["2.4"], ["manual"]),
+        ('running(), "2.4"', ["2.4"], ["manual"]),
+        ('"2.4", "2.20"', [None], []),
+        ('numpy.__version__, "2.4"', [], []),
+        ('"numpy", "2.4"', [], []),
+    ],
+)
+def test_a_taught_helper_is_pruned_only_if_every_argument_is_explained(
+    empty: Repo, arguments: str, threshold: list[str | None], actions: list[str]
+) -> None:
+    empty.add(
+        {
+            "compat-lint.toml": 'helpers = { "vendor.needs" = "torch >=" }',
+            "a.py": f"import numpy, torch, vendor\nif vendor.needs({arguments}): f()\n",
+        }
+    )
+    assert [check[2] for check in empty.checks()] == threshold
+    assert [action for _, action in empty.actions("--min", "2.13")] == actions

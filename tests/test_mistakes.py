@@ -36,6 +36,7 @@ def found(repo: Repo, name: str, text: str) -> list[tuple[int, str, str]]:
         ('torch.__version__.startswith("2.1")', "lossy-comparison", "true on 2.10"),
         ('torch.__version__.split(".")[1] >= "4"', "lossy-comparison", ".10"),
         ("int(torch.__version__[2]) >= 4", "lossy-comparison", ".10"),
+        ("Version(torch.__version__) >= Version(str(2.10))", "lossy-comparison", "means 2.1;"),
         ('torch.__version__ <= "2.8"', "boundary-slip", "write `< 2.9`"),
         ('torch.__version__ > "2.8"', "boundary-slip", "write `>= 2.9`"),
         ('torch.__version__ == "2.8.0"', "boundary-slip", "false on 2.8.0+cpu"),

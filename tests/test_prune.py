@@ -163,3 +163,55 @@ def test_a_file_that_changed_meanwhile_is_left_alone(
         True,
         "edited\n",
     )
+
+
+def test_an_attribute_of_a_foreign_module_replaces_nothing(repo: Repo) -> None:
+    other = "import transformers.models\nfrom a import NEW\ntransformers.models.NEW = 1\n"
+    repo.add({"a.py": IMPORT + "NEW = CURRENT_VERSION >= (2, 12)\nprint(NEW)\n", "b.py": other})
+    assert repo.actions("--min", "2.13") == [(2, "remove"), (3, "remove")]
+
+
+def test_a_use_of_a_mixed_flag_leaves_nothing_to_do(repo: Repo) -> None:
+    repo.add({"a.py": IMPORT + "OK = CURRENT_VERSION >= (2, 12) and amd\nif OK: print()\n"})
+    assert repo.actions("--min", "2.13") == [(2, "simplify")]
+
+
+def test_what_is_left_has_the_right_lines_and_no_namesakes(repo: Repo) -> None:
+    flags = "".join(f"A{n} = CURRENT_VERSION >= (1, {n})\n" for n in range(1, 13))
+    wrapper = "def off():\n    if A1 and A12:\n        return torch.compiler.off()\n    g()\n"
+    uses = 'from a import off\nprint("turn off")\nself.off()\noff()\n'
+    repo.add({"a.py": IMPORT + flags + wrapper, "b.py": uses})
+    left = repo.json("prune", "--min", "2.13")["leftovers"]
+    assert [(entry["line"], entry["call_sites"]) for entry in left] == [
+        (14, ["b.py:4"]),
+        (2, []),
+        (13, []),
+    ]
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        't"{\n    x\n}"',
+        'f"{\n    x\n}"',
+        'f"{x["a"]}"',
+        "type T = x",
+        "def f[\nT: x\n](): ...",
+    ],
+)
+def test_newer_syntax_shifts_no_check_and_hides_no_use(repo: Repo, newer: str) -> None:
+    head = f"{IMPORT}from lib import x\n{newer}\nif CURRENT_VERSION >= (2, 19):\n    new()\n"
+    repo.add({"a.py": head + "if CURRENT_VERSION < (2, 12):\n    x()\n"}).run(*WRITE)
+    assert repo.read("a.py") == head
+
+
+@pytest.mark.parametrize("arm", ["%:else", "#el\\\nse", "/* *\\\n/\n#else\n/* */"])
+def test_a_directive_in_disguise_stops_the_rewrite(repo: Repo, arm: str) -> None:
+    repo.add({"a.cpp": f"#if TORCH_VERSION_MAJOR >= 2\nint a;\n{arm}\nint b;\n#endif\n"})
+    assert repo.actions("--min", "2.13") == [(1, "manual")]
+
+
+def test_a_statement_too_large_for_libcst_is_manual(repo: Repo) -> None:
+    body = f"    '{'x' * 1_000_000}'\n    return CURRENT_VERSION >= (2, 12)\n"
+    repo.add({"a.py": f"{IMPORT}def f():\n{body}", "b.py": DEAD.format(1)})
+    assert repo.actions("--min", "2.14") == [(4, "manual"), (2, "remove")]

@@ -99,6 +99,11 @@ def test_newer_syntax_in_a_deferred_body(empty: Repo) -> None:
     assert empty.checks() == [(3003, "torch", "2.12")]
 
 
+def test_nested_quotes_do_not_join_two_functions(empty: Repo) -> None:
+    pair = "".join(f'{CHECK}    f"{{x.split("{mark}")}}"\n' for mark in "()")
+    assert [check[0] for check in empty.add({"a.py": FILLER + pair}).checks()] == [3003, 3007]
+
+
 def test_lexing_few_lines_finds_the_directives_of_lexing_all() -> None:
     pieces = (
         *("#", "#define A ", " ", "a", "/", "*", "\n", "\n", "\r\n", "\r", "\\", "\\\n", "\\ \n"),

@@ -3,10 +3,11 @@
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import click
 
@@ -25,7 +26,8 @@ class Format(click.Choice[str]):
 
 
 def _complete_rules(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    return [rule for rule in SEVERITIES if rule.startswith(start)]
+    done, comma, last = start.rpartition(",")
+    return [done + comma + rule for rule in SEVERITIES if rule.startswith(last)]
 
 
 def analysing(*formats: str) -> Callable[[F], F]:
@@ -210,7 +212,7 @@ def _expanded(args: Sequence[str]) -> Iterator[str]:
             continue
         try:
             with open(arg[1:], encoding="utf-8-sig", errors="surrogateescape") as file:
-                yield from filter(None, file.read().split("\n"))
+                yield from filter(None, re.split(r"[\n\0]", file.read()))
         except OSError as error:
             raise UserError(f"cannot read the arguments in {arg[1:]}: {error.strerror}") from error
 
@@ -232,8 +234,14 @@ def run(args: Sequence[str]) -> int:
     return int(code or 0)
 
 
+def _nowhere() -> TextIO:
+    """A stand-in for a stream that the caller closed."""
+    return open(os.devnull, "w", encoding="utf-8")
+
+
 def main() -> None:
     gc.disable()  # a run is short, and collections slow the parsing of large files
+    sys.stdout, sys.stderr = sys.stdout or _nowhere(), sys.stderr or _nowhere()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

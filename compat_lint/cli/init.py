@@ -44,6 +44,8 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
         click.echo(
             f"{os.path.relpath(project.settings.file)} already "
             "has settings, which stay as they are."
+            + " To keep a floor from --min, set min-supported there."
+            * bool(minimums)
         )
     else:
         click.echo(

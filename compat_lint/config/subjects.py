@@ -29,8 +29,9 @@ class Subject(toml.Table, frozen=True):
     placeholder: str = ""
     header: str = ""
     optional: tuple[tuple[str, ...], ...] = ()
+    only_in: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - msgspec copies the default
     guards: tuple[str, ...] = ()
-    python: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
+    python: dict[str, str] = {}  # noqa: RUF012
     cpp: dict[str, str] = {}  # noqa: RUF012
     constants: dict[str, str] = {}  # noqa: RUF012
     ordinals: dict[str, str] = {}  # noqa: RUF012
@@ -43,6 +44,11 @@ class Subject(toml.Table, frozen=True):
     def group_of(self, symbol: str) -> int | None:
         """Which group of symbols, present or absent together, this one belongs to."""
         return next((i for i, group in enumerate(self.optional) if symbol in group), None)
+
+    def unsure_in(self, suffix: str) -> frozenset[int]:
+        """The groups that a kind of file can lack even where the subject is present."""
+        symbols = (symbol for symbol, suffixes in self.only_in.items() if suffix not in suffixes)
+        return frozenset(group for group in map(self.group_of, symbols) if group is not None)
 
     def constant(self, name: str) -> float | None:
         """The value of a macro that names one release."""

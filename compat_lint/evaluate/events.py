@@ -77,6 +77,7 @@ Event = Read | Named | Number | Outcome | Lossy | Wrong | Slip | Doubt | Mark | 
 Trace = dict[Event, None]  # a set that keeps its order
 
 EFFECT = Mark("side effect")
+EXHAUSTED = Mark("ran out of steps")
 LOOKUP = Mark("asks for package metadata")
 SKIP = Mark("skips a test")
 FLOOR = Mark("names the floor")

@@ -15,6 +15,7 @@ from compat_lint.evaluate.values import (
     RaisedError,
     Unknown,
     Val,
+    bounded,
     each,
     pack,
     part_of,
@@ -177,7 +178,7 @@ class Expressions(Machine, Generic[Frame]):
         if not all(alts[0].known for alts in keys):
             return (UNKNOWN,)
         pairs = [(key[0].data, value[0].data) for key, value in zip(keys, values, strict=True)]
-        return (Val(text.run(dict, [Val(pairs)], {})),)
+        return (Val(text.run(dict, [Val(bounded(pairs))], {})),)
 
     def on_slice(self, node: ast.Slice, frame: Frame) -> Alts:
         def build(*vals: Val) -> Alts:

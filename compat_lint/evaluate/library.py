@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from packaging.version import InvalidVersion
 from packaging.version import Version as Parsed
 
 from compat_lint.evaluate import requirements, text
@@ -142,7 +141,7 @@ def _parse(parser: str, val: Val) -> Val:
         return val.holding(
             Loose.of(val.data) if parser == "LooseVersion" else parsed(str(val.data))
         )
-    except (InvalidVersion, ValueError) as error:
+    except ValueError as error:
         raise RaisedError from error
 
 
@@ -190,9 +189,15 @@ def _builtin(
         case "range" if is_known and not strongest(args).kind:
             numbers = text.run(range, args, {})
             return Val(numbers) if not numbers[MAX_ITEMS:] else UNKNOWN
+        case "min" | "max" if not keywords and args[1:] and all(map(_is_count, args)):
+            return Val((min if name == "min" else max)(arg.data for arg in args))
         case "min" | "max" | "sum" | "abs" | "round" | "sorted" | "reversed":
             return part_of(strongest(args))
     return None
+
+
+def _is_count(val: Val) -> bool:
+    return type(val.data) is int and not val.kind
 
 
 class Endless(Opaque):

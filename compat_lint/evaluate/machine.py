@@ -16,7 +16,12 @@ from compat_lint.versions import PART_NAMES, Version
 MAX_STEPS = 20_000
 SUFFIXES = {"dev": ".dev20260101", "pre": "a0+git1a2b3c4", "local": "+cpu", "post": ".post1"}
 
-parsed = lru_cache(maxsize=4096)(Parsed)
+
+@lru_cache(maxsize=4096)
+def parsed(text: str) -> Parsed:
+    if len(text) > 4000:  # Python refuses to read a much longer number
+        raise BudgetError
+    return Parsed(text)
 
 
 class VersionInfo(NamedTuple):

@@ -14,6 +14,7 @@ from compat_lint.evaluate.values import (
     Symbol,
     Unknown,
     Val,
+    bounded,
     pack,
     part_of,
     strongest,
@@ -73,7 +74,7 @@ def arithmetic(machine: Machine, name: str, left: Val, right: Val) -> Val:
         return UNKNOWN if is_mixed and not is_padding else mark.holding(Unknown.ANY)
     if _is_huge(name, left.data, right.data, len(ours or theirs or ())):
         return part_of(mark)
-    return mark.holding(text.run(getattr(operator, name), [left, right], {}))
+    return mark.holding(bounded(text.run(getattr(operator, name), [left, right], {})))
 
 
 def _is_huge(name: str, left: object, right: object, length: int) -> bool:

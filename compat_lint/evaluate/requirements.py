@@ -75,25 +75,55 @@ def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) 
 def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) -> Alts | None:
     """An outside call that names a subject and a version, or that the settings explain."""
     subject_name, op = re.findall(r"([\w-]*)\s*(.*)", meaning)[0]
-    subject = machine.subjects.get(subject_name)
-    clauses = None
-    numbers: list[int] = []
+    named, clauses = None, None
+    bounds: list[Val] = []
+    others: list[Val] = []
     for arg in args:
         data = arg.data
         if match := isinstance(data, str) and _REQUIREMENT.fullmatch(data):
-            subject, clauses = package_named(machine, match[1]), clauses_in(match[2])
-            if not (subject and clauses):
+            named, clauses = package_named(machine, match[1]), clauses_in(match[2])
+            if not (named and clauses):
                 return None
-        elif named := package_named(machine, data):
-            subject = named
+        elif arg.kind == Kind.VERSION or package_named(machine, data):
+            named = machine.subjects[arg.subject] if arg.kind else package_named(machine, data)
         elif spelt := operator_in(arg):
             op = spelt
-        elif not arg.kind:
-            numbers += release_in(data) or ()
+        elif listed := isinstance(data, str) and clauses_in(data):
+            clauses = listed
+        else:
+            (bounds if not arg.kind and release_in(data) else others).append(arg)
+    subject = named or machine.subjects.get(subject_name)
     if subject is None or not (meaning or clauses or op):
         return None
-    if not clauses and op and numbers:
-        clauses = [(op, versions.dotted(numbers))]
+    if not named and (bounds or clauses) and any(map(_names_a_package, others)):
+        return None
+    is_one_bound = len(bounds) == 1 or all(type(bound.data) is int for bound in bounds)
     if not meaning:
         machine.doubt(f"what {name} means is a guess; the `helpers` setting can say")
+    elif (others and (bounds or clauses)) or (bounds and clauses):
+        machine.doubt(f"{name} has arguments that the `helpers` setting does not explain")
+    if not clauses and op and bounds and (is_one_bound or not meaning):
+        given = bounds if is_one_bound else bounds[:1]
+        numbers = [number for bound in given for number in release_in(bound.data) or ()]
+        clauses = [(op, versions.dotted(numbers))]
+    return satisfies(machine, machine.read(subject, subject.name, "text"), clauses)
+
+
+def _names_a_package(val: Val) -> bool:
+    """As `"numpy"` and `numpy.__version__` do."""
+    if isinstance(val.data, Ref):
+        return "version" in val.data.name.rpartition(".")[2].lower()
+    return isinstance(val.data, str) and bool(re.fullmatch(r"[\w.-]+", val.data))
+
+
+def call_range(machine: Machine, args: Sequence[Val]) -> Alts | None:
+    """A package, then a lowest version and one to stay under. Either may be None."""
+    subject = package_named(machine, args[0].data) if args else None
+    texts = [arg.data for arg in args[1:] if arg.data is not None]
+    if not (subject and texts and len(args) <= 3):
+        return None
+    if not all(isinstance(text, str) and "." in text and release_in(text) for text in texts):
+        return None
+    clauses = [(op, arg.data) for op, arg in zip((">=", "<"), args[1:], strict=False) if arg.data]
+    machine.doubt("what the decorator does is for a person to judge")
     return satisfies(machine, machine.read(subject, subject.name, "text"), clauses)

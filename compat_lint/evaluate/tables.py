@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from math import prod
 
+import msgspec
+
 from compat_lint import versions
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import faults
@@ -39,6 +41,7 @@ MAX_TOTAL_STEPS = 1_000_000
 # A value for each part that no other part, and no packing of them, can be mistaken for.
 TELLTALES = (37, 41, 43, 47)
 
+TOO_LONG = "evaluating it takes too many steps"
 UNSURE = str.maketrans("TF", "tf")
 
 Axes = tuple[tuple[int, ...], ...]
@@ -172,7 +175,7 @@ class Prober:
             if type(event) is Doubt:
                 return event.reason
         if EFFECT in self.events:
-            return "its helper may have side effects"
+            return "its helper may raise or have side effects; the `helpers` setting can say"
         if any(encoding is None for _, encoding in self.numbers()) or any(
             letter != probes[_cell_of(version, axes)] for version, letter in probes.items()
         ):
@@ -215,7 +218,7 @@ def tabulate(
     try:
         table, doubt = prober.table()
     except (BudgetError, RecursionError):
-        table, doubt = None, "evaluating it takes too many steps"
+        table, doubt = None, TOO_LONG
     symbols = {event.symbol: None for event in overview if type(event) is Read}
     lossy = [event for event in prober.events if type(event) is Lossy]
     return Test(
@@ -235,3 +238,10 @@ def tabulate(
         origin=next((outcome.place for outcome in reversed(outcomes)), None),
         faults=tuple(faults.found(prober.events, table)),
     )
+
+
+def doubted(test: Test, doubt: str) -> Test:
+    table = test.table and msgspec.structs.replace(
+        test.table, cells=test.table.cells.translate(UNSURE)
+    )
+    return msgspec.structs.replace(test, table=table, doubt=doubt)

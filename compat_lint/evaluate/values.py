@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 MAX_ALTERNATIVES = 16
+MAX_SIZE = 200_000  # items and characters, at every depth of one value
 
 
 class Unknown(Enum):
@@ -49,6 +50,7 @@ class Opaque:
 
 
 _NOT_DATA = (Unknown, Opaque)
+_NESTING = (tuple, list, set, frozenset, dict)
 
 
 class Items(Opaque):
@@ -58,6 +60,7 @@ class Items(Opaque):
         self.container = container
         self.vals = tuple(vals)
         self._text = ""
+        bounded(self)
 
     def __repr__(self) -> str:
         self._text = self._text or f"{self.container.__name__}{list(map(_identity, self.vals))}"
@@ -105,6 +108,21 @@ class UnreachedError(RaisedError):
 
 class BudgetError(Exception):
     """The interpreter has run out of steps."""
+
+
+def bounded(data: Any) -> Any:
+    """Shared parts count each time, since printing or comparing the value visits them so."""
+    queue, characters = [data], 0
+    for item in queue:
+        if type(item) is str:
+            characters += len(item)
+        elif type(item) is Items:
+            queue += [val.data for val in item.vals]
+        elif isinstance(item, _NESTING):
+            queue += item.items() if isinstance(item, dict) else item
+        if len(queue) + characters > MAX_SIZE:
+            raise BudgetError
+    return data
 
 
 def truth(val: Val) -> bool | None:
@@ -176,7 +194,7 @@ def pack(container: type, vals: Sequence[Val]) -> Val:
         mark = UNKNOWN
     if all(val.known and (is_version or not val.kind) for val in vals):
         try:
-            return mark.holding(container(val.data for val in vals))
+            return mark.holding(bounded(container([val.data for val in vals])))
         except TypeError as error:
             raise RaisedError from error
     return mark.holding(Items(container, vals))

@@ -213,6 +213,16 @@ class Plan:
         except BlockedError:
             return ()
 
+    def _is_resolved_at_source(self, check: Check) -> bool:
+        """Whether it uses only flags that mix in something else, and whose own checks all go."""
+        for test in check.tests:
+            origin = test.origin
+            nearby = self.project.checks_in.get(origin.path, []) if origin else []
+            sources = [other for other in nearby if origin and other.span.holds(origin.span)]
+            if test.doubt or not sources or not self.gone.issuperset(sources):
+                return False
+        return True
+
     def _item(self, check: Check) -> Item | None:
         verdict, hold, cut = self.verdicts[check], self.holds.get(check), self.cuts.get(check.chain)
         floor = versions.show(self.floors.get(check.subject, (0,)))
@@ -237,7 +247,7 @@ class Plan:
             )
             if rest and not rest.is_changed:
                 reason += ", and stays to guard it"
-        elif verdict.doubt:
+        elif verdict.doubt and not self._is_resolved_at_source(check):
             action, reason = "manual", verdict.doubt
         else:
             return None

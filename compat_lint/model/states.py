@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -83,12 +83,15 @@ class Space:
             self._truths[table, is_lean] = Truth(*(self._where(table, group) for group in letters))
         return self._truths[table, is_lean]
 
-    def builds(self, cells: int, stages: Iterable[str], *, may_be_absent: bool = False) -> int:
-        """The states of these kinds of build, at the releases in `cells`."""
+    def builds(self, cells: int, stages: Iterable[str], optional: Collection[int] = ()) -> int:
+        """The states of these kinds of build, at the releases in `cells`.
+
+        Only the `optional` groups of symbols may be absent.
+        """
         return sum(
             cells << index * self.size
             for index, (absent, stage) in enumerate(self.variants)
-            if stage in stages and (may_be_absent or not absent)
+            if stage in stages and absent.issubset(optional)
         )
 
     def from_release(self, version: Version) -> int:
@@ -101,15 +104,18 @@ class Space:
         cells = self.from_release(tuple(axis[bisect_right(axis, part) - 1] for axis, part in cell))
         return cells & -cells
 
-    def supported(self, floor: Version, *, nightlies: bool, missing: bool) -> int:
+    def supported(
+        self, floor: Version, *, nightlies: bool, missing: bool, unsure: Collection[int] = ()
+    ) -> int:
         """With the floor's own nightlies, and the states that have no version, if asked for."""
         cells = self.from_release(floor)
         later = cells if nightlies else cells & (cells - 1)
         stages = set(self.subject.stages) - {*NIGHTLIES, "placeholder"}
+        optional = range(len(self.subject.optional)) if missing else unsure
         return (
-            self.builds(cells, stages, may_be_absent=missing)
-            | self.builds(later, NIGHTLIES, may_be_absent=missing)
-            | self.builds(self.releases * missing, ("placeholder",), may_be_absent=True)
+            self.builds(cells, stages, optional)
+            | self.builds(later, NIGHTLIES, optional)
+            | self.builds(self.releases * missing, ("placeholder",), optional)
         )
 
     def release_at(self, states: int) -> Version:

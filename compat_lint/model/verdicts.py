@@ -36,18 +36,10 @@ class Verdict(NamedTuple):
 
 class Judge:
     def __init__(self, project: Project, floors: Mapping[str, Version]) -> None:
-        options = project.settings.options
         self.project = project
         self.logic = project.logic
         self.floors = floors
-        self.supported: Region = {
-            name: project.logic.spaces[name].supported(
-                floor,
-                nightlies=not project.released_only,
-                missing=name not in options.always_present,
-            )
-            for name, floor in floors.items()
-        }
+        self._by_suffix: dict[str, Region] = {}
         self.reach = {check: check.reach for check in project.checks}
         self.regions = {chain: chain.region for chain in project.chains}
         self._turns: dict[Table | None, bool] = {}
@@ -55,6 +47,21 @@ class Judge:
         for path, chains in groupby(project.chains, lambda chain: chain.file.path):
             if len({check.subject for check in project.checks_in[path]} & floors.keys()) > 1:
                 self._narrow(list(chains))
+
+    def _supported(self, chain: Chain) -> Region:
+        """The states, from the floors up, in which a chain's file can be built."""
+        suffix, project = chain.file.path.rpartition(".")[2], self.project
+        if suffix not in self._by_suffix:
+            self._by_suffix[suffix] = {
+                name: self.logic.spaces[name].supported(
+                    floor,
+                    nightlies=not project.released_only,
+                    missing=name not in project.settings.options.always_present,
+                    unsure=project.settings.subjects[name].unsure_in(suffix),
+                )
+                for name, floor in self.floors.items()
+            }
+        return self._by_suffix[suffix]
 
     def _narrow(self, chains: list[Chain]) -> None:
         """What one subject settles narrows the states that reach the checks of another."""
@@ -88,15 +95,15 @@ class Judge:
                 and cond is not check.cond
                 and all(t and t.table and "E" not in t.table.cells for t in tests)
             ):
-                true, false = map(self._can_run, logic.split(cond, narrowed.reaches[check.arm]))
+                sides = logic.split(cond, narrowed.reaches[check.arm])
+                true, false = (self.can_run(chain, side) for side in sides)
                 if true != false:
                     self.verdicts[check] = verdict._replace(whole=(cond, true))
 
-    def can_run(self, chain: Chain) -> bool:
-        return self._can_run(self.regions[chain])
-
-    def _can_run(self, region: Region) -> bool:
-        return all(states & self.supported.get(name, -1) for name, states in region.items())
+    def can_run(self, chain: Chain, within: Region | None = None) -> bool:
+        region = self.regions[chain] if within is None else within
+        supported = self._supported(chain)
+        return all(states & supported.get(name, -1) for name, states in region.items())
 
     def is_outdated(self, check: Check) -> bool:
         floor = self.floors.get(check.subject)
@@ -105,7 +112,7 @@ class Judge:
     def _verdict(self, check: Check) -> Verdict:
         if check.subject not in self.floors:
             return Verdict()
-        folds = list(self._folds(check.cond, check.subject, self.reach[check]))
+        folds = list(self._folds(check, check.cond, self.reach[check]))
         if not folds:
             return Verdict(doubt=self._doubt(check) if self.is_outdated(check) else "")
         folded = {id(leaf) for cond, _ in folds for leaf in cond.leaves()}
@@ -114,10 +121,10 @@ class Judge:
         )
         return Verdict(folds, is_settled, folds[0][1] if folds[0][0] is check.cond else None)
 
-    def _value(self, cond: Cond, subject: str, reach: int) -> bool | None:
+    def _value(self, check: Check, cond: Cond, reach: int) -> bool | None:
         """The one result of a condition wherever it is reached from the floor up."""
-        true, false, raises = self.logic.truth(cond, subject)
-        supported = self.supported[subject]
+        true, false, raises = self.logic.truth(cond, check.subject)
+        supported = self._supported(check.chain)[check.subject]
         for live in (supported & reach, supported) if true and false else ():
             if not raises & live and bool(true & live) != bool(false & live):
                 return bool(true & live)
@@ -133,16 +140,17 @@ class Judge:
             self._turns[table] = bool(edges) and edges[0] <= self.floors[subject]
         return self._turns[table]
 
-    def _folds(self, cond: Cond, subject: str, reach: int) -> Iterator[tuple[Cond, bool]]:
+    def _folds(self, check: Check, cond: Cond, reach: int) -> Iterator[tuple[Cond, bool]]:
+        subject = check.subject
         if not any(self._turns_by_the_floor(leaf, subject) for leaf in cond.leaves()):
             return
-        if (value := self._value(cond, subject, reach)) is not None:
+        if (value := self._value(check, cond, reach)) is not None:
             yield cond, value
             return
         units = list(self._units(cond, subject))
         for unit, region in self.logic.in_turn(cond.op, units, {subject: reach}):
             if unit is not cond:
-                yield from self._folds(unit, subject, region[subject])
+                yield from self._folds(check, unit, region[subject])
 
     def _units(self, cond: Cond, subject: str) -> Iterator[Cond]:
         """The operands, except that tests of a major and of its minor stand or fall together."""
@@ -167,7 +175,7 @@ class Judge:
         subject, space = check.subject, check.space
         floor = self.floors[subject]
         true, false, raises = self.logic.truth(check.cond, subject)
-        supported = self.supported[subject] & check.reach
+        supported = self._supported(check.chain)[subject] & check.reach
         released = supported & space.supported(floor, nightlies=False, missing=False)
         if raises & released:
             return "it raises an exception on some builds, so removing it would change them"
@@ -184,6 +192,8 @@ class Judge:
                 f"it differs only on the nightlies of {versions.show(floor)}; "
                 "if you do not support them, use --released-only"
             )
+        if odd and subject in self.project.settings.options.always_present:
+            return "it differs under a compiler that does not define its macros, as in host code"
         if odd:
             return (
                 f"it differs where {subject} is absent; if it never is, "

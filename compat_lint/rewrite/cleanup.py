@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
+from compat_lint.frontends.python.parse import hidden_names
 from compat_lint.frontends.python.scopes import (
     Definition,
     Module,
@@ -90,7 +91,7 @@ def _newly_unused(workspace: Workspace, path: str) -> Iterator[Unused]:
         imports = [n for n in scope.statements if isinstance(n, ast.Import | ast.ImportFrom)]
         if not imports or isinstance(scope.node, ast.ClassDef):
             continue
-        now = uses_in(scope.node)
+        now = uses_in(scope.node) + Counter(hidden_names(new.tree))
         lost = set.intersection(*(set(uses_in(s.node)) for s in earlier[name] or [scope])) - set(
             now
         )
@@ -192,6 +193,7 @@ def _flags(workspace: Workspace, path: str, cuts: list[Cut]) -> Iterator[Unused]
                 continue
             values = (assigned and assigned[1] for assigned in map(_assigned, nodes))
             uses = uses_in(scope.node, with_strings=not scope.is_function)
+            uses.update(hidden_names(new.tree))
             is_constant = all(
                 isinstance(v, ast.Constant) and isinstance(v.value, bool) for v in values
             )

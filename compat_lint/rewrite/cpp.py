@@ -12,6 +12,7 @@ from compat_lint.source import Source
 Edit = tuple[int, int, str]
 
 _PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
+_UNSEEN = re.compile(r"(?m)^[ \t]*(%:|#[ \t]*[a-z]+\\\r?\n[a-z])|\*\\\r?\n/|/\\\r?\n[*/]")
 _TRAILING = re.compile(r"[ \t]*(?://[^\r\n]*[^\r\n\\]|/\*[^\r\n]*\*/[ \t]*)(\r?\n)")
 _DECLARES_NOTHING = re.compile(
     r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*);"
@@ -19,6 +20,9 @@ _DECLARES_NOTHING = re.compile(
 
 
 def rewrite(path: str, source: Source, cuts: Iterable[Cut], comments: Iterable[Span]) -> str:
+    if odd := _UNSEEN.search(source.text):
+        line = source.line_at(odd.end())
+        raise BlockedError(f"line {line} has a digraph or a line splice that may hide a directive")
     editor = Editor(path, source)
     edits = [edit for cut in cuts for edit in editor.site(cut)]
     edits += editor.comments(list(comments))

@@ -5,6 +5,7 @@ import builtins
 from collections.abc import Iterator, Mapping
 
 from compat_lint.facts import Span
+from compat_lint.frontends.python.parse import hidden_names
 from compat_lint.frontends.python.scopes import Definition, Module, imported_as, parameters_of
 from compat_lint.model.checks import Chain
 from compat_lint.model.reduction import Cut
@@ -17,6 +18,7 @@ class Hazards:
 
     def __init__(self, module: Module, cuts: Mapping[Chain, Cut]) -> None:
         self.module = module
+        self.hidden = hidden_names(module.tree)
         self.blocked: dict[Chain, str] = {}
         self.deleted: dict[int, list[tuple[Span, Chain]]] = {}
         for chain, cut in cuts.items():
@@ -67,7 +69,7 @@ class Hazards:
                 inner |= self._free_names(node)
         is_class, is_module = isinstance(scope, ast.ClassDef), isinstance(scope, ast.Module)
         for (kind, name), chain in lost.items():
-            is_used = name in read or (name in inner and not is_class)
+            is_used = name in read or name in self.hidden or (name in inner and not is_class)
             is_still_bound = (
                 name in bound or name in declared or (is_module and hasattr(builtins, name))
             )

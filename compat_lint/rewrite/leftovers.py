@@ -3,8 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import Literal, NamedTuple
 
+from compat_lint.frontends.python.parse import STRING_OR_COMMENT
 from compat_lint.frontends.python.scopes import Definition, Function, Module, end_of
 from compat_lint.lint.window import outdated_guard
 from compat_lint.model.floors import Declared
@@ -62,13 +65,10 @@ class LineMap:
             twins = [number for number, text in enumerate(theirs, 1) if text == ours[index]]
             if ours[index] and len(twins) == ours.count(ours[index]):
                 at = twins[ours[:index].count(ours[index])]
-                rest = (
-                    n
-                    for n, text in enumerate(theirs[at:], at + 1)
-                    if text[:2] == ours[line - 1][:2]
-                )
-                return at if index == line - 1 else next(rest, at)
-        return 1
+                if index == line - 1:
+                    return at
+                return at + _likest(ours[line - 1], theirs[at:]) if theirs[at:] else at
+        return _likest(ours[line - 1], theirs) if theirs and line <= len(ours) else 1
 
     def after(self, path: str, line: int) -> int:
         return self._mapped(path, line, 0)
@@ -76,6 +76,12 @@ class LineMap:
     def before(self, leftover: Leftover) -> Leftover:
         sites = tuple((path, self._mapped(path, line, 1)) for path, line in leftover.sites)
         return leftover._replace(line=self._mapped(leftover.path, leftover.line, 1), sites=sites)
+
+
+def _likest(line: str, others: list[str]) -> int:
+    """The number of the first among the nearest lines that begins most like this one."""
+    shared = [len(list(takewhile(bool, map(eq, line, other)))) for other in others[:1000]]
+    return shared.index(max(shared)) + 1
 
 
 def _what_is_left(function: Function) -> str:
@@ -117,10 +123,16 @@ def _wrappers(
                 )
     mentions = workspace.mentions({name for name, _ in found}, "python")
     for name, leftover in found:
-        sites = {
-            (path, line): None for path, line, text in mentions[name] if not _NOT_A_USE.match(text)
-        }
-        yield leftover._replace(sites=tuple(sites))
+        is_method = "." in leftover.message.split()[0]
+        uses = ((path, n) for path, n, text in mentions[name] if _uses(text, name, is_method))
+        yield leftover._replace(sites=tuple(dict.fromkeys(uses)))
+
+
+def _uses(line: str, name: str, is_method: bool) -> bool:
+    """Whether a line may use a function, and not only a namesake or the word."""
+    chains = re.findall(rf"([\w.]*)\b{name}\b", STRING_OR_COMMENT.sub("", line))
+    others = ("torch.", "paddle.", "triton.", *(() if is_method else ("self.",)))
+    return not (all(chain.startswith(others) for chain in chains) or _NOT_A_USE.match(line))
 
 
 def _imports(workspace: Workspace, module: Module) -> Iterator[tuple[str, str]]:

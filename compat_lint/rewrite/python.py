@@ -17,6 +17,8 @@ from compat_lint.source import Source, split_lines
 Start = tuple[int, int]
 Blanks = Sequence[cst.EmptyLine]
 
+MAX_PIECE = 1_000_000  # characters, of which libcst takes some hundred bytes each
+
 # Comments that are to go are first swapped for this one, which no real file holds.
 _DOOMED = "#\ufdd0"
 _PRAGMA = re.compile(r"#\s*(noqa|type:|pragma|pylint|pyright|compat-lint|\ufdd0)")
@@ -45,6 +47,8 @@ def rewrite(
     ]
     for first, last in reversed(_pieces(module, touched)):
         text = "".join(lines[first - 1 : last])
+        if len(text) > MAX_PIECE:
+            raise BlockedError(f"the statement at line {first} is too large to rewrite")
         try:
             tree = cst.parse_module(text)
             if tree.code != text:

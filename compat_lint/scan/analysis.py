@@ -61,7 +61,7 @@ def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
         )
         _record(settings, snapshot, results)
         exports = {name for facts, _ in results for name in facts.exports} - words.names
-        watched = {name for facts, _ in results for name in facts.watched} - words.names
+        watched = _watched(facts for facts, _ in results) - words.names
         fresh = Words(exports | (watched - snapshot.constants))
         snapshot.python_words |= exports
         snapshot.constants = (snapshot.constants | watched) - exports
@@ -115,29 +115,47 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
     """Read just the changed files again, if no other file can be affected by them."""
     if not snapshot.providers.isdisjoint(changed):
         return False
+    before = _watched(snapshot.files.values())
     for path in changed:
         snapshot.files.pop(path, None)
     worker = Worker(settings, list(snapshot.listing.files))
-    words = Words(snapshot.python_words, _packages(settings))
-    fresh = Words(words.names | snapshot.constants, words.packages, markers=True)
-    python = [path for path in changed if language_of(path) == "python"]
-    results = worker.read_python(python, fresh, words, {}, snapshot.constants)
-    if any(facts.exports or not fresh.names.issuperset(facts.watched) for facts, _ in results):
+    python = _reread_python(worker, snapshot, [p for p in changed if language_of(p) == "python"])
+    cpp = _reread_cpp(worker, snapshot, [p for p in changed if language_of(p) == "cpp"])
+    if cpp is None or any(facts.exports for facts, _ in python):
         return False
-    cpp = [path for path in changed if language_of(path) == "cpp"]
+    _record(settings, snapshot, python + cpp)
+    return (before ^ _watched(snapshot.files.values())) <= snapshot.python_words
+
+
+def _watched(files: Iterable[FileFacts]) -> set[str]:
+    return {name for facts in files for name in facts.watched}
+
+
+def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list[Read]:
+    """A file is read only if a round of a full run would choose it."""
+    first = Words(seeds(worker.settings, "python"), _packages(worker.settings), markers=True)
+    words = Words(snapshot.python_words, first.packages)
+    later = Words((words.names - first.names) | snapshot.constants)
+    results = worker.read_python(paths, first, words, {}, snapshot.constants)
+    rest = sorted(set(paths) - {facts.path for facts, _ in results})
+    return results + worker.read_python(rest, later, words, {}, snapshot.constants)
+
+
+def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[Read] | None:
+    """None if the files bring in definitions that matter."""
+    settings = worker.settings
     found = worker.search_cpp(
         cpp, Words({*snapshot.carriers, *settings.stamp.old_namespaces}, markers=True)
     )
     relevant = {result.path for result in found if result.is_relevant}
     outlines = worker.outline_cpp(sorted(relevant))
-    definitions = Definitions(snapshot.carriers, _reserved(settings))
+    definitions = Definitions(seeds(settings, "cpp"), _reserved(settings), snapshot.carriers)
     definitions.add(outlines)
     defined = {name.decode() for result in found for name in result.defined}
     defined.update(macro.name for outline in outlines for macro in outline.macros)
     if defined & snapshot.wanted or not definitions.wanted() <= snapshot.wanted:
-        return False
-    if relevant := relevant | set(filter(settings.is_stamped, cpp)):
-        macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
-        results += worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))
-    _record(settings, snapshot, results)
-    return True
+        return None
+    if not (relevant := relevant | set(filter(settings.is_stamped, cpp))):
+        return []
+    macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
+    return worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))

@@ -127,3 +127,6 @@ def _guarded(path: str, language: Language, read: Callable[[str], FileFacts]) ->
         return FileFacts(path, language, unreadable=(error.line, one_line(str(error))))
     except (RecursionError, MemoryError):
         return FileFacts(path, language, unreadable=(1, "it is too deeply nested or too large"))
+    except Exception as error:  # a fault of ours must not cost the other files their check
+        reason = f"compat-lint has a bug that this file shows: {one_line(repr(error))[:200]}"
+        return FileFacts(path, language, unreadable=(1, reason))

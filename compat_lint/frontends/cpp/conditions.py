@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from compat_lint.config.settings import Settings
 from compat_lint.evaluate.expressions import Expressions
-from compat_lint.evaluate.tables import UNSURE, tabulate
+from compat_lint.evaluate.tables import doubted, tabulate
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -196,10 +196,3 @@ class Context:
         """Using a function-like macro proves that its header is included, and all that is in it."""
         headers = {macro.path for macro in used if macro.parameters is not None}
         return any(macro.path in headers or self.defines(macro) for macro in macros)
-
-
-def doubted(test: Test, doubt: str) -> Test:
-    table = test.table and msgspec.structs.replace(
-        test.table, cells=test.table.cells.translate(UNSURE)
-    )
-    return msgspec.structs.replace(test, table=table, doubt=doubt)

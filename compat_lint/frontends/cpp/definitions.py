@@ -109,10 +109,14 @@ class Definitions:
     A name that ends in `_` is taken for a stem that `##` completes.
     """
 
-    def __init__(self, symbols: Iterable[str], reserved: Iterable[str] = ()) -> None:
+    def __init__(
+        self, symbols: Iterable[str], reserved: Iterable[str], known: Iterable[str] = ()
+    ) -> None:
+        """`known` are carriers whose definitions will not be added."""
         self.symbols = frozenset(symbols)
         self.reserved = self.symbols.union(reserved)  # a subject's own, whatever the project says
-        self.carriers = set(self.symbols)
+        self.known = self.symbols.union(known)
+        self.carriers = set(self.known)
         self.macros: dict[str, list[Macro]] = {}
         self.conditions: set[frozenset[str]] = set()
         self._users: dict[str, list[Macro]] = {}
@@ -126,8 +130,8 @@ class Definitions:
                     is_flag = macro.condition and is_literal(macro)
                     for name in NAME.findall(macro.condition) if is_flag else macro.names:
                         self._users.setdefault(name, []).append(macro)
-        self.carriers = set(self.symbols)
-        queue = list(self.symbols)
+        self.carriers = set(self.known)
+        queue = list(self.known)
         while queue:
             name = queue.pop()
             stems = (

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator
 
+# After a byte that is not UTF-8, a backslash is the second half of a GBK or Shift-JIS character.
 _HIDDEN = re.compile(
-    r"""(/(?:/[^\r\n\\]*(?:\\(?:[ \t]*\r?\n|[^\r\n])?[^\r\n\\]*)* | \*.*?(?:\*/|\Z))
-    | "(?<=R")(?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
-    | "[^"\\\r\n]*(?:\\(?:\r\n|.)[^"\\\r\n]*)*"
-    | '(?:[^'\\\r\n\w]|\\.\w{0,8})'
+    r"""(
+      /(?: /[^\r\n\\]* (?:\\(?:(?<![\udc80-\udcff].)(?:[ \t]*\r?\n|[^\r\n]))? [^\r\n\\]*)*
+         | \*.*?(?:\*/|\Z))
+    | "(?:(?<=\bR")|(?<=\b[uUL]R")|(?<=\bu8R")) (?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
+    | "[^"\\\r\n]* (?:\\(?:(?<=[\udc80-\udcff].)|(?<![\udc80-\udcff].)(?:\r\n|.)) [^"\\\r\n]*)*"
+    | '(?:[^'\\\r\n\w] | \\.\w{0,8} | (?<![\da-fA-F]')\w)'  # not a digit separator
+    | '(?<=[g-z]')(?:t|s|re|ll|ve)\b [^'\r\n\\]* (?=[\r\n])  # prose, as in #error
     | \\[ \t]*\r?\n
     )""",
     re.VERBOSE | re.DOTALL,

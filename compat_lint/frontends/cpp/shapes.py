@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
+from compat_lint.evaluate.tables import doubted
 from compat_lint.facts import Cond
-from compat_lint.frontends.cpp.conditions import Conditions, Context, doubted
+from compat_lint.frontends.cpp.conditions import Conditions, Context
 from compat_lint.frontends.cpp.definitions import NAME, Macro
 from compat_lint.frontends.cpp.expansion import is_enclosed
 from compat_lint.frontends.cpp.syntax import LOGICAL, Snippet, integer

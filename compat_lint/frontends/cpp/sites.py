@@ -124,7 +124,7 @@ class SiteFinder:
         walker = Walker(
             self, snippet if node else self._snippet(body), self._context(offset, parameters), fixed
         )
-        walker.search(node or walker.snippet.root)
+        walker.search_all(node or walker.snippet.root)
 
     def _snippet(self, text: str) -> Snippet:
         def masked(name: re.Match[str]) -> str:
@@ -152,7 +152,7 @@ class SiteFinder:
             )
             fixed = "a directive splits the statement" if is_split else ""
             fixed = "the statement cannot be parsed on its own" if snippet.root.has_error else fixed
-            Walker(self, snippet, self._context(offset), fixed, offset).search(snippet.root)
+            Walker(self, snippet, self._context(offset), fixed, offset).search_all(snippet.root)
 
     def tail(self, end: int) -> Span | None:
         """The rest of the enclosing block, if it can only be entered from above."""
@@ -187,6 +187,14 @@ class Walker:
         for other in others:
             self.children(other)
         return cond
+
+    def search_all(self, node: Node) -> None:
+        text, opaque = self.snippet.text, self.finder.conditions.opaque
+        if not self.snippet.is_too_big:
+            self.search(node)
+        elif COMPARES.search(text) and (test := opaque(text, "it is too large to parse")):
+            span = self.context.span(len(text) - len(text.lstrip()), len(text.rstrip()))
+            self.finder.add("value", span, [Arm(Cond("test", span, test=test), span)])
 
     def search(self, node: Node) -> None:
         if not self.finder.conditions.mentions(self.snippet.of(node)):

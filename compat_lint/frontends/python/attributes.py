@@ -46,7 +46,7 @@ class Interpreter(Names):
                 continue
             package = self.modules.imported_from(node, path)
             wanted = name if is_star else alias.name
-            if package.file == path:
+            if package.file == path and f"{package.name}.{wanted}" not in self.symbols:
                 env[name] = (Val(self.modules.submodule(package, wanted)),)
             else:
                 env[name] = self.attribute(Val(package), wanted)

@@ -17,6 +17,7 @@ from compat_lint.source import Source
 LARGE = 30_000  # characters
 
 _DEF = re.compile(r"\n([ \t]*)def ")
+_PREFIX = re.compile(r"(?i)\b(r?[ft]|[ft]r)\Z")
 _NEWLINE = re.compile(r"\n")
 
 
@@ -138,12 +139,22 @@ def _logical_end(code: str, start: int, boundary: re.Pattern[str]) -> int:
     return len(code)
 
 
+def _is_cut_short(before: str, string: str) -> bool:
+    """Whether an f-string seems to end inside its braces, where Python 3.12 allows quotes."""
+    if "{" not in string or string[0] == "#" or not _PREFIX.search(before[-3:]):
+        return False
+    return string.replace("{{", "").count("{") > string.replace("}}", "").count("}")
+
+
 def _bodies_in(text: str) -> Iterator[Body]:
     """The indented blocks of the functions that are not inside another one."""
     pieces = STRING_OR_COMMENT.split(text)
+    is_sure = not any(map(_is_cut_short, pieces[::2], pieces[1::2]))
     pieces[1::2] = [(" " if piece[0] == "#" else "_") * len(piece) for piece in pieces[1::2]]
     code = "".join(pieces).replace("\\\n", "  ").replace("\\\r\n", "   ")
-    end = len(code) if _depth(code) else 0  # the parser will say which bracket is at fault
+    if not is_sure or _depth(code) or '"' in code or "'" in code:
+        return
+    end = 0
     while head := _DEF.search(code, end):
         colon = _logical_end(code, head.end(), _NEWLINE)
         end = _logical_end(code, colon, re.compile(rf"\n(?!{head[1]}[ \t])[ \t]*\S"))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from compat_lint.evaluate.events import EFFECT, SKIP, Outcome, Read
+from compat_lint.evaluate.events import EFFECT, EXHAUSTED, SKIP, Outcome, Read
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -54,6 +54,7 @@ def survey(interpreter: Interpreter, run: Callable[[], Alts], is_likely: bool = 
         return (UNKNOWN,)
     except (BudgetError, RecursionError):
         interpreter.note(EFFECT)
+        interpreter.note(EXHAUSTED)
         subject = subject_read(interpreter) if is_likely else ""
         return (Val(subject=subject, kind=Kind.TEST) if subject else UNKNOWN,)
 

@@ -1,16 +1,17 @@
 """Turn a Python expression into a condition, with a table for each test in it."""
 
 import ast
+import re
 from collections.abc import Hashable
 
 import msgspec
 
 from compat_lint.evaluate.comparisons import release_in
-from compat_lint.evaluate.events import EFFECT, SKIP, Outcome
-from compat_lint.evaluate.requirements import call_helper
-from compat_lint.evaluate.tables import tabulate
+from compat_lint.evaluate.events import EFFECT, EXHAUSTED, SKIP, Outcome
+from compat_lint.evaluate.requirements import call_helper, call_range
+from compat_lint.evaluate.tables import TOO_LONG, doubted, tabulate
 from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, strongest
-from compat_lint.facts import Cond, Test, compares
+from compat_lint.facts import Cond, Fault, Test, compares
 from compat_lint.frontends.python.carriers import Carriers, has_compared, subject_read, survey
 from compat_lint.frontends.python.scopes import Scope, start_of
 from compat_lint.frontends.python.statements import Closure, Env, Frame
@@ -108,6 +109,9 @@ class Conditions:
                 return None
         alts = self._survey(node, scope, shadowed)
         mark = strongest(alts)
+        if not mark.kind and isinstance(node, ast.Compare) and EXHAUSTED in self.interpreter.trace:
+            names = (self.subject_of(side, scope) for side in (node.left, *node.comparators))
+            return next((Test(name, doubt=TOO_LONG) for name in names if name), None)
         if not mark.kind or (mark.kind >= Kind.TEST and not is_test(alts)):
             return None
         subject = self.interpreter.subjects[mark.subject]
@@ -122,7 +126,18 @@ class Conditions:
                 lambda: self._evaluate(node, scope, shadowed),
                 is_presence=is_presence,
             )
-        return self.tests[key]
+        return self._with_spelling(self.tests[key], node)
+
+    def _with_spelling(self, test: Test, node: ast.expr) -> Test:
+        """Only the source shows that the float 2.1 was written as 2.10."""
+        for inner in ast.walk(node):
+            if isinstance(inner, ast.Constant) and type(inner.value) is float and not test.is_lossy:
+                text = self.module.source.slice(self.module.span(inner))
+                if re.fullmatch(r"\d+\.[1-9]0", text):
+                    message = f'the float {text} means {inner.value}; write "{text}"'
+                    faults = (*test.faults, Fault("lossy-comparison", message))
+                    return msgspec.structs.replace(doubted(test, message), faults=faults)
+        return test
 
     def _key(self, node: ast.expr, scope: Scope, shadowed: Env) -> Hashable:
         """Equal for expressions that read the same, with names that are imported the same."""
@@ -172,7 +187,15 @@ class Conditions:
         return self._leaf(node, tabulate(interpreter, subject, run))
 
     def _required(self, node: ast.expr, scope: Scope) -> Cond | None:
+        """A decorator from outside that is given a requirement, or a package and a range."""
+
+        def run() -> Alts:
+            args = [self._evaluate(arg, scope, {})[0] for arg in getattr(node, "args", ())]
+            return call_range(self.interpreter, args) or (UNKNOWN,)
+
         test = self._test(node, scope, {})
+        if not test and (subject := strongest(survey(self.interpreter, run)).subject):
+            test = tabulate(self.interpreter, subject, run)
         return self._leaf(node, test) if test and not test.is_presence else None
 
     def guard(self, call: ast.Call, subject: str, scope: Scope) -> Cond:
@@ -216,6 +239,8 @@ def _is_literal(node: ast.expr) -> bool:
 
 def _is_boolean(node: ast.expr) -> bool:
     match node:
+        case ast.Compare(_, [ast.Eq() | ast.NotEq()], [ast.Constant(str())]):
+            return True
         case ast.Compare(ops=ops):
             return all(isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn) for op in ops)
         case ast.Call(ast.Name(name)):

@@ -94,6 +94,12 @@ class Modules:
             package if not stem or stem in self._by_name.get(posixpath.basename(stem), ()) else None
         )
 
+    def may_be_ours(self, ref: Ref) -> bool:
+        """Whether a dotted name can lead into the project, however that is installed."""
+        names = ref.name.split(".")
+        is_plainly_foreign = len(names) > 1 and names[0] not in (*self._by_name, self.root.name, "")
+        return bool(ref.file) or not is_plainly_foreign
+
     def submodule(self, package: Ref, name: str) -> Ref:
         folder, _, file = (package.file or "").rpartition("/")
         is_package = file.startswith("__init__.")

@@ -120,9 +120,8 @@ class Names(Calls):
                 alts = self.bound_in(home, name, at, is_late)
                 if alts:
                     is_flag = not home.parent and strongest(alts).kind >= Kind.TEST
-                    if is_flag and any(
-                        start_of(node) > at for node in home.bindings.get(name, ())[1:]
-                    ):
+                    later = _assignments(home, name)[1:] if is_flag else ()
+                    if any(start_of(node) > at for node in later):
                         self.doubt(f"{name} is reassigned further down")
                     return alts
                 has_no_fallback = home.is_function or not (home.parent or hasattr(builtins, name))
@@ -229,7 +228,7 @@ class Names(Calls):
         kind = strongest(alts).kind
         is_bound = not (kind or scope.is_function) and any(map(_may_be_a_bound, alts))
         if is_bound or (not self.state and kind >= Kind.VERSION):
-            nodes = scope.bindings.get(name, ())
+            nodes = _assignments(scope, name)
             own = [node for node in nodes if not isinstance(node, ast.Import | ast.ImportFrom)]
             lines = (own[0].lineno, end_of(own[-1])[0]) if own else (0, 0)
             link = Link(
@@ -271,6 +270,15 @@ class Names(Calls):
         except RaisedError:
             alts = ()
         return (UNKNOWN, *(val for val in alts if val.kind == Kind.VERSION))
+
+
+def _assignments(scope: Scope, name: str) -> list[ast.stmt]:
+    """The bindings of a name, less a plain `del` of it."""
+    return [
+        node
+        for node in scope.bindings.get(name, ())
+        if not (isinstance(node, ast.Delete) and all(isinstance(t, ast.Name) for t in node.targets))
+    ]
 
 
 def _may_be_a_bound(val: Val) -> bool:

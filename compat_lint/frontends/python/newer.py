@@ -22,6 +22,10 @@ def _replaced(text: str, start: str, end: str = "") -> str:
     return start + blank[len(start) : len(blank) - len(end)] + end
 
 
+def _continued(text: str) -> str:
+    return re.sub(r"\r\n?|\n", r"\\\g<0>", text)
+
+
 class Respeller(cst.CSTVisitor):
     METADATA_DEPENDENCIES = (PositionProvider,)
 
@@ -44,15 +48,11 @@ class Respeller(cst.CSTVisitor):
         text = self.source.text
         if isinstance(node, cst.FormattedString | cst.TemplatedString):
             start, end = self._range(node)
-            if "\n" in text[start:end]:
-                self._replace(start, end, 'f"""', '"""')
-            else:
-                self._replace(start, end, 'f"', '"')
+            self.edits.append((start, end, _continued(_replaced(text[start:end], 'f"', '"'))))
             return False
         if isinstance(node, cst.TypeParameters):
             start, end = self._range(node)
-            lines = _blank(text[start:end])
-            self.edits.append((start, end, re.sub(r" ?(\r?\n)", r"\\\1", lines)))
+            self.edits.append((start, end, _continued(_blank(text[start:end]))))
             return False
         if isinstance(node, cst.TypeAlias):
             self._replace(*self._range(node), "(", ")")

@@ -4,9 +4,12 @@ import ast
 import re
 import sys
 import warnings
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from compat_lint.errors import UnreadableError
+from compat_lint.source import Source
 
 MAX_CHARACTERS = 20_000_000
 LIBCST_SECONDS = 30
@@ -26,12 +29,22 @@ def parse(text: str) -> ast.Module:
     try:
         return parse_as_is(text)
     except SyntaxError as error:
-        if "too many" not in error.msg and (older := _in_older_syntax(text)):
-            try:
-                return parse_as_is(older)
-            except SyntaxError:
-                pass
+        older = "" if "too many" in error.msg else _in_older_syntax(text)
+        if Source(older).line_count == Source(text).line_count:
+            with suppress(SyntaxError):
+                tree = parse_as_is(older)
+                vars(tree)["hidden"] = set(_words(text) - _words(older))
+                return tree
         raise UnreadableError(error.msg, error.lineno or 1) from error
+
+
+def hidden_names(tree: ast.Module) -> set[str]:
+    """The words in newer syntax, which the tree lacks."""
+    return set(vars(tree).get("hidden", ()))
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+", text))
 
 
 def parse_as_is(text: str) -> ast.Module:

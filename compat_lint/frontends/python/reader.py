@@ -115,14 +115,14 @@ def _replaced(
     carriers: Carriers, conditions: Conditions, names: frozenset[str]
 ) -> Iterator[tuple[str, bool]]:
     """Carriers that this file gives another value, and whether it names them in a string."""
+    modules = carriers.interpreter.modules
     for statement, scope in carriers.statements():
         for node in (inner for part in head_of(statement) for inner in ast.walk(part)):
             match node:
                 case ast.Attribute(owner, name, ast.Store() | ast.Del()) if name in names:
                     target = conditions.constant(owner, scope)
-                    if isinstance(target, Ref) or (
-                        isinstance(target, Class) and not target.is_instance
-                    ):
+                    is_class = isinstance(target, Class) and not target.is_instance
+                    if is_class or (isinstance(target, Ref) and modules.may_be_ours(target)):
                         yield name, False
                 case ast.Subscript(_, ast.Constant(str(name)), ast.Store()) if name in names:
                     yield name, True
