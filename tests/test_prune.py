@@ -215,3 +215,16 @@ def test_a_statement_too_large_for_libcst_is_manual(repo: Repo) -> None:
     body = f"    '{'x' * 1_000_000}'\n    return CURRENT_VERSION >= (2, 12)\n"
     repo.add({"a.py": f"{IMPORT}def f():\n{body}", "b.py": DEAD.format(1)})
     assert repo.actions("--min", "2.14") == [(4, "manual"), (2, "remove")]
+
+
+def test_a_check_after_a_conditional_import_says_nothing_of_its_twin(empty: Repo) -> None:
+    use = "print(1 if at_least((2, 15)) else 2)\n"
+    empty.add(
+        {
+            "util.py": "import torch\ndef at_least(v):\n    return torch.__version__ >= v\n",
+            "a.py": "import torch\nif torch.__version__ >= '2.15':\n"
+            "    from util import at_least\ndef f():\n    " + use,
+            "b.py": "from util import at_least\n" + use,
+        }
+    )
+    assert empty.checks("b.py") == [(2, "torch", "2.15")]

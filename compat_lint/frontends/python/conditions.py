@@ -148,6 +148,7 @@ class Conditions:
                 home = home.parent
             bindings = self.interpreter.bindings(home, name.id)
             is_plain = name.id not in (*shadowed, *home.parameters, *self.module.outer_writes)
+            is_plain &= all(binding in home.node.body for binding in bindings[:1])  # unconditional
             match bindings if is_plain and not isinstance(home.node, ast.ClassDef) else None:
                 case []:
                     meanings.append(None)
