@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import itemgetter
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
@@ -49,7 +49,7 @@ class Words:
         self.markers = markers
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Words, (self.names, self.packages, self.markers)
+        return _shared, (self.names, self.packages, self.markers)
 
     def __bool__(self) -> bool:
         return bool(self.names or self.markers)
@@ -117,6 +117,12 @@ class Words:
             offsets.append(count)
             done = start
         return offsets
+
+
+@lru_cache(maxsize=8)
+def _shared(names: frozenset[str], packages: frozenset[str], markers: bool) -> Words:
+    """Each batch brings the words anew, but a process builds their automata once."""
+    return Words(names, packages, markers)
 
 
 def _names_package(data: bytes, start: int, end: int) -> bool:

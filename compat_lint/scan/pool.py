@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from compat_lint.config.settings import Settings
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 WORTH_PROCESSES = 2_000_000  # bytes of source
 BATCHES_PER_JOB = 12
+SMALLEST_BATCH = 300_000  # bytes
 
 _worker: Worker | None = None
 
@@ -45,6 +47,7 @@ class Pool(ExitStack):
         if jobs > 1 and sum(sizes.values()) > WORTH_PROCESSES:
             from concurrent.futures import ProcessPoolExecutor
 
+            import_module("compat_lint.frontends.python.reader")  # once, before the fork
             self.executor = ProcessPoolExecutor(
                 jobs, initializer=_start, initargs=(settings, list(sizes))
             )
@@ -67,7 +70,8 @@ class Pool(ExitStack):
 
     def _batches(self, paths: Sequence[str]) -> Iterator[list[str]]:
         """Neighbours stay together, since they import the same modules."""
-        limit = max(sum(map(self.sizes.__getitem__, paths)) // (self.jobs * BATCHES_PER_JOB), 1)
+        total = sum(map(self.sizes.__getitem__, paths))
+        limit = max(total // (self.jobs * BATCHES_PER_JOB), min(total // self.jobs, SMALLEST_BATCH))
         batch: list[str] = []
         size = 0
         for path in paths:
