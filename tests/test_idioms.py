@@ -196,6 +196,8 @@ PYTHON = {
         i = "dev" in torch.__version__
         j = len(torch.__version__.split(".")) > 2
         k = sys.version_info >= (3, 10)
+        n = torch.__version__.split("rocm")[1].split(".")[0] == "6"
+        o = int(torch.__version__.partition("+cu")[-1]) >= 121
         try:
             import triton
             HAS_TRITON = True

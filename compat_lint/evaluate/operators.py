@@ -43,7 +43,8 @@ def subscript(machine: Machine, val: Val, index: Val) -> Val:
     if type(val.data) is Items and index.known and not index.kind:
         picked = text.run(operator.getitem, [Val(val.data.vals), index], {})
         return pack(val.data.container, picked) if isinstance(index.data, slice) else Val(*picked)
-    if index.kind == Kind.VERSION:
+    is_tag = type(val.data) is text.Tagged and type(index.data) is int and index.data != 0
+    if index.kind == Kind.VERSION or is_tag:
         return UNKNOWN
     if not (val.known and index.known):
         return part_of(val)

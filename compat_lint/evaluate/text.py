@@ -10,6 +10,7 @@ from compat_lint.evaluate.machine import Machine
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Kind,
+    Opaque,
     RaisedError,
     Unknown,
     Val,
@@ -28,7 +29,15 @@ QUESTIONS = frozenset(("isdigit", "isdecimal", "isnumeric", "isalpha", "count", 
 REGEX_FUNCTIONS = frozenset(("match", "search", "fullmatch", "findall", "split", "sub"))
 
 _NOT_LITERAL = re.compile(r"\\[A-Za-z]|\[[^\]]*\]|\{\d*,?\d*\}|\(\?P<\w+>")
+_TAG = re.compile(r"\+|[a-z]{2}")
 _SLOW = re.compile(r"\((?!(\?:)?\\\.)[^()]*[*+|}?][^()]*\)[*+{]|\)\)[*+{]")
+
+
+class Tagged(Opaque):
+    """A version cut at its build tag, as by `split("+")`. Only the first piece is the version."""
+
+    def __repr__(self) -> str:
+        return "Tagged"
 
 
 def run(function: Any, args: Sequence[Val], keywords: dict[str, Val]) -> Any:
@@ -60,7 +69,9 @@ def method(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str,
         return UNKNOWN
     mark = receiver if name in CUTTERS else UNKNOWN
     if not all(val.known for val in (*args, *keywords.values())):
-        return part_of(mark)
+        is_split = name.endswith(("split", "partition")) and rest and mark.kind == Kind.VERSION
+        cuts_tag = is_split and isinstance(rest[0].data, str) and _TAG.search(rest[0].data)
+        return mark.holding(Tagged()) if cuts_tag else part_of(mark)
     if receiver.kind:
         texts = [arg.data for arg in rest if isinstance(arg.data, str)]
         if any(release_in(text) and len(text) < 10 for text in texts):
