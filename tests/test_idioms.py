@@ -299,6 +299,7 @@ def test_cpp(repo: Repo, name: str) -> None:
         "import pkg.env\nif pkg.env.NEW_AMP: pass",
         "from pkg import NEW_AMP as AMP\nif AMP: pass",
         "from pkg.everything import *\nif NEW_AMP: pass",
+        "from pkg import (  # noqa: F401 (re-exported)\n    NEW_AMP,\n)\nif NEW_AMP: pass",
         "from ..env import NEW_AMP\nif NEW_AMP: pass",
         "from .. import env\nif env.NEW_AMP: pass",
         "from inner.flags import RENAMED\nif RENAMED: pass",
@@ -316,7 +317,7 @@ def test_flag_in_another_module(empty: Repo, use: str) -> None:
             "src/pkg/ops/unrelated.py": "from vendor import NEW_AMP\nif NEW_AMP: pass\n",
         }
     )
-    assert empty.checks("src/pkg/ops") == [(2, "torch", "2.4")]
+    assert empty.checks("src/pkg/ops") == [(use.count("\n") + 1, "torch", "2.4")]
 
 
 def test_macro_from_another_header_folds_only_where_it_is_included(empty: Repo) -> None:

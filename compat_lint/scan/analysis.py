@@ -1,21 +1,20 @@
 """Search for words, read the files that hold them, and search again until nothing new appears."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 
 import msgspec
 
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts
-from compat_lint.frontends.cpp.definitions import Definitions, Macro
+from compat_lint.frontends.cpp.definitions import Definitions
 from compat_lint.frontends.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
 from compat_lint.scan.files import Listing
 from compat_lint.scan.gather import Progress
 from compat_lint.scan.pool import Pool
 from compat_lint.scan.worker import Read, Worker
-from compat_lint.source import language_of
 
 
 def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress | None) -> Snapshot:
@@ -28,16 +27,16 @@ def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress 
     return snapshot
 
 
-def _packages(settings: Settings) -> list[str]:
+def packages_of(settings: Settings) -> list[str]:
     return [name for subject in settings.subjects.values() for name in subject.packages]
 
 
-def _reserved(settings: Settings) -> list[str]:
+def reserved_by(settings: Settings) -> list[str]:
     known = settings.known_subjects.values()
     return [name for subject in known for name in (*subject.cpp, *subject.ordinals)]
 
 
-def _record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
+def record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
     for facts, consulted in results:
         snapshot.providers |= consulted
         snapshot.files.pop(facts.path, None)
@@ -48,8 +47,12 @@ def _record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> 
             snapshot.files[facts.path] = msgspec.structs.replace(facts, in_compat=in_compat)
 
 
+def watched_by(files: Iterable[FileFacts]) -> set[str]:
+    return {name for facts in files for name in facts.watched}
+
+
 def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
-    packages = _packages(settings)
+    packages = packages_of(settings)
     fresh = Words(seeds(settings, "python"), packages, markers=True)
     snapshot.python_words |= fresh.names
     while fresh:
@@ -59,9 +62,9 @@ def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
         results = pool.map(
             "Python", Worker.read_python, paths, fresh, words, own, set(snapshot.constants)
         )
-        _record(settings, snapshot, results)
+        record(settings, snapshot, results)
         exports = {name for facts, _ in results for name in facts.exports} - words.names
-        watched = _watched(facts for facts, _ in results) - words.names
+        watched = watched_by(facts for facts, _ in results) - words.names
         fresh = Words(exports | (watched - snapshot.constants))
         snapshot.python_words |= exports
         snapshot.constants = (snapshot.constants | watched) - exports
@@ -69,7 +72,7 @@ def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
 
 def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     paths = pool.local.paths["cpp"]
-    definitions = Definitions(seeds(settings, "cpp"), _reserved(settings))
+    definitions = Definitions(seeds(settings, "cpp"), reserved_by(settings))
     relevant = set(filter(settings.is_stamped, paths))
     outlined: set[str] = set()
     searched: set[str] = set()
@@ -108,54 +111,4 @@ def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     )
     snapshot.macros = json.dumps(macros)
     words = Words(snapshot.carriers)
-    _record(settings, snapshot, pool.map("C++", Worker.read_cpp, sorted(relevant), macros, words))
-
-
-def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> bool:
-    """Read just the changed files again, if no other file can be affected by them."""
-    if not snapshot.providers.isdisjoint(changed):
-        return False
-    before = _watched(snapshot.files.values())
-    for path in changed:
-        snapshot.files.pop(path, None)
-    worker = Worker(settings, list(snapshot.listing.files))
-    python = _reread_python(worker, snapshot, [p for p in changed if language_of(p) == "python"])
-    cpp = _reread_cpp(worker, snapshot, [p for p in changed if language_of(p) == "cpp"])
-    if cpp is None or any(facts.exports for facts, _ in python):
-        return False
-    _record(settings, snapshot, python + cpp)
-    return (before ^ _watched(snapshot.files.values())) <= snapshot.python_words
-
-
-def _watched(files: Iterable[FileFacts]) -> set[str]:
-    return {name for facts in files for name in facts.watched}
-
-
-def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list[Read]:
-    """A file is read only if a round of a full run would choose it."""
-    first = Words(seeds(worker.settings, "python"), _packages(worker.settings), markers=True)
-    words = Words(snapshot.python_words, first.packages)
-    later = Words((words.names - first.names) | snapshot.constants)
-    results = worker.read_python(paths, first, words, {}, snapshot.constants)
-    rest = sorted(set(paths) - {facts.path for facts, _ in results})
-    return results + worker.read_python(rest, later, words, {}, snapshot.constants)
-
-
-def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[Read] | None:
-    """None if the files bring in definitions that matter."""
-    settings = worker.settings
-    found = worker.search_cpp(
-        cpp, Words({*snapshot.carriers, *settings.stamp.old_namespaces}, markers=True)
-    )
-    relevant = {result.path for result in found if result.is_relevant}
-    outlines = worker.outline_cpp(sorted(relevant))
-    definitions = Definitions(seeds(settings, "cpp"), _reserved(settings), snapshot.carriers)
-    definitions.add(outlines)
-    defined = {name.decode() for result in found for name in result.defined}
-    defined.update(macro.name for outline in outlines for macro in outline.macros)
-    if defined & snapshot.wanted or not definitions.wanted() <= snapshot.wanted:
-        return None
-    if not (relevant := relevant | set(filter(settings.is_stamped, cpp))):
-        return []
-    macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
-    return worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))
+    record(settings, snapshot, pool.map("C++", Worker.read_cpp, sorted(relevant), macros, words))

@@ -28,9 +28,9 @@ def gather(
     changed = [path for path, now in listing.files.items() if known.get(path) != now or not now[2]]
     is_new = not snapshot or snapshot.listing != listing
     if changed or not snapshot:
-        from compat_lint.scan import analysis
+        from compat_lint.scan import analysis, refresh
 
-        if not (snapshot and analysis.refresh(settings, snapshot, changed)):
+        if not (snapshot and refresh.refresh(settings, snapshot, changed)):
             snapshot = analysis.analyse(settings, listing, jobs, progress)
     if cache and (is_new or changed):
         snapshot.listing = listing

@@ -11,7 +11,8 @@ from compat_lint.errors import UnreadableError
 from compat_lint.facts import FileFacts, Language
 from compat_lint.frontends.cpp.definitions import Macro, Outline, outline
 from compat_lint.frontends.cpp.directives import Scan
-from compat_lint.frontends.words import Words, macros_defined, may_change, may_take
+from compat_lint.frontends.python.mentions import may_change, may_take
+from compat_lint.frontends.words import Words, macros_defined
 from compat_lint.source import Source, language_of, one_line
 
 if TYPE_CHECKING:

@@ -1,0 +1,60 @@
+"""Bring the facts of the last run up to date without a full run."""
+
+import json
+from collections.abc import Sequence
+
+import msgspec
+
+from compat_lint.config.settings import Settings
+from compat_lint.frontends.cpp.definitions import Definitions, Macro
+from compat_lint.frontends.words import Words, seeds
+from compat_lint.scan.analysis import packages_of, record, reserved_by, watched_by
+from compat_lint.scan.cache import Snapshot
+from compat_lint.scan.worker import Read, Worker
+from compat_lint.source import language_of
+
+
+def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> bool:
+    """Read just the changed files again, if no other file can be affected by them."""
+    if not snapshot.providers.isdisjoint(changed):
+        return False
+    before = watched_by(snapshot.files.values())
+    for path in changed:
+        snapshot.files.pop(path, None)
+    worker = Worker(settings, list(snapshot.listing.files))
+    python = _reread_python(worker, snapshot, [p for p in changed if language_of(p) == "python"])
+    cpp = _reread_cpp(worker, snapshot, [p for p in changed if language_of(p) == "cpp"])
+    if cpp is None or any(facts.exports for facts, _ in python):
+        return False
+    record(settings, snapshot, python + cpp)
+    return (before ^ watched_by(snapshot.files.values())) <= snapshot.python_words
+
+
+def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list[Read]:
+    """A file is read only if a round of a full run would choose it."""
+    first = Words(seeds(worker.settings, "python"), packages_of(worker.settings), markers=True)
+    words = Words(snapshot.python_words, first.packages)
+    later = Words((words.names - first.names) | snapshot.constants)
+    results = worker.read_python(paths, first, words, {}, snapshot.constants)
+    rest = sorted(set(paths) - {facts.path for facts, _ in results})
+    return results + worker.read_python(rest, later, words, {}, snapshot.constants)
+
+
+def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[Read] | None:
+    """None if the files bring in definitions that matter."""
+    settings = worker.settings
+    found = worker.search_cpp(
+        cpp, Words({*snapshot.carriers, *settings.stamp.old_namespaces}, markers=True)
+    )
+    relevant = {result.path for result in found if result.is_relevant}
+    outlines = worker.outline_cpp(sorted(relevant))
+    definitions = Definitions(seeds(settings, "cpp"), reserved_by(settings), snapshot.carriers)
+    definitions.add(outlines)
+    defined = {name.decode() for result in found for name in result.defined}
+    defined.update(macro.name for outline in outlines for macro in outline.macros)
+    if defined & snapshot.wanted or not definitions.wanted() <= snapshot.wanted:
+        return None
+    if not (relevant := relevant | set(filter(settings.is_stamped, cpp))):
+        return []
+    macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
+    return worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))
