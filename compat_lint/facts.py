@@ -100,6 +100,7 @@ class Test(Fact, frozen=True):
     names_floor: bool = False
     intended: tuple[Version, ...] = ()  # the thresholds that a lossy comparison means
     via: tuple[Link, ...] = ()
+    premises: tuple[str, ...] = ()  # other shared names whose values it relies on
     origin: Place | None = None  # where a flag or helper does its comparing
     faults: tuple[Fault, ...] = ()
 

@@ -21,6 +21,10 @@ PYTHON = {
         b = torch.__version__ < (2, 7, 1)  # torch 2.7.1
         c = torch.__version__ > "2.7"  # torch 2.7.1
         d = getattr(torch, "__version__", "") >= "2.8"  # torch 2.8
+        optional = pytest.importorskip("torch")
+        e = optional.__version__ >= "2.5"  # torch 2.5
+        import pkg_resources
+        f = pkg_resources.get_distribution("torch").parsed_version >= parse("2.6")  # torch 2.6
     """,
     "a decorator from outside that is given a range": """
         from vendor import implement_for
@@ -216,6 +220,17 @@ PYTHON = {
 }
 
 CPP = {
+    "templates and constants": """
+        using X = std::conditional_t<CUDA_VERSION >= 11080, A, B>;  // cuda 11.8
+        constexpr uint32_t kRuntime = CUDART_VERSION;
+        static const int kToolkit{CUDA_VERSION};
+        void f() {
+          launch<CUDA_VERSION>(1);
+          launch<CUDA_VERSION >= 12000>(1);  // cuda 12.0
+          if (kRuntime >= 12040) g();  // cuda 12.4
+          if (kToolkit < 12060) g();  // cuda 12.6
+        }
+    """,
     "continued and joined to ROCm": """
         #if defined(USE_ROCM) || TORCH_VERSION_MAJOR > 2 || /* // torch 2.4 */ \\
             (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR >= 4)

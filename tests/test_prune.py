@@ -228,3 +228,34 @@ def test_a_check_after_a_conditional_import_says_nothing_of_its_twin(empty: Repo
         }
     )
     assert empty.checks("b.py") == [(2, "torch", "2.15")]
+
+
+SWITCHED = """
+    from demo._compat.version import CURRENT_VERSION
+    LEGACY, NEEDS = False, {"a": (2, 5)}
+    def is_rocm():
+        return False
+    def is_new():
+        return CURRENT_VERSION >= NEEDS["a"] and not (LEGACY or is_rocm())
+"""
+
+
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        ("", "import a\na.LEGACY = True"),
+        ("", "mock.patch('a.LEGACY', True)"),
+        ("", "import a\na.is_rocm = lambda: True"),
+        ("def register(name, version):\n    NEEDS[name] = version", ""),
+        ("def configure(**options):\n    globals().update(options)", ""),
+        ("import sys\ndef put(key, value):\n    setattr(sys.modules[__name__], key, value)", ""),
+        ("from local_settings import *", ""),
+    ],
+)
+def test_a_helper_is_no_constant_if_what_it_reads_can_change(
+    repo: Repo, own: str, other: str
+) -> None:
+    repo.add({"a.py": SWITCHED, "use.py": "from a import is_new\nprint(1 if is_new() else 2)\n"})
+    assert repo.actions("use.py", "--min", "2.13") == [(2, "remove")]
+    repo.add({"a.py": repo.read("a.py") + own + "\n", "b.py": other + "\n"})
+    assert repo.actions("use.py", "--min", "2.13") == [(2, "manual")]

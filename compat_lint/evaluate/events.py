@@ -65,6 +65,12 @@ class Slip(NamedTuple):
     place: Place | None
 
 
+class Premise(NamedTuple):
+    """A shared name that has nothing to do with the version was taken at its value."""
+
+    name: str
+
+
 class Doubt(NamedTuple):
     reason: str
 
@@ -73,7 +79,7 @@ class Mark(NamedTuple):
     name: str
 
 
-Event = Read | Named | Number | Outcome | Lossy | Wrong | Slip | Doubt | Mark | Link
+Event = Read | Named | Number | Outcome | Lossy | Wrong | Slip | Premise | Doubt | Mark | Link
 Trace = dict[Event, None]  # a set that keeps its order
 
 EFFECT = Mark("side effect")

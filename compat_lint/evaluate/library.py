@@ -100,7 +100,7 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
         machine.note(OPERATOR)
         return (compare(machine, op, *args),)
     if _PARSER.search(name) or last in ("TorchVersion", "LooseVersion"):
-        return (_parse(last, first),)
+        return (parse(last, first),)
     if _METADATA.fullmatch(name) or _DISTRIBUTION.fullmatch(name):
         machine.risks += 1
         machine.note(LOOKUP)
@@ -130,7 +130,7 @@ class Distribution(Opaque):
         self.version = version
 
 
-def _parse(parser: str, val: Val) -> Val:
+def parse(parser: str, val: Val) -> Val:
     if not val.known:
         return part_of(val)
     if parser == "TorchVersion":

@@ -20,6 +20,7 @@ from compat_lint.evaluate.events import (
     Named,
     Number,
     Outcome,
+    Premise,
     Read,
     State,
     Trace,
@@ -235,6 +236,7 @@ def tabulate(
             lossy, {c for c, fit in prober.numbers() if not (fit and fit[0] == 1)}
         ),
         via=(*_links(overview), *(Link(symbol, "", (0, 0)) for symbol in symbols)),
+        premises=tuple(sorted(e.name for e in overview | prober.events if type(e) is Premise)),
         origin=next((outcome.place for outcome in reversed(outcomes)), None),
         faults=tuple(faults.found(prober.events, table)),
     )

@@ -108,6 +108,9 @@ class Project:
                 return f"{link.name} is changed in {reassigned[link.name]}"
             if link.is_global and link.is_flag and link.name in patched:
                 return f"{link.name} is patched by name in {patched[link.name]}"
+        for name in test.premises:
+            if path := reassigned.get(name) or patched.get(name):
+                return f"{name} is changed in {path}"
         return ""
 
     def suppressions(self, path: str, span: Span, head: int = 0) -> Iterator[Suppression]:

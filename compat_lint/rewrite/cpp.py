@@ -7,6 +7,7 @@ from compat_lint.errors import UnreadableError
 from compat_lint.facts import Cond, Span
 from compat_lint.frontends.cpp.directives import Scan
 from compat_lint.model.reduction import BlockedError, Cut, Rest
+from compat_lint.rewrite.workspace import Workspace
 from compat_lint.source import Source
 
 Edit = tuple[int, int, str]
@@ -19,13 +20,14 @@ _DECLARES_NOTHING = re.compile(
 )
 
 
-def rewrite(path: str, source: Source, cuts: Iterable[Cut], comments: Iterable[Span]) -> str:
+def rewrite(workspace: Workspace, path: str, cuts: Iterable[Cut], comments: list[Span]) -> str:
+    source = workspace.before(path)
     if odd := _UNSEEN.search(source.text):
         line = source.line_at(odd.end())
         raise BlockedError(f"line {line} has a digraph or a line splice that may hide a directive")
-    editor = Editor(path, source)
+    editor = Editor(workspace, path, comments)
     edits = [edit for cut in cuts for edit in editor.site(cut)]
-    edits += editor.comments(list(comments))
+    edits += editor.comments()
     text = source.edited(edits)
     try:
         Scan(Source(text))
@@ -35,8 +37,11 @@ def rewrite(path: str, source: Source, cuts: Iterable[Cut], comments: Iterable[S
 
 
 class Editor:
-    def __init__(self, path: str, source: Source) -> None:
-        self.source = source
+    def __init__(self, workspace: Workspace, path: str, doomed: list[Span]) -> None:
+        """`doomed` are the lines of comments that go."""
+        self.workspace = workspace
+        self.source = source = workspace.before(path)
+        self.doomed = [source.offsets(span) for span in doomed]
         self.text = source.text
         self.scan = Scan(source)
         is_header = path.endswith(".h")
@@ -159,12 +164,28 @@ class Editor:
             return
         last = max(cut.kept)
         yield self._after_arm(bodies[last][1], end)
+        gaps = [(before[1], head) for before, head in zip(bodies, heads[1:], strict=False)]
+        inside = offsets(arms[last].head)[1], bodies[last][0]
         if not any(cut.kept.values()):
-            yield from self._unwrapped(start, *bodies[last])
+            notes = self._notes(start, *gaps[last - 1 : last], inside)
+            yield from self._unwrapped(start, *bodies[last], notes)
             return
-        yield from ((heads[i], heads[i + 1], "") for i in range(last) if i not in cut.kept)
+        for i in (i for i in range(last) if i not in cut.kept):
+            yield heads[i], heads[i + 1], self._notes(start, gaps[i]) if i + 1 in cut.kept else ""
         if not cut.kept[last]:
-            yield heads[last], bodies[last][0], ""
+            yield heads[last], bodies[last][0], self._notes(start, inside)
+
+    def _notes(self, statement: int, *gaps: tuple[int, int]) -> str:
+        """The comments in the gaps before an arm that stays, as lines to stand before it."""
+        line = self.source.lines[self.source.line_at(statement) - 1]
+        newline = "\r\n" if line.endswith("\r\n") else "\n"
+        indent = line[: len(line) - len(line.lstrip())]
+        return "".join(
+            self.text[start:end] + newline + indent
+            for start, end in self.scan.comments
+            if any(low <= start < high for low, high in gaps)
+            and not any(start <= doomed < end for doomed, _ in self.doomed)
+        )
 
     def _after_arm(self, start: int, end: int) -> Edit:
         """Remove what follows the last arm that stays, except a comment on that arm's line."""
@@ -173,7 +194,7 @@ class Editor:
         is_line_done = re.compile(r"[ \t]*([\r\n]|//|\Z)").match(self.text, end)
         return comment.start(1) if is_line_done else comment.end(), end, ""
 
-    def _unwrapped(self, start: int, opening: int, closing: int) -> Iterator[Edit]:
+    def _unwrapped(self, start: int, opening: int, closing: int, notes: str) -> Iterator[Edit]:
         """A block keeps its braces unless it plainly declares nothing."""
         inner = self.text[opening + 1 : closing - 1]
         code = self.scan.code[opening + 1 : closing - 1]
@@ -182,24 +203,30 @@ class Editor:
             len(code.rstrip()) == len(inner.rstrip())
             or not self.text[closing:].split("\n", 1)[0].strip()
         )
-        if not (is_plain and ends_in_code) or _DECLARES_NOTHING.sub("", code).strip():
-            yield start, opening, ""
+        if not (is_plain and ends_in_code and self._declares_nothing(code)):
+            yield start, opening, notes
             return
         first = closing - 1 - len(inner.lstrip())
         last = max(first, opening + 1 + len(inner.rstrip()))
-        yield from ((start, first, ""), (last, closing, ""))
+        yield from ((start, first, notes), (last, closing, ""))
         outer, deep = (self.source.span(at, at + 1) for at in (start, first))
         for number in range(deep.line + 1, self.source.line_at(last - 1) + 1):
             at = self.source.starts[number - 1]
             if outer.line < deep.line and not self.text[at : at + deep.column - 1].strip(" \t"):
                 yield at + outer.column - 1, at + deep.column - 1, ""
 
-    def comments(self, spans: list[Span]) -> Iterator[Edit]:
-        """Remove these lines of comments. A block comment goes whole once nothing else is in it."""
-        doomed = [self.source.offsets(span) for span in spans]
+    def _declares_nothing(self, code: str) -> bool:
+        """What looks like a call may be a macro that declares a guard."""
+        calls = re.findall(r"(?:^|;)\s*(\w+)\s*\(", code)
+        return not _DECLARES_NOTHING.sub("", code).strip() and not any(
+            name.encode() in self.workspace.macros for name in calls
+        )
+
+    def comments(self) -> Iterator[Edit]:
+        """Remove the doomed lines. A block comment goes whole once nothing else is in it."""
         ranges: list[tuple[int, int]] = []
-        for start, end in self.scan.comments if doomed else ():
-            own = [(a, b) for a, b in doomed if start <= a < end]
+        for start, end in self.scan.comments if self.doomed else ():
+            own = [(a, b) for a, b in self.doomed if start <= a < end]
             rest = Source(self.text[start:end]).edited([(a - start, b - start, "") for a, b in own])
             if own and not rest.strip("/*!< \t\r\n"):
                 own = [(start, end)]

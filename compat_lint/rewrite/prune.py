@@ -76,7 +76,7 @@ def _rewrite_file(
         return blocked
     try:
         if language_of(path) == "cpp":
-            workspace.texts[path] = cpp.rewrite(path, source, cuts.values(), comments)
+            workspace.texts[path] = cpp.rewrite(workspace, path, cuts.values(), comments)
             return {}
         module = workspace.parsed(path, source.text)
         if blocked := Hazards(module, cuts).blocked:

@@ -8,7 +8,7 @@ from compat_lint.errors import UnreadableError, UserError
 from compat_lint.frontends.python.modules import Modules
 from compat_lint.frontends.python.parse import parse
 from compat_lint.frontends.python.scopes import Module
-from compat_lint.frontends.words import Words
+from compat_lint.frontends.words import Words, macros_defined
 from compat_lint.model.project import Project
 from compat_lint.source import Source, language_of
 
@@ -23,6 +23,10 @@ class Workspace:
     @cached_property
     def resolver(self) -> Modules:
         return Modules(self.root, [p for p in self.project.paths if language_of(p) == "python"])
+
+    @cached_property
+    def macros(self) -> frozenset[bytes]:
+        return frozenset().union(*(macros_defined(data) for _, data in self._contents("cpp")))
 
     def before(self, path: str) -> Source:
         """The text that was analysed."""

@@ -26,6 +26,7 @@ from compat_lint.frontends.cpp.expansion import Expansion
 from compat_lint.frontends.cpp.syntax import Snippet
 
 FLOOR_MACRO = re.compile(r"(\w*)MIN_SUPPORTED_(MAJOR|MINOR|PATCH)")
+_SOLE_ARGUMENT = re.compile(r"<\s*\w+\s*>(?=\s*[(:{])")  # of a template
 
 
 class Evaluator(Expressions[None]):
@@ -80,7 +81,7 @@ class Conditions:
         return self._parsed[text]
 
     def test(self, text: str, context: "Context") -> Test | None:
-        if not self.mentions(text):
+        if not self.mentions(_SOLE_ARGUMENT.sub("", text) if "<" in text else text):
             return None
         hidden = frozenset(
             n for n in names_in(text) if n in self.macros and not context.sees(self.macros[n])

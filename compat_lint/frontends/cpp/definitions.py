@@ -19,7 +19,8 @@ DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")
 COMPARES = re.compile(r"(?<![-<>])[<>](?![<>])|[=!]=")
 _LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
 _CONSTANT = re.compile(
-    r"const(?:expr)?\s+(?:bool|int|auto|long|unsigned)\s+(\w+)\s*=([^;{}#]*)(;?)"
+    r"const(?:expr)?\s+(?:std::)?(?:bool|auto|long|unsigned|size_t|u?int(?:\d+_t)?)\s+(\w+)"
+    r"\s*[={]([^;{}#]*)\}?(;?)"
 )
 _OPERATOR_WORDS = frozenset(("defined", "and", "or", "not", "true", "false"))
 

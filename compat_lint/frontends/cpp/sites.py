@@ -138,7 +138,8 @@ class SiteFinder:
                 else name[0]
             )
 
-        return Snippet(text, NAME.sub(masked, text))
+        # In a template's arguments, the parser would take the `>` of `>=` for their end.
+        return Snippet(text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, text)))
 
     def _statement(self, text: str, offset: int) -> None:
         symbols = self.conditions.evaluator.symbols
@@ -206,7 +207,7 @@ class Walker:
             self.finder.add(
                 "assert", cond.span, [Arm(cond, cond.span, stops=True)], fixed=self.fixed
             )
-        elif node.type in _OPERATIONS:
+        elif node.type in _OPERATIONS and not _calls_a_template(node):
             cond = self._cond(node)
             if compares(cond):
                 self.finder.add("value", cond.span, [Arm(cond, cond.span)], fixed=self.fixed)
@@ -274,6 +275,13 @@ class Walker:
         for body in bodies:
             self.search(body)
         return None
+
+
+def _calls_a_template(node: Node) -> bool:
+    callee = node.child_by_field_name("function")
+    while callee and callee.type in ("qualified_identifier", "field_expression"):
+        callee = callee.named_children[-1]
+    return callee is not None and callee.type in ("template_function", "template_method")
 
 
 def _exits(body: Node) -> bool:

@@ -15,7 +15,8 @@ from compat_lint.evaluate.values import (
     union,
 )
 from compat_lint.facts import Link
-from compat_lint.frontends.python.calls import Class, decorators_of
+from compat_lint.frontends.python.calls import MAX_CALL_DEPTH, Class, decorators_of
+from compat_lint.frontends.python.modules import OUTSIDE
 from compat_lint.frontends.python.names import Names
 from compat_lint.frontends.python.scopes import (
     Function,
@@ -26,6 +27,9 @@ from compat_lint.frontends.python.scopes import (
 )
 from compat_lint.frontends.python.slices import END
 from compat_lint.frontends.python.statements import Closure, Env, Frame
+
+# A helper's import of anything else may raise.
+INSTALLED = OUTSIDE | {"pkg_resources", "importlib_metadata", "setuptools"}
 
 
 class Interpreter(Names):
@@ -40,11 +44,14 @@ class Interpreter(Names):
             if frame.only not in ("", name):
                 continue
             if isinstance(node, ast.Import):
-                env[name] = (
-                    Val(self.modules.absolute(alias.name if alias.asname else name, path)),
-                )
+                package = self.modules.absolute(alias.name if alias.asname else name, path)
+            else:
+                package = self.modules.imported_from(node, path)
+            top = package.name.partition(".")[0]
+            frame.refusals += not (package.file or top in INSTALLED or top in self.roots)
+            if isinstance(node, ast.Import):
+                env[name] = (Val(package),)
                 continue
-            package = self.modules.imported_from(node, path)
             wanted = name if is_star else alias.name
             if package.file == path and f"{package.name}.{wanted}" not in self.symbols:
                 env[name] = (Val(self.modules.submodule(package, wanted)),)
@@ -64,6 +71,8 @@ class Interpreter(Names):
                 data.scope, (data.scope, data.is_instance, name), lambda: self._field(data, name)
             )
         if isinstance(data, library.Distribution):
+            if name == "parsed_version":
+                return (library.parse("parse", data.version),)
             return (data.version if name == "version" else UNKNOWN,)
         return (library.attribute(self, val, name),)
 
@@ -102,23 +111,24 @@ class Interpreter(Names):
 
     def _field(self, owner: Class, name: str) -> Alts:
         """An attribute of a class or its instance: whatever the class or a method assigns."""
-        scope = owner.scope
-        assert isinstance(scope.node, ast.ClassDef) and scope.parent
-        values: list[Val] = []
-        for val in self.bound_in(scope, name, END, False) or ():
-            values += self._as_member(val, owner)
-        stored = self._stored(scope, name)
-        for base in scope.node.bases if not values else ():
-            for parent in self.evaluate(base, Frame(scope.parent)):
-                if isinstance(parent.data, Class):
-                    inherited = self.attribute(
-                        Val(Class(parent.data.scope, owner.is_instance)), name
-                    )
-                    values += [val for val in inherited if val != UNKNOWN]
-        alts = union((*values, *stored)) or (UNKNOWN,)
+        values, stored = self._declared(owner.scope, name)
+        members = [member for val in values for member in self._as_member(val, owner)]
         if owner.is_instance or stored:
             self.doubt(f"a subclass or a caller can replace `{name}`")
-        return alts
+        return union((*members, *stored)) or (UNKNOWN,)
+
+    def _declared(self, scope: Scope, name: str, depth: int = 0) -> tuple[list[Val], list[Val]]:
+        """What a class or else its bases bind to a name, and what their methods store under it."""
+        assert isinstance(scope.node, ast.ClassDef) and scope.parent
+        values = list(self.bound_in(scope, name, END, False) or ())
+        stored = self._stored(scope, name)
+        for base in scope.node.bases if not values and depth < MAX_CALL_DEPTH else ():
+            for parent in self.evaluate(base, Frame(scope.parent)):
+                if isinstance(parent.data, Class):
+                    inherited, also_stored = self._declared(parent.data.scope, name, depth + 1)
+                    values += inherited
+                    stored += also_stored
+        return values, stored
 
     def _as_member(self, val: Val, owner: Class) -> Alts:
         if not isinstance(val.data, Closure):

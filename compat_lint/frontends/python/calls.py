@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from compat_lint.evaluate import library, requirements
-from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome
+from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome, Premise
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -238,6 +238,9 @@ class Calls(Statements):
             case "importlib.import_module" | "builtins.__import__", [str(module)]:
                 self.risks += 1
                 return (Val(Ref(module)),)
+            case "pytest.importorskip", [str(module), *_]:
+                self.note(EFFECT)
+                return (Val(Ref(module)),)
             case "builtins.map", [_, _]:
                 items = unpack(args[1])
                 if items is None:
@@ -308,6 +311,8 @@ class Calls(Statements):
                         not function.frame.is_call,
                     )
                 ] = None
+            elif isinstance(node, ast.FunctionDef) and any(val.known for val in results):
+                self.note(Premise(node.name))
         finally:
             self.depth -= 1
             self.trace = outer | self.trace

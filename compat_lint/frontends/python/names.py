@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate.comparisons import release_in
-from compat_lint.evaluate.events import EFFECT, FLOOR, LOOKUP, Outcome, Read, State, Trace
+from compat_lint.evaluate.events import EFFECT, FLOOR, LOOKUP, Outcome, Premise, Read, State, Trace
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -226,6 +226,9 @@ class Names(Calls):
             values.append(UNKNOWN)  # that it always fails is likelier our misreading than the truth
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
         kind = strongest(alts).kind
+        is_plain = any(val.known and not val.kind for val in alts)
+        if not scope.is_function and (kind >= Kind.TEST or is_plain):
+            self._rely_on(scope, name, is_premise=not kind)
         is_bound = not (kind or scope.is_function) and any(map(_may_be_a_bound, alts))
         if is_bound or (not self.state and kind >= Kind.VERSION):
             nodes = _assignments(scope, name)
@@ -240,6 +243,20 @@ class Names(Calls):
             )
             self.trace = {link: None, **self.trace}
         return alts
+
+    def _rely_on(self, scope: Scope, name: str, is_premise: bool) -> None:
+        """Note how a shared name that is assigned here could come to have another value."""
+        own = [node for node in _assignments(scope, name) if not isinstance(node, ast.ImportFrom)]
+        if not own:
+            return
+        if is_premise:
+            self.note(Premise(name))
+        stars = scope.bindings.get("*", ()) if name[0] != "_" else ()
+        later = [n for n in stars if isinstance(n, ast.ImportFrom) and n.lineno > own[0].lineno]
+        if any(not self.modules.imported_from(n, scope.module.path).file for n in later):
+            self.doubt(f"a later star import can replace {name}")
+        if scope.may_change(name):
+            self.doubt(f"{name} may be changed in {scope.module.path}")
 
     def _run_slice(self, scope: Scope, name: str, steps: list[ast.stmt]) -> Alts:
         frame = Frame(

@@ -60,12 +60,11 @@ class PythonReader:
         carriers = Carriers(self.interpreter, module, words.offsets(text))
         conditions = Conditions(carriers, self.tests)
         sites = SiteFinder(conditions).sites
-        has_checks = any(arm.cond and compares(arm.cond) for site in sites for arm in site.arms)
         comments = comments_in(module.source) if annotations.may_be_in(text) else []
-        tests = (
-            test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
-        )
+        conds = [arm.cond for site in sites for arm in site.arms if arm.cond]
+        tests = [test for cond in conds for test in cond.tests()]
         watched = {link.name for test in tests for link in test.via if link.is_global}
+        watched.update(name for test in tests for name in test.premises)
         guarded = watched.union(name for name in constants if name in text)
         for name in sorted(guarded):
             carriers.watch(name)
@@ -77,7 +76,7 @@ class PythonReader:
         return FileFacts(
             path,
             "python",
-            tuple(sites) if has_checks else (),
+            tuple(sites) if any(map(compares, conds)) else (),
             annotations_in(module, comments),
             tuple(annotations.suppressions(comments)),
             tuple(_floors(conditions)),

@@ -171,6 +171,11 @@ class Module:
         return line, len(self.source.text[self.source.starts[line - 1] : offset].encode())
 
     @cached_property
+    def sets_by_name(self) -> bool:
+        """Whether it assigns globals whose names are known only at run time."""
+        return any(pattern.search(self.source.text) for pattern in _SETS_BY_NAME)
+
+    @cached_property
     def outer_writes(self) -> dict[str, list[tuple["Scope", ast.stmt]]]:
         """Bindings of names that their function declares `global` or `nonlocal`."""
         writes: dict[str, list[tuple[Scope, ast.stmt]]] = {}
@@ -185,6 +190,11 @@ class Module:
 # A pattern that begins with a literal is searched for much faster than a choice.
 _DECLARES = [
     re.compile(rf"{word}\b[ \t]*(\\|\w+[ \t]*([,;#\\\r\n]|$))") for word in ("global", "nonlocal")
+]
+
+_SETS_BY_NAME = [
+    re.compile(r"globals\(\)(\.update\(|\[\w.*\]\s*=[^=])"),
+    re.compile(r"setattr\(\s*sys\.modules\[__name__\],\s*\w"),
 ]
 
 
@@ -232,6 +242,15 @@ class Scope:
         """The names in `global` and `nonlocal` statements."""
         declarations = (n for n in self.statements if isinstance(n, ast.Global | ast.Nonlocal))
         return {name: type(node) for node in declarations for name in node.names}
+
+    def may_change(self, name: str) -> bool:
+        """Whether the module's text can alter a global or a class attribute behind its bindings."""
+        source, word = self.module.source, rf"{re.escape(name)}\b"
+        pattern = rf"{word}(?<!\w{word})(\[.*\]\s*[-+|&]?=[^=]|\.({'|'.join(MUTATORS)})\("
+        pattern += rf"|(?<=\.{word})\s*[-+|&]?=[^=])" if self.parent else ")"
+        lines = {source.line_at(match.start()) for match in re.finditer(pattern, source.text)}
+        is_option = not self.parent and name[0] != "_" and self.module.sets_by_name
+        return is_option or bool(lines - {node.lineno for node in self.bindings.get(name, ())})
 
     def owns(self, name: str) -> bool:
         """Changing a container in place does not make its name local."""
