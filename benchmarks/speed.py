@@ -15,6 +15,11 @@ BIN = Path(sys.executable).parent
 RUFF = [BIN / "ruff", "check", "--isolated", "--no-cache", "--select", "UP036"]
 CHECK = [BIN / "compat-lint", "check"]
 COLD = [*CHECK, "--no-cache"]
+ONE_FILE = {
+    "cache warm": ("torch_npu/npu/random.py", False),
+    "just edited": ("torch_npu/npu/random.py", True),
+    "just edited, with checks": ("torch_npu/_compat/dynamo.py", True),
+}
 
 
 def measure(command: list, tree: Path) -> tuple[float, int]:
@@ -29,9 +34,16 @@ def measure(command: list, tree: Path) -> tuple[float, int]:
     return time.perf_counter() - start, usage.ru_maxrss // 1024
 
 
-def row(name: str, ours: tuple[list, Path], peer: tuple[list, Path], rounds: int) -> None:
+def row(
+    name: str, ours: tuple[list, Path], peer: tuple[list, Path], rounds: int, edited: str = ""
+) -> None:
     measure(*ours)
-    pairs = [(measure(*ours), measure(*peer)) for _ in range(rounds)]
+    pairs = []
+    for _ in range(rounds):
+        if edited:
+            with (ours[1] / edited).open("a") as file:
+                file.write("# edited\n")
+        pairs.append((measure(*ours), measure(*peer)))
     ratio = statistics.median(a[0] / b[0] for a, b in pairs)
     mine, theirs = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
     memory = max(a[1] for a, _ in pairs)
@@ -45,18 +57,16 @@ def main() -> None:
         os.environ["COMPAT_LINT_CACHE_DIR"] = scratch
         row("torch-npu, no cache", (COLD, npu), (RUFF, npu), 15)
         row("torch-npu, cache warm", (CHECK, npu), (RUFF, npu), 15)
-        row(
-            "torch-npu, one file, cache warm",
-            ([*CHECK, "torch_npu/npu/random.py"], npu),
-            (RUFF, npu),
-            15,
-        )
+        copy = shutil.copytree(npu, Path(scratch, "edited"))
+        for name, (path, edited) in ONE_FILE.items():
+            time.sleep(2.1)  # until the cache trusts the times of the files
+            row(f"One file, {name}", ([*CHECK, path], copy), (RUFF, copy), 15, path * edited)
         if "--large" in sys.argv:
             flashinfer, tenfold = unzipped("flashinfer-python==0.7.8"), Path(scratch, "tenfold")
-            row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), 3)
-            for copy in range(10):
-                shutil.copytree(npu, tenfold / str(copy))
-            row("Ten copies of torch-npu, beside our run on one", (COLD, tenfold), (COLD, npu), 3)
+            row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), 5)
+            for number in range(10):
+                shutil.copytree(npu, tenfold / str(number))
+            row("Ten copies of torch-npu, beside our run on one", (COLD, tenfold), (COLD, npu), 5)
 
 
 if __name__ == "__main__":

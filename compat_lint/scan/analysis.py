@@ -1,20 +1,17 @@
 """Search for words, read the files that hold them, and search again until nothing new appears."""
 
 import json
-from collections.abc import Iterable
 from functools import partial
 
-import msgspec
-
 from compat_lint.config.settings import Settings
-from compat_lint.facts import FileFacts
 from compat_lint.frontends.cpp.definitions import Definitions
 from compat_lint.frontends.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
 from compat_lint.scan.files import Listing
 from compat_lint.scan.gather import Progress
+from compat_lint.scan.ledger import packages_of, record, reserved_by, watched_by
 from compat_lint.scan.pool import Pool
-from compat_lint.scan.worker import Read, Worker
+from compat_lint.scan.worker import Worker
 
 
 def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress | None) -> Snapshot:
@@ -25,30 +22,6 @@ def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress 
             partial(_python, settings, pool, snapshot), partial(_cpp, settings, pool, snapshot)
         )
     return snapshot
-
-
-def packages_of(settings: Settings) -> list[str]:
-    return [name for subject in settings.subjects.values() for name in subject.packages]
-
-
-def reserved_by(settings: Settings) -> list[str]:
-    known = settings.known_subjects.values()
-    return [name for subject in known for name in (*subject.cpp, *subject.ordinals)]
-
-
-def record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
-    for facts, consulted in results:
-        snapshot.providers |= consulted
-        snapshot.files.pop(facts.path, None)
-        if facts.exports:
-            snapshot.providers.add(facts.path)
-        if facts != FileFacts(facts.path, facts.language, digest=facts.digest):
-            in_compat = settings.in_compat(facts.path)
-            snapshot.files[facts.path] = msgspec.structs.replace(facts, in_compat=in_compat)
-
-
-def watched_by(files: Iterable[FileFacts]) -> set[str]:
-    return {name for facts in files for name in facts.watched}
 
 
 def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:

@@ -27,11 +27,14 @@ def gather(
     known = snapshot.listing.files if snapshot else {}
     changed = [path for path, now in listing.files.items() if known.get(path) != now or not now[2]]
     is_new = not snapshot or snapshot.listing != listing
-    if changed or not snapshot:
-        from compat_lint.scan import analysis, refresh
+    if snapshot and changed:
+        from compat_lint.scan.refresh import refresh
 
-        if not (snapshot and refresh.refresh(settings, snapshot, changed)):
-            snapshot = analysis.analyse(settings, listing, jobs, progress)
+        snapshot = snapshot if refresh(settings, snapshot, changed) else None
+    if not snapshot:
+        from compat_lint.scan.analysis import analyse
+
+        snapshot = analyse(settings, listing, jobs, progress)
     if cache and (is_new or changed):
         snapshot.listing = listing
         cache.save(snapshot)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from compat_lint.config.settings import Settings
-from compat_lint.frontends.cpp.definitions import Definitions, Macro
 from compat_lint.frontends.words import Words, seeds
-from compat_lint.scan.analysis import packages_of, record, reserved_by, watched_by
 from compat_lint.scan.cache import Snapshot
+from compat_lint.scan.ledger import packages_of, record, reserved_by, watched_by
 from compat_lint.scan.worker import Read, Worker
 from compat_lint.source import language_of
 
@@ -42,6 +41,10 @@ def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list
 
 def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[Read] | None:
     """None if the files bring in definitions that matter."""
+    if not cpp:
+        return []
+    from compat_lint.frontends.cpp.definitions import Definitions, Macro
+
     settings = worker.settings
     found = worker.search_cpp(
         cpp, Words({*snapshot.carriers, *settings.stamp.old_namespaces}, markers=True)

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import FileFacts, Language
-from compat_lint.frontends.cpp.definitions import Macro, Outline, outline
-from compat_lint.frontends.cpp.directives import Scan
 from compat_lint.frontends.python.mentions import may_change, may_take
 from compat_lint.frontends.words import Words, macros_defined
 from compat_lint.source import Source, language_of, one_line
 
 if TYPE_CHECKING:
+    from compat_lint.frontends.cpp.definitions import Macro, Outline
     from compat_lint.frontends.cpp.reader import CppReader
     from compat_lint.frontends.python.reader import PythonReader
 
@@ -103,7 +102,10 @@ class Worker:
                 results.append(Found(path, is_relevant, defined))
         return results
 
-    def outline_cpp(self, paths: Sequence[str]) -> list[Outline]:
+    def outline_cpp(self, paths: Sequence[str]) -> "list[Outline]":
+        from compat_lint.frontends.cpp.definitions import outline
+        from compat_lint.frontends.cpp.directives import Scan
+
         outlines = []
         for path in paths:
             with suppress(UnreadableError):
@@ -111,7 +113,7 @@ class Worker:
         return outlines
 
     def read_cpp(
-        self, paths: Sequence[str], macros: dict[str, list[Macro]], words: Words
+        self, paths: Sequence[str], macros: "dict[str, list[Macro]]", words: Words
     ) -> list[Read]:
         from compat_lint.frontends.cpp.reader import CppReader
 

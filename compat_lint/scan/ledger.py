@@ -1,0 +1,34 @@
+"""The bookkeeping that a full run and a refresh share."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from compat_lint.config.settings import Settings
+from compat_lint.facts import FileFacts
+from compat_lint.scan.cache import Snapshot
+from compat_lint.scan.worker import Read
+
+
+def packages_of(settings: Settings) -> list[str]:
+    return [name for subject in settings.subjects.values() for name in subject.packages]
+
+
+def reserved_by(settings: Settings) -> list[str]:
+    known = settings.known_subjects.values()
+    return [name for subject in known for name in (*subject.cpp, *subject.ordinals)]
+
+
+def record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
+    for facts, consulted in results:
+        snapshot.providers |= consulted
+        snapshot.files.pop(facts.path, None)
+        if facts.exports:
+            snapshot.providers.add(facts.path)
+        if facts != FileFacts(facts.path, facts.language, digest=facts.digest):
+            in_compat = settings.in_compat(facts.path)
+            snapshot.files[facts.path] = msgspec.structs.replace(facts, in_compat=in_compat)
+
+
+def watched_by(files: Iterable[FileFacts]) -> set[str]:
+    return {name for facts in files for name in facts.watched}
