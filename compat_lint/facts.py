@@ -161,6 +161,9 @@ class Site(Fact, frozen=True):
     in_function: bool = False
     fixed: str = ""  # why this site cannot be rewritten
 
+    def conds(self) -> list[Cond]:
+        return [arm.cond for arm in self.arms if arm.cond]
+
 
 class Annotation(Fact, frozen=True):
     """A COMPAT comment with its CAN REMOVE, or either one alone."""

@@ -58,7 +58,7 @@ class Project:
 
     def _conds(self) -> Iterator[Cond]:
         sites = (site for file in self.files.values() for site in file.sites)
-        return (arm.cond for site in sites for arm in site.arms if arm.cond)
+        return (cond for site in sites for cond in site.conds())
 
     def _primary(self) -> str:
         if self.settings.options.subjects:

@@ -55,7 +55,7 @@ class Cut(NamedTuple):
         """The dead code, and the operands that go."""
         yield from self.dead()
         left = set(map(id, self.leaves()))
-        leaves = (leaf for arm in self.site.arms if arm.cond for leaf in arm.cond.leaves())
+        leaves = (leaf for cond in self.site.conds() for leaf in cond.leaves())
         yield from (leaf.span for leaf in leaves if id(leaf) not in left)
         if not self.kept and self.site.kind != "if":
             yield self.site.span

@@ -126,7 +126,7 @@ class Editor:
     def _outdated_label(self, cut: Cut, start: int, end: int) -> Iterator[Edit]:
         """The comment after `#else` or `#endif`, if it repeats a test that is gone."""
         left = set(map(id, cut.leaves()))
-        leaves = (leaf for arm in cut.site.arms if arm.cond for leaf in arm.cond.leaves())
+        leaves = (leaf for cond in cut.site.conds() for leaf in cond.leaves())
         gone = (
             "".join(self.source.slice(leaf.span).split())
             for leaf in leaves

@@ -8,7 +8,7 @@ from functools import cache
 import msgspec
 
 from compat_lint.config.settings import Settings
-from compat_lint.facts import Annotation, FileFacts, FloorPart
+from compat_lint.facts import Annotation, FileFacts, FloorPart, compares
 from compat_lint.frontends import annotations
 from compat_lint.frontends.cpp import stamps
 from compat_lint.frontends.cpp.conditions import FLOOR_MACRO, Conditions
@@ -54,14 +54,12 @@ class CppReader:
             )
 
         sites = SiteFinder(self.builder, scan, self.words.offsets(source.text), defines).sites
-        tests = (
-            test for site in sites for arm in site.arms if arm.cond for test in arm.cond.tests()
-        )
+        conds = (cond for site in sites for cond in site.conds())
         comments = scan.comment_lines() if annotations.may_be_in(source.text) else []
         return FileFacts(
             path,
             "cpp",
-            tuple(sites) if any(not test.is_presence for test in tests) else (),
+            tuple(sites) if any(map(compares, conds)) else (),
             tuple(_placed(scan, found) for found in annotations.annotations(comments)),
             tuple(annotations.suppressions(comments)),
             tuple(_floors(scan)),

@@ -61,7 +61,7 @@ class PythonReader:
         conditions = Conditions(carriers, self.tests)
         sites = SiteFinder(conditions).sites
         comments = comments_in(module.source) if annotations.may_be_in(text) else []
-        conds = [arm.cond for site in sites for arm in site.arms if arm.cond]
+        conds = [cond for site in sites for cond in site.conds()]
         tests = [test for cond in conds for test in cond.tests()]
         watched = {link.name for test in tests for link in test.via if link.is_global}
         watched.update(name for test in tests for name in test.premises)

@@ -229,7 +229,7 @@ class SiteFinder:
 
 def _within_try(site: Site) -> Site:
     """The lookup in a check may be the very thing that the `try` is there for."""
-    tests = (test for arm in site.arms if arm.cond for test in arm.cond.tests())
+    tests = (test for cond in site.conds() for test in cond.tests())
     fixed = "it raises if the package is missing, and the `try` handles that"
     return msgspec.structs.replace(site, fixed=fixed) if any(t.looks_up for t in tests) else site
 
