@@ -50,7 +50,7 @@ def test_only_the_front_ends_the_evaluator_and_the_rewriter_see_syntax_trees() -
 def test_a_cached_run_loads_no_parser(repo: Repo) -> None:
     script = (
         "import sys; from compat_lint import cli; "
-        "from compat_lint.scan import files; files.SETTLING_NS = -10**9;"
+        "from compat_lint.workspace import files; files.SETTLING_NS = -10**9;"
         "cli.run(['check']); print(*sys.modules)"
     )
     cold, warm = (

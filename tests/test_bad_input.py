@@ -10,8 +10,9 @@ import pytest
 
 from compat_lint.errors import UnreadableError
 from compat_lint.frontends import annotations
-from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.frontends.cpp.comments import comment_lines
 from compat_lint.frontends.python.reader import PythonReader
+from compat_lint.index.cpp.directives import Scan
 from compat_lint.source import Source
 from tests.harness import Repo
 
@@ -125,7 +126,7 @@ def test_the_scanner_and_the_annotation_reader_take_any_text() -> None:
             scan = Scan(Source(text))
         except UnreadableError:
             continue
-        comments = scan.comment_lines()
+        comments = comment_lines(scan)
         assert len(scan.code) == len(text)
         assert all(
             found.span.line <= found.last_line for found in annotations.annotations(comments)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from compat_lint.scan import analysis, files, pool
+from compat_lint.scan import analysis, pool
+from compat_lint.workspace import files
 from tests.harness import Repo
 
 FILES = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from compat_lint.rewrite import output
+from compat_lint.workspace import writing
 from tests.harness import IMPORT, Repo
 
 WRITE = ("prune", "--min", "2.14", "--write")
@@ -153,9 +153,9 @@ def test_a_second_run_finishes_an_interrupted_one(
 def test_a_file_that_changed_meanwhile_is_left_alone(
     repo: Repo, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    write = output.write
+    write = writing.write
     monkeypatch.setattr(
-        output, "write", lambda changes: (repo.add({"a.py": "edited\n"}), write(changes))
+        writing, "write", lambda changes: (repo.add({"a.py": "edited\n"}), write(changes))
     )
     result = repo.add({"a.py": DEAD.format(1)}).run(*WRITE)
     assert (result.code, "changed meanwhile" in result.err, repo.read("a.py")) == (

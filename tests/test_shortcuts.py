@@ -7,9 +7,9 @@ import re
 import pytest
 
 from compat_lint.errors import UnreadableError
-from compat_lint.frontends.cpp.directives import Scan
-from compat_lint.frontends.python import bodies
-from compat_lint.frontends.words import Words
+from compat_lint.index.cpp.directives import Scan
+from compat_lint.index.python import bodies
+from compat_lint.index.words import Words
 from compat_lint.source import Source
 from tests.harness import ROOT, Repo
 

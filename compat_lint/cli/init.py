@@ -18,8 +18,8 @@ from compat_lint.errors import UserError
 from compat_lint.model.floors import LOWER_BOUND, dependency_on
 from compat_lint.model.project import Project
 from compat_lint.report.styled import counted
-from compat_lint.rewrite import output
 from compat_lint.versions import Version, show
+from compat_lint.workspace import writing
 
 REQUIREMENT_FILES = ("setup.py", "setup.cfg", "requirements.txt", "requirements/*.txt")
 
@@ -97,7 +97,7 @@ def _write_settings(project: Project, subjects: list[str], floors: dict[str, Ver
         gap = [b""] * (1 if old.endswith(b"\n") else 2) if old else []
         new = old + newline.join([*gap, b"[tool.compat-lint]", *map(str.encode, lines), b""])
         if toml.is_valid(new.decode("utf-8-sig")):
-            output.write([output.Change(pyproject.resolve(), old, new)])
+            writing.write([writing.Change(pyproject.resolve(), old, new)])
             return pyproject
     file = project.settings.root / "compat-lint.toml"
     _create(file, "\n".join(lines) + "\n")

@@ -9,13 +9,13 @@ from typing import Any
 from compat_lint.cli.request import Request, note, save
 from compat_lint.config.settings import repository_of
 from compat_lint.errors import UserError
+from compat_lint.fixes.leftovers import LineMap
+from compat_lint.fixes.prune import prune
 from compat_lint.model.project import Project
 from compat_lint.report import pruning, styled
 from compat_lint.report.styled import counted
-from compat_lint.rewrite import output
-from compat_lint.rewrite.leftovers import LineMap
-from compat_lint.rewrite.prune import prune
 from compat_lint.versions import Version, show
+from compat_lint.workspace import writing
 
 
 def run(diff: bool, write: bool, **common: Any) -> int:
@@ -30,9 +30,9 @@ def run(diff: bool, write: bool, **common: Any) -> int:
     plan, workspace, order, raised, leftovers = prune(
         request.project, floors, request.wants, raises_floor=request.is_whole
     )
-    changes = list(output.changes(workspace, order))
+    changes = list(writing.changes(workspace, order))
     if write:
-        output.write(changes)
+        writing.write(changes)
     else:
         leftovers = list(map(LineMap(workspace).before, leftovers))
     text = partial(pruning.text, plan, leftovers)
@@ -61,11 +61,11 @@ def run(diff: bool, write: bool, **common: Any) -> int:
     return 0
 
 
-def _print_patch(changes: list[output.Change], root: Path) -> None:
+def _print_patch(changes: list[writing.Change], root: Path) -> None:
     here = Path.cwd()
     is_within = all(change.path.is_relative_to(here) for change in changes)
     base = here if is_within else repository_of(root) or root
-    styled.write(b"".join(output.patch(change, base) for change in sorted(changes)))
+    styled.write(b"".join(writing.patch(change, base) for change in sorted(changes)))
 
 
 def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:

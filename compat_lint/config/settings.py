@@ -17,7 +17,7 @@ from compat_lint.errors import UserError, suggestion
 from compat_lint.versions import Version
 
 
-class Stamp(toml.Table, frozen=True):
+class StampOptions(toml.Section, frozen=True):
     macro: str = ""
     files: tuple[str, ...] = ()
     version_from: str = ""
@@ -30,7 +30,7 @@ class Stamp(toml.Table, frozen=True):
         return [self.namespace.replace("{major}", str(major)) for major in majors]
 
 
-class Options(toml.Table, frozen=True):
+class Options(toml.Section, frozen=True):
     """The keys of `[tool.compat-lint]`."""
 
     subjects: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class Settings:
         self._table = table
         where = os.path.relpath(file) if file else "settings"
         self.options = toml.convert({} if table is None else table, Options, where)
-        self.stamp = toml.convert(self.options.stamp, Stamp, f"{where}: stamp")
+        self.stamp = toml.convert(self.options.stamp, StampOptions, f"{where}: stamp")
         self.known_subjects = subjects.load(self.options.subject, where)
         try:
             self._validate()

@@ -20,7 +20,7 @@ ORDINAL = "major*1000000 + minor*1000 + patch"
 _TERM = re.compile(r"(major|minor|patch|build)(?:(\*|<<)(\d{1,10}))?|(\d{1,10})")
 
 
-class Subject(toml.Table, frozen=True):
+class Subject(toml.Section, frozen=True):
     name: str = ""
     default: bool = True
     parts: Annotated[int, Meta(ge=2, le=4)] = 3

@@ -17,7 +17,7 @@ else:
 T = TypeVar("T", bound=msgspec.Struct)
 
 
-class Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+class Section(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     """The base of everything that is written in TOML."""
 
 

@@ -44,7 +44,7 @@ def found(events: Trace, table: Table | None) -> Iterator[Fault]:
 
 
 def _distance(wrong: Wrong) -> tuple[object, ...]:
-    """The most telling version is a plain X.Y close to the constant."""
+    """The most distinct version is a plain X.Y close to the constant."""
     version, constant = versions.normal(wrong.version), wrong.comparison.constant
     return (
         len(version),

@@ -40,7 +40,7 @@ from compat_lint.versions import Version
 MAX_PROBES = 6000
 MAX_TOTAL_STEPS = 1_000_000
 # A value for each part that no other part, and no packing of them, can be mistaken for.
-TELLTALES = (37, 41, 43, 47)
+DISTINCT_PARTS = (37, 41, 43, 47)
 
 TOO_LONG = "evaluating it takes too many steps"
 UNSURE = str.maketrans("TF", "tf")
@@ -79,8 +79,8 @@ class Prober:
         if len(set(truths)) == 1 and truths[0] is not None:
             return "T" if truths[0] else "F"
         derived = [t for t, val in zip(truths, alts, strict=True) if val.kind >= Kind.TEST]
-        leaning = [t for t in derived if t is not None]
-        return "?" if not leaning else "t" if leaning[0] else "f"
+        likely = [t for t in derived if t is not None]
+        return "?" if not likely else "t" if likely[0] else "f"
 
     def numbers(self) -> Iterator[tuple[int, tuple[int, ...] | None]]:
         """Each constant that met a number, with the encoding of that number if it has one."""
@@ -123,8 +123,8 @@ class Prober:
             if prod(len(axis) + 1 for axis in axes) > MAX_PROBES:
                 raise BudgetError
             known = (start for size in range(len(axes) + 1) for start in product(*axes[:size]))
-            telling = ((*start, *TELLTALES[len(start) : len(axes)]) for start in known)
-            probes = {v: self.letter(State(self.subject.name, v)) for v in telling}
+            distinct = ((*start, *DISTINCT_PARTS[len(start) : len(axes)]) for start in known)
+            probes = {v: self.letter(State(self.subject.name, v)) for v in distinct}
             if axes == self.axes():
                 cells = "".join(self._cells(axes))
         doubt = self._doubt(axes, probes)

@@ -84,8 +84,8 @@ def missing_can_remove(project: Project) -> Iterator[Finding]:
 def threshold_mismatch(project: Project) -> Iterator[Finding]:
     for note in _sound_notes(project):
         said, removal = show(note.versions[0]), note.annotation.can_remove
-        if note.strays:
-            check = note.strays[0]
+        if note.mismatched:
+            check = note.mismatched[0]
             word = "COMPAT" if note.annotation.has_compat else "CAN REMOVE"
             message = (
                 f"{word} says {note.subject} {said}, but the check at line {check.span.line} "

@@ -47,12 +47,12 @@ def split_comparison(project: Project) -> Iterator[Finding]:
 
 def _split(project: Project, check: Check) -> Finding | None:
     space = check.space
-    repeated = space.repeats(check.lean, check.reach)
+    repeated = space.repeats(check.likely, check.reach)
     if not repeated or any(test.is_lossy for test in check.tests):
         return None
     level = len(repeated) - 1
     turns = [
-        edge for edge in space.edges(check.lean, check.reach) if edge[level:] == repeated[level:]
+        edge for edge in space.edges(check.likely, check.reach) if edge[level:] == repeated[level:]
     ]
     is_early, is_late = turns[0][0] == 0, turns[-1][level - 1] == space.axes[level - 1][-1]
     if is_early and is_late:  # no major is named at all
@@ -62,10 +62,10 @@ def _split(project: Project, check: Check) -> Finding | None:
     wrong = (
         (*meant[: level - 1], meant[level - 1] + 1, 0) if is_late else (meant[0] - 1, *meant[1:])
     )
-    is_upper_bound = not check.lean.true & space.release(meant)
+    is_upper_bound = not check.likely.true & space.release(meant)
     message = (
         f"the parts of the version are compared separately, so this is "
-        f"{str(bool(check.lean.true & space.release(wrong))).lower()} on {show(wrong)}; "
+        f"{str(bool(check.likely.true & space.release(wrong))).lower()} on {show(wrong)}; "
         f"write `{_spelt_out(meant, check.chain.file.language, is_upper_bound)}`"
     )
     return _where_written(project, check, _origin(project, check), "split-comparison", message)
@@ -80,7 +80,7 @@ def _spelt_out(version: Version, language: str, is_upper_bound: bool) -> str:
 
 def _origin(project: Project, check: Check) -> Place | None:
     for leaf in check.cond.leaves():
-        truth = project.logic.truth(leaf, check.subject, is_lean=True)
+        truth = project.logic.truth(leaf, check.subject, is_guess=True)
         if leaf.test and leaf.test.origin and check.space.repeats(truth):
             return leaf.test.origin
     return None
@@ -112,7 +112,7 @@ def _unreachable(start: Region, chain: Chain, index: int, subject: str) -> Findi
     own = next(
         (check for check in chain.checks if check.arm == index and check.subject == subject), None
     )
-    taken = own and own.lean.true & own.space.releases & start.get(subject, -1)
+    taken = own and own.likely.true & own.space.releases & start.get(subject, -1)
     if own and taken:
         first = own.threshold if own.threshold and not taken & 1 else None
         example = first or _before(own, taken)

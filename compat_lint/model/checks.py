@@ -48,17 +48,17 @@ class Check:
         return site.arms[self.arm].head if site.kind == "directive" else self.cond.span
 
     @cached_property
-    def lean(self) -> Truth:
-        return self.logic.truth(self.cond, self.subject, is_lean=True)
+    def likely(self) -> Truth:
+        return self.logic.truth(self.cond, self.subject, is_guess=True)
 
     @cached_property
     def edges(self) -> tuple[Version, ...]:
         """The releases at which the result changes."""
         if intended := {edge for test in self.tests for edge in test.intended}:
             return tuple(sorted(intended))
-        edges = self.space.edges(self.lean)
-        if edges and edges[0][0] == 0 and self.space.repeats(self.lean):  # a minor on its own
-            edges = self.space.edges(self.lean, self.reach)
+        edges = self.space.edges(self.likely)
+        if edges and edges[0][0] == 0 and self.space.repeats(self.likely):  # a minor on its own
+            edges = self.space.edges(self.likely, self.reach)
             return () if edges and edges[0][0] == 0 else edges
         return edges
 
@@ -74,11 +74,11 @@ class Check:
         if arm.cond is not self.cond:
             return None
         if site.kind == "assert":
-            return self.lean.true if arm.stops else None
+            return self.likely.true if arm.stops else None
         following = site.arms[self.arm + 1 : self.arm + 2]
         if arm.stops:
-            return self.lean.false
-        return self.lean.true if any(a.stops and not a.cond for a in following) else None
+            return self.likely.false
+        return self.likely.true if any(a.stops and not a.cond for a in following) else None
 
     @cached_property
     def is_guard(self) -> bool:

@@ -8,14 +8,14 @@ from compat_lint.versions import Version
 
 
 class Note:
-    """An annotation in its file. With `strays` and no `checks`, it matches nothing it covers."""
+    """An annotation in its file. `mismatched` are the checks it covers if it fits none of them."""
 
     def __init__(self, file: FileFacts, annotation: Annotation, primary: str) -> None:
         self.path = file.path
         self.annotation = annotation
         self.subject = annotation.subject or primary
         self.checks: list[Check] = []
-        self.strays: list[Check] = []
+        self.mismatched: list[Check] = []
 
     @property
     def versions(self) -> tuple[Version, ...]:
@@ -24,7 +24,7 @@ class Note:
 
     @property
     def is_orphan(self) -> bool:
-        return not (self.checks or self.strays)
+        return not (self.checks or self.mismatched)
 
     def has_threshold_of(self, check: Check) -> bool:
         if not check.edges or not self.versions:
@@ -53,8 +53,8 @@ def cover(file: FileFacts, checks: Sequence[Check], primary: str) -> list[Note]:
             _assign(check, [n for n in kin if check in covered[n] or n.reaches(check)])
     for note in notes:
         if not note.checks and not any(map(note.has_threshold_of, covered[note])):
-            note.strays = covered[note]
-            for check in note.strays:
+            note.mismatched = covered[note]
+            for check in note.mismatched:
                 if note.annotation.problem or not check.is_annotated:
                     check.annotations.append(note.annotation)
     return notes

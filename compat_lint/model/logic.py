@@ -53,27 +53,32 @@ class Logic:
         self.is_replaced = is_replaced
         self._known: dict[tuple[int, str, bool], tuple[Cond, Truth]] = {}
 
-    def truth(self, cond: Cond, subject: str, *, is_lean: bool = False) -> Truth:
-        key = id(cond), subject, is_lean
+    def truth(self, cond: Cond, subject: str, *, is_guess: bool = False) -> Truth:
+        key = id(cond), subject, is_guess
         if key not in self._known:
-            self._known[key] = cond, self._truth(cond, subject, is_lean)  # which keeps the id taken
+            self._known[key] = (
+                cond,
+                self._truth(cond, subject, is_guess),
+            )  # keeps the id taken
         return self._known[key][1]
 
-    def _truth(self, cond: Cond, subject: str, is_lean: bool) -> Truth:
+    def _truth(self, cond: Cond, subject: str, is_guess: bool) -> Truth:
         space = self.spaces[subject]
         by, value = self.settled.get(id(cond), (subject, False))
         if by != subject:
             return Truth(space.everything * value, space.everything * (not value))
         if not cond.parts:
             test = cond.test
-            is_usable = test and test.subject == subject and (is_lean or not self.is_replaced(test))
-            return space.truth(test.table if test and is_usable else None, is_lean=is_lean)
+            is_usable = (
+                test and test.subject == subject and (is_guess or not self.is_replaced(test))
+            )
+            return space.truth(test.table if test and is_usable else None, is_guess=is_guess)
         if cond.op == "not":
-            true, false, raises = self.truth(cond.parts[0], subject, is_lean=is_lean)
+            true, false, raises = self.truth(cond.parts[0], subject, is_guess=is_guess)
             return Truth(false, true, raises)
         going, stopped, raises = space.everything, 0, 0
         for part in cond.parts:
-            truth = self.truth(part, subject, is_lean=is_lean)
+            truth = self.truth(part, subject, is_guess=is_guess)
             on, off = truth[:2] if cond.op == "and" else (truth.false, truth.true)
             stopped |= going & off
             raises |= going & truth.raises

@@ -193,7 +193,7 @@ class Plan:
     def removed_notes(self) -> list[Note]:
         """An annotation goes with its last check."""
         notes = (note for note in self.project.notes if not note.is_orphan)
-        return [note for note in notes if self.gone.issuperset(note.checks or note.strays)]
+        return [note for note in notes if self.gone.issuperset(note.checks or note.mismatched)]
 
     def stale_orphans(self) -> Iterator[Note]:
         for note in self.project.notes:

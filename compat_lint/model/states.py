@@ -74,14 +74,14 @@ class Space:
         bits = {ord(letter): "01"[letter in letters] for letter in "TFtf?E-"}
         return int(self._letters[table].translate(bits), 2)
 
-    def truth(self, table: Table | None, *, is_lean: bool = False) -> Truth:
-        """If `is_lean`, take what the version alone suggests as the result."""
+    def truth(self, table: Table | None, *, is_guess: bool = False) -> Truth:
+        """If `is_guess`, take what the version alone suggests as the result."""
         if table is None:
             return Truth(self.everything, self.everything)
-        if (table, is_lean) not in self._truths:
-            letters = ("Tt?", "Ff?", "E") if is_lean else ("Ttf?", "Ftf?", "E")
-            self._truths[table, is_lean] = Truth(*(self._where(table, group) for group in letters))
-        return self._truths[table, is_lean]
+        if (table, is_guess) not in self._truths:
+            letters = ("Tt?", "Ff?", "E") if is_guess else ("Ttf?", "Ftf?", "E")
+            self._truths[table, is_guess] = Truth(*(self._where(table, group) for group in letters))
+        return self._truths[table, is_guess]
 
     def builds(self, cells: int, stages: Iterable[str], optional: Collection[int] = ()) -> int:
         """The states of these kinds of build, at the releases in `cells`.

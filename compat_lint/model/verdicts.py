@@ -136,7 +136,7 @@ class Judge:
             return False
         if (table := leaf.test.table) not in self._turns:
             space = self.logic.spaces[subject]
-            edges = space.edges(space.truth(table, is_lean=True))
+            edges = space.edges(space.truth(table, is_guess=True))
             self._turns[table] = bool(edges) and edges[0] <= self.floors[subject]
         return self._turns[table]
 
@@ -161,7 +161,7 @@ class Judge:
             parts = list(run)
             leaves = (leaf for part in parts for leaf in part.leaves())
             is_spelt_out = is_comparison and any(
-                space.repeats(self.logic.truth(leaf, subject, is_lean=True)) for leaf in leaves
+                space.repeats(self.logic.truth(leaf, subject, is_guess=True)) for leaf in leaves
             )
             if not is_spelt_out:
                 yield from parts

@@ -44,19 +44,19 @@ def steps(
 
 def true_on(check: Check) -> str:
     """The releases on which a check is true, in words."""
-    space, lean = check.space, check.lean
-    edges = space.edges(lean)
+    space, likely = check.space, check.likely
+    edges = space.edges(likely)
     ranges = []
     for low, high in zip([None, *edges], [*edges, None], strict=True):
         state = space.release(low or (space.axes[0][1] if space.subject.placeholder else 0,))
-        if lean.true & state:
+        if likely.true & state:
             bounds = [f">= {show(low)}"] * bool(low) if low else []
             bounds += [f"< {show(high)}"] if high else []
-            ranges.append(", ".join(bounds) + (" (perhaps)" if lean.false & state else ""))
+            ranges.append(", ".join(bounds) + (" (perhaps)" if likely.false & state else ""))
     if not edges:
         return (
             "unknown"
-            if lean.true & lean.false & space.releases
+            if likely.true & likely.false & space.releases
             else "every release"
             if ranges
             else "no release"

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
+from compat_lint.fixes.leftovers import Leftover
 from compat_lint.model.plan import Item, Plan, show_lines
 from compat_lint.report.context import shown, to_json, version_or_null
 from compat_lint.report.styled import Line, counted
-from compat_lint.rewrite.leftovers import Leftover
 from compat_lint.source import one_line, printable
 from compat_lint.versions import show
 

@@ -4,14 +4,14 @@ import json
 from functools import partial
 
 from compat_lint.config.settings import Settings
-from compat_lint.frontends.cpp.definitions import Definitions
-from compat_lint.frontends.words import Words, seeds
+from compat_lint.index.cpp.definitions import Definitions
+from compat_lint.index.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
-from compat_lint.scan.files import Listing
 from compat_lint.scan.gather import Progress
 from compat_lint.scan.ledger import packages_of, record, reserved_by, watched_by
 from compat_lint.scan.pool import Pool
 from compat_lint.scan.worker import Worker
+from compat_lint.workspace.files import Listing
 
 
 def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress | None) -> Snapshot:
@@ -50,7 +50,7 @@ def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
     outlined: set[str] = set()
     searched: set[str] = set()
     defined: dict[str, frozenset[bytes]] = {}
-    fresh = Words({*definitions.carriers, *settings.stamp.old_namespaces}, markers=True)
+    fresh = Words({*definitions.versioned, *settings.stamp.old_namespaces}, markers=True)
     while True:
         searched |= fresh.names
         found = (
@@ -70,18 +70,18 @@ def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
         homes = {path for path, names in defined.items() if not wanted.isdisjoint(names)}
         if (
             not (pending := sorted((relevant | homes) - outlined))
-            and definitions.carriers <= searched
+            and definitions.versioned <= searched
         ):
             break
         outlined.update(pending)
         definitions.add(pool.map("C++", Worker.outline_cpp, pending))
         # Macros are followed as far as their homes lead before the whole tree is searched again.
-        fresh = Words(() if pending else definitions.carriers - searched)
+        fresh = Words(() if pending else definitions.versioned - searched)
     macros = definitions.relevant()
-    snapshot.carriers = definitions.carriers
+    snapshot.versioned = definitions.versioned
     snapshot.providers.update(
         m.path for name in snapshot.wanted for m in definitions.macros.get(name, ())
     )
     snapshot.macros = json.dumps(macros)
-    words = Words(snapshot.carriers)
+    words = Words(snapshot.versioned)
     record(settings, snapshot, pool.map("C++", Worker.read_cpp, sorted(relevant), macros, words))

@@ -11,7 +11,7 @@ import msgspec
 import compat_lint
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts
-from compat_lint.scan.files import Listing
+from compat_lint.workspace.files import Listing
 
 
 class Snapshot(msgspec.Struct):
@@ -20,7 +20,7 @@ class Snapshot(msgspec.Struct):
     providers: set[str] = set()
     python_words: set[str] = set()
     constants: set[str] = set()  # those that Python checks compare with
-    carriers: set[str] = set()
+    versioned: set[str] = set()
     wanted: set[str] = set()
     macros: str = "{}"  # JSON, decoded only if a C++ file has changed
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts
 from compat_lint.scan.cache import Cache
-from compat_lint.scan.files import list_files
+from compat_lint.workspace.files import list_files
 
 Progress = Callable[[str, int, int], None]  # the phase, and how many of how many are done
 

@@ -7,7 +7,7 @@ import msgspec
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts
 from compat_lint.scan.cache import Snapshot
-from compat_lint.scan.worker import Read
+from compat_lint.scan.worker import FileResult
 
 
 def packages_of(settings: Settings) -> list[str]:
@@ -19,7 +19,7 @@ def reserved_by(settings: Settings) -> list[str]:
     return [name for subject in known for name in (*subject.cpp, *subject.ordinals)]
 
 
-def record(settings: Settings, snapshot: Snapshot, results: Iterable[Read]) -> None:
+def record(settings: Settings, snapshot: Snapshot, results: Iterable[FileResult]) -> None:
     for facts, consulted in results:
         snapshot.providers |= consulted
         snapshot.files.pop(facts.path, None)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import msgspec
 
 from compat_lint.config.settings import Settings
-from compat_lint.frontends.words import Words, seeds
+from compat_lint.index.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
 from compat_lint.scan.ledger import packages_of, record, reserved_by, watched_by
-from compat_lint.scan.worker import Read, Worker
+from compat_lint.scan.worker import FileResult, Worker
 from compat_lint.source import language_of
 
 
@@ -29,7 +29,7 @@ def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> b
     return (before ^ watched_by(snapshot.files.values())) <= snapshot.python_words
 
 
-def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list[Read]:
+def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list[FileResult]:
     """A file is read only if a round of a full run would choose it."""
     first = Words(seeds(worker.settings, "python"), packages_of(worker.settings), markers=True)
     words = Words(snapshot.python_words, first.packages)
@@ -39,19 +39,19 @@ def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list
     return results + worker.read_python(rest, later, words, {}, snapshot.constants)
 
 
-def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[Read] | None:
+def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[FileResult] | None:
     """None if the files bring in definitions that matter."""
     if not cpp:
         return []
-    from compat_lint.frontends.cpp.definitions import Definitions, Macro
+    from compat_lint.index.cpp.definitions import Definitions, Macro
 
     settings = worker.settings
     found = worker.search_cpp(
-        cpp, Words({*snapshot.carriers, *settings.stamp.old_namespaces}, markers=True)
+        cpp, Words({*snapshot.versioned, *settings.stamp.old_namespaces}, markers=True)
     )
     relevant = {result.path for result in found if result.is_relevant}
     outlines = worker.outline_cpp(sorted(relevant))
-    definitions = Definitions(seeds(settings, "cpp"), reserved_by(settings), snapshot.carriers)
+    definitions = Definitions(seeds(settings, "cpp"), reserved_by(settings), snapshot.versioned)
     definitions.add(outlines)
     defined = {name.decode() for result in found for name in result.defined}
     defined.update(macro.name for outline in outlines for macro in outline.macros)
@@ -60,4 +60,4 @@ def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[Read
     if not (relevant := relevant | set(filter(settings.is_stamped, cpp))):
         return []
     macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
-    return worker.read_cpp(sorted(relevant), macros, Words(snapshot.carriers))
+    return worker.read_cpp(sorted(relevant), macros, Words(snapshot.versioned))

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import FileFacts, Language
-from compat_lint.frontends.python.mentions import may_change, may_take
-from compat_lint.frontends.words import Words, macros_defined
+from compat_lint.index.python.mentions import may_change, may_take
+from compat_lint.index.words import Words, macros_defined
 from compat_lint.source import Source, language_of, one_line
 
 if TYPE_CHECKING:
-    from compat_lint.frontends.cpp.definitions import Macro, Outline
     from compat_lint.frontends.cpp.reader import CppReader
     from compat_lint.frontends.python.reader import PythonReader
+    from compat_lint.index.cpp.definitions import Macro, Outline
 
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
-class Read(NamedTuple):
+class FileResult(NamedTuple):
     facts: FileFacts
     consulted: set[str]
 
@@ -66,8 +66,8 @@ class Worker:
         data = self._bytes(path) or b""
         hits = {start: name for start, _, name in fresh.find(data) if name not in own}
         bounds = {start: name for start, name in hits.items() if name in constants}
-        carriers = {start: name for start, name in hits.items() if name not in constants}
-        return may_change(data, bounds) or (bool(carriers) and may_take(data, carriers))
+        versioned = {start: name for start, name in hits.items() if name not in constants}
+        return may_change(data, bounds) or (bool(versioned) and may_take(data, versioned))
 
     def read_python(
         self,
@@ -76,7 +76,7 @@ class Worker:
         words: Words,
         own: dict[str, tuple[str, ...]],
         constants: set[str],
-    ) -> list[Read]:
+    ) -> list[FileResult]:
         """Read the files that hold a fresh word: a seed, or later an export or a constant."""
         results = []
         for path in paths:
@@ -88,7 +88,7 @@ class Worker:
                 facts = _guarded(
                     path, "python", lambda path: self._python.read(path, words, constants)
                 )
-                results.append(Read(facts, self._python.modules.consulted))
+                results.append(FileResult(facts, self._python.modules.consulted))
         return results
 
     def search_cpp(self, paths: Sequence[str], words: Words) -> list[Found]:
@@ -103,8 +103,8 @@ class Worker:
         return results
 
     def outline_cpp(self, paths: Sequence[str]) -> "list[Outline]":
-        from compat_lint.frontends.cpp.definitions import outline
-        from compat_lint.frontends.cpp.directives import Scan
+        from compat_lint.index.cpp.definitions import outline
+        from compat_lint.index.cpp.directives import Scan
 
         outlines = []
         for path in paths:
@@ -114,12 +114,13 @@ class Worker:
 
     def read_cpp(
         self, paths: Sequence[str], macros: "dict[str, list[Macro]]", words: Words
-    ) -> list[Read]:
+    ) -> list[FileResult]:
         from compat_lint.frontends.cpp.reader import CppReader
 
         reader = self._cpp = self._cpp or CppReader(self.settings, self.paths["cpp"], macros, words)
         return [
-            Read(_guarded(path, "cpp", reader.read), reader.includes.consulted) for path in paths
+            FileResult(_guarded(path, "cpp", reader.read), reader.includes.consulted)
+            for path in paths
         ]
 
 

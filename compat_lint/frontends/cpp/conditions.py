@@ -21,9 +21,9 @@ from compat_lint.evaluate.values import (
     strongest,
 )
 from compat_lint.facts import Link, Place, Span, Test
-from compat_lint.frontends.cpp.definitions import COMPARES, NAME, Macro, is_literal, names_in
 from compat_lint.frontends.cpp.expansion import Expansion
 from compat_lint.frontends.cpp.syntax import Snippet
+from compat_lint.index.cpp.definitions import COMPARES, NAME, Macro, is_literal, names_in
 
 FLOOR_MACRO = re.compile(r"(\w*)MIN_SUPPORTED_(MAJOR|MINOR|PATCH)")
 _SOLE_ARGUMENT = re.compile(r"<\s*\w+\s*>(?=\s*[(:{])")  # of a template
@@ -64,16 +64,16 @@ class Conditions:
     """The tests of the whole project, each evaluated once."""
 
     def __init__(
-        self, settings: Settings, macros: dict[str, list[Macro]], carriers: frozenset[str]
+        self, settings: Settings, macros: dict[str, list[Macro]], versioned: frozenset[str]
     ) -> None:
         self.evaluator = Evaluator(settings)
         self.macros = macros
-        self.carriers = carriers
+        self.versioned = versioned
         self._parsed: dict[str, tuple[Snippet, Node | None]] = {}
         self._tests: dict[Hashable, tuple[Test | None, list[Macro]]] = {}
 
     def mentions(self, text: str) -> bool:
-        return not self.carriers.isdisjoint(names_in(text))
+        return not self.versioned.isdisjoint(names_in(text))
 
     def parse(self, text: str) -> tuple[Snippet, Node | None]:
         if text not in self._parsed:
@@ -101,7 +101,7 @@ class Conditions:
             return [] if name in hidden else self.macros.get(name, [])
 
         try:
-            expansion = Expansion(text, named, self.carriers)
+            expansion = Expansion(text, named, self.versioned)
             snippet, node = self.parse(expansion.text)
             tree = snippet.lower(node) if node else None
         except (BudgetError, RecursionError):
@@ -125,7 +125,7 @@ class Conditions:
         origins = [
             m
             for m in used
-            if m.name in self.carriers and (COMPARES.search(m.body or "") or m.condition)
+            if m.name in self.versioned and (COMPARES.search(m.body or "") or m.condition)
         ]
         test = msgspec.structs.replace(
             test,
@@ -157,11 +157,11 @@ class Conditions:
         )
 
     def _reached(self, text: str) -> Iterator[Macro]:
-        """The definitions of the carriers that a text leads to."""
+        """The definitions of the versioned macros that a text leads to."""
         queue, seen = NAME.findall(text), set()
         for name in queue:
             for macro in (
-                self.macros.get(name, ()) if name in self.carriers and name not in seen else ()
+                self.macros.get(name, ()) if name in self.versioned and name not in seen else ()
             ):
                 queue += NAME.findall(f"{macro.body} {macro.condition}")
                 yield macro

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from compat_lint.evaluate.values import BudgetError
-from compat_lint.frontends.cpp.definitions import Macro, is_literal
+from compat_lint.index.cpp.definitions import Macro, is_literal
 
 MAX_TOKENS = 5000
 
@@ -17,10 +17,10 @@ class Expansion:
     """`used` lists the definitions followed, and `doubt` says why one of them is not certain."""
 
     def __init__(
-        self, text: str, macros_named: Callable[[str], list[Macro]], carriers: frozenset[str]
+        self, text: str, macros_named: Callable[[str], list[Macro]], versioned: frozenset[str]
     ) -> None:
         self.macros_named = macros_named
-        self.carriers = carriers
+        self.versioned = versioned
         self.used: dict[Macro, None] = {}
         self.doubt = ""
         self._budget = MAX_TOKENS
@@ -57,7 +57,7 @@ class Expansion:
     def _flag(self, name: str) -> list[Macro]:
         """The definitions of a macro that is given literals in the arms of a check."""
         macros = [macro for macro in self.macros_named(name) if macro.body is not None]
-        if name not in self.carriers or not macros or not all(map(is_literal, macros)):
+        if name not in self.versioned or not macros or not all(map(is_literal, macros)):
             return []
         self.used[macros[0]] = None
         self.doubt = self.doubt or f"{name} is defined under a condition"
@@ -70,7 +70,7 @@ class Expansion:
         defined = [macro for macro in macros if macro.body is not None]
         if not defined:
             return None
-        macro = next((m for m in defined if not m.names.isdisjoint(self.carriers)), defined[0])
+        macro = next((m for m in defined if not m.names.isdisjoint(self.versioned)), defined[0])
         args = [] if macro.parameters is None else _arguments(queue)
         if args is None:
             return None

@@ -11,14 +11,15 @@ from compat_lint.config.settings import Settings
 from compat_lint.facts import Annotation, FileFacts, FloorPart, compares
 from compat_lint.frontends import annotations
 from compat_lint.frontends.cpp import stamps
+from compat_lint.frontends.cpp.comments import comment_lines
 from compat_lint.frontends.cpp.conditions import FLOOR_MACRO, Conditions
-from compat_lint.frontends.cpp.definitions import Macro
-from compat_lint.frontends.cpp.directives import Scan
-from compat_lint.frontends.cpp.includes import Includes
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.sites import SiteFinder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
-from compat_lint.frontends.words import Words
+from compat_lint.index.cpp.definitions import Macro
+from compat_lint.index.cpp.directives import Scan
+from compat_lint.index.cpp.includes import Includes
+from compat_lint.index.words import Words
 from compat_lint.source import Source
 
 _OPENERS = re.compile(r"(?:\s*(?:(?:inline\s+)?namespace\b[\w:\s]*|extern\s*\"\s*\"\s*)\{)*\s*")
@@ -55,7 +56,7 @@ class CppReader:
 
         sites = SiteFinder(self.builder, scan, self.words.offsets(source.text), defines).sites
         conds = (cond for site in sites for cond in site.conds())
-        comments = scan.comment_lines() if annotations.may_be_in(source.text) else []
+        comments = comment_lines(scan) if annotations.may_be_in(source.text) else []
         return FileFacts(
             path,
             "cpp",

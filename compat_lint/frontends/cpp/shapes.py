@@ -9,9 +9,9 @@ from tree_sitter import Node
 from compat_lint.evaluate.tables import doubted
 from compat_lint.facts import Cond
 from compat_lint.frontends.cpp.conditions import Conditions, Context
-from compat_lint.frontends.cpp.definitions import NAME, Macro
 from compat_lint.frontends.cpp.expansion import is_enclosed
 from compat_lint.frontends.cpp.syntax import LOGICAL, Snippet, integer
+from compat_lint.index.cpp.definitions import NAME, Macro
 
 _IMPURE = re.compile(r"\b(?!defined\b|__has_|sizeof\b)\w+\s*\(|\+\+|--|[^=!<>]=[^=]|[>\])]\s*\(|\[")
 _ALONE = re.compile(r"[\s(]*\w+(\s*\([^()]*\))?[\s)]*")

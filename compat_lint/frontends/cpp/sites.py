@@ -9,13 +9,13 @@ from tree_sitter import Node
 
 from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, compares
 from compat_lint.frontends.cpp.conditions import Context
-from compat_lint.frontends.cpp.definitions import COMPARES, DEFINE, NAME, Macro
-from compat_lint.frontends.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.frontends.cpp.expansion import is_enclosed
-from compat_lint.frontends.cpp.lexing import blanked
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
+from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, Macro
+from compat_lint.index.cpp.directives import Directive, Group, Scan, condition_of
+from compat_lint.index.cpp.lexing import blanked
 
 _STOPS = re.compile(
     r"(\s*(#\s*(error|warning|pragma)\b[^\n]*|static_assert\s*\(\s*(false|0)\b[^;]*;))+\s*"
@@ -129,12 +129,12 @@ class SiteFinder:
     def _snippet(self, text: str) -> Snippet:
         def masked(name: re.Match[str]) -> str:
             is_value = (
-                name[0] in self.conditions.carriers and text[name.end() :].lstrip()[:1] != "="
+                name[0] in self.conditions.versioned and text[name.end() :].lstrip()[:1] != "="
             )
             is_compared = text[name.end() :].lstrip()[:2] == "=="
             return (
                 "1" * len(name[0])
-                if name[0] in self.conditions.carriers and (is_value or is_compared)
+                if name[0] in self.conditions.versioned and (is_value or is_compared)
                 else name[0]
             )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compat_lint.facts import Span, Stamp
-from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.index.cpp.directives import Scan
 
 
 def stamp_in(scan: Scan, macro: str) -> Stamp:

@@ -16,17 +16,17 @@ from compat_lint.evaluate.values import (
 )
 from compat_lint.facts import Link
 from compat_lint.frontends.python.calls import MAX_CALL_DEPTH, Class, decorators_of
-from compat_lint.frontends.python.modules import OUTSIDE
 from compat_lint.frontends.python.names import Names
-from compat_lint.frontends.python.scopes import (
+from compat_lint.frontends.python.slices import END
+from compat_lint.frontends.python.statements import Closure, Env, Frame
+from compat_lint.index.python.modules import OUTSIDE
+from compat_lint.index.python.scopes import (
     Function,
     Scope,
     end_of,
     imported_as,
     targets_of,
 )
-from compat_lint.frontends.python.slices import END
-from compat_lint.frontends.python.statements import Closure, Env, Frame
 
 # A helper's import of anything else may raise.
 INSTALLED = OUTSIDE | {"pkg_resources", "importlib_metadata", "setuptools"}

@@ -26,7 +26,8 @@ from compat_lint.evaluate.values import (
     unpack,
 )
 from compat_lint.facts import Link
-from compat_lint.frontends.python.scopes import (
+from compat_lint.frontends.python.statements import Closure, Env, Frame, Statements
+from compat_lint.index.python.scopes import (
     Definition,
     Scope,
     defaults_of,
@@ -34,7 +35,6 @@ from compat_lint.frontends.python.scopes import (
     end_of,
     parameters_of,
 )
-from compat_lint.frontends.python.statements import Closure, Env, Frame, Statements
 
 MAX_CALL_DEPTH = 16
 MAX_HELPER_LINES = 150

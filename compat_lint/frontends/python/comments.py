@@ -7,8 +7,8 @@ import msgspec
 from compat_lint.facts import Annotation
 from compat_lint.frontends import annotations
 from compat_lint.frontends.annotations import Comment
-from compat_lint.frontends.python.parse import STRING_OR_COMMENT
-from compat_lint.frontends.python.scopes import Function, Module, blocks_of, end_of, start_of
+from compat_lint.index.python.parse import STRING_OR_COMMENT
+from compat_lint.index.python.scopes import Function, Module, blocks_of, end_of, start_of
 from compat_lint.source import Source
 
 

@@ -12,9 +12,9 @@ from compat_lint.evaluate.requirements import call_helper, call_range
 from compat_lint.evaluate.tables import TOO_LONG, doubted, tabulate
 from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, strongest
 from compat_lint.facts import Cond, Fault, Test, compares
-from compat_lint.frontends.python.carriers import Carriers, has_compared, subject_read, survey
-from compat_lint.frontends.python.scopes import Scope, start_of
 from compat_lint.frontends.python.statements import Closure, Env, Frame
+from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
+from compat_lint.index.python.scopes import Scope, start_of
 
 # Among the shadowed names, this marks a lambda or a generator, which may run at any later time.
 LATE = "<late>"
@@ -25,10 +25,10 @@ Atom = ast.Compare | ast.Call | ast.Name | ast.Attribute | ast.Subscript
 class Conditions:
     """`tests` is shared between files, so that equal conditions are evaluated once."""
 
-    def __init__(self, carriers: Carriers, tests: dict[Hashable, Test]) -> None:
-        self.interpreter = carriers.interpreter
-        self.module = carriers.module
-        self.is_hit = carriers.is_hit
+    def __init__(self, tracker: Tracker, tests: dict[Hashable, Test]) -> None:
+        self.interpreter = tracker.interpreter
+        self.module = tracker.module
+        self.is_hit = tracker.is_hit
         self.tests = tests
         self._needs_presence = True
         self.others: list[ast.expr] = []  # operands that may hold conditions of their own

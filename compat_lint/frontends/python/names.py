@@ -22,8 +22,10 @@ from compat_lint.evaluate.values import (
 )
 from compat_lint.facts import Link, Place
 from compat_lint.frontends.python.calls import Calls, Class, decorators_of
-from compat_lint.frontends.python.modules import Modules
-from compat_lint.frontends.python.scopes import (
+from compat_lint.frontends.python.slices import Slicer
+from compat_lint.frontends.python.statements import Frame
+from compat_lint.index.python.modules import Modules
+from compat_lint.index.python.scopes import (
     Function,
     Module,
     Position,
@@ -32,14 +34,12 @@ from compat_lint.frontends.python.scopes import (
     end_of,
     start_of,
 )
-from compat_lint.frontends.python.slices import Slicer
-from compat_lint.frontends.python.statements import Frame
 
 FLOOR_NAMES = ("MIN_SUPPORTED_VERSION", "MIN_SUPPORTED")
 LONG_LOOKUP = 60  # steps
 
 
-class Entry(NamedTuple):
+class Memo(NamedTuple):
     alts: Alts
     trace: Trace
     is_risky: bool
@@ -50,7 +50,7 @@ class Notes(NamedTuple):
     """What has been worked out about one module."""
 
     slicers: dict[Scope, dict[str, Slicer | None]]
-    values: dict[tuple[Hashable, State | str | None], Entry]
+    values: dict[tuple[Hashable, State | str | None], Memo]
 
 
 class Names(Calls):
@@ -186,7 +186,7 @@ class Names(Calls):
             steps = self.steps
             self._pending.add(key)
             try:
-                entry = Entry(
+                entry = Memo(
                     compute(), self.trace, is_call and self.risks > risks, self.steps - steps
                 )
             finally:
@@ -202,7 +202,7 @@ class Names(Calls):
         self.risks += entry.is_risky
         return entry.alts
 
-    def _from_overview(self, entry: Entry | None) -> Entry | None:
+    def _from_overview(self, entry: Memo | None) -> Memo | None:
         """A long lookup that hands the version on untouched need not run again in each state."""
         if (
             not entry

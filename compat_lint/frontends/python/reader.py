@@ -11,14 +11,14 @@ from compat_lint.facts import FileFacts, FloorPart, Test, compares
 from compat_lint.frontends import annotations
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.calls import Class
-from compat_lint.frontends.python.carriers import Carriers
 from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions
-from compat_lint.frontends.python.modules import Modules
 from compat_lint.frontends.python.names import FLOOR_NAMES
-from compat_lint.frontends.python.scopes import MUTATORS, Module, dotted_name, head_of
 from compat_lint.frontends.python.sites import SiteFinder
-from compat_lint.frontends.words import Words
+from compat_lint.frontends.python.tracking import Tracker
+from compat_lint.index.python.modules import Modules
+from compat_lint.index.python.scopes import MUTATORS, Module, dotted_name, head_of
+from compat_lint.index.words import Words
 
 # Syntax trees take up to a hundred bytes a character, so they are dropped past this many.
 MAX_KEPT_CHARACTERS = 3_000_000
@@ -57,8 +57,8 @@ class PythonReader:
     def _facts(self, module: Module, words: Words, constants: Set[str]) -> FileFacts:
         path = module.path
         text = module.source.text
-        carriers = Carriers(self.interpreter, module, words.offsets(text))
-        conditions = Conditions(carriers, self.tests)
+        tracker = Tracker(self.interpreter, module, words.offsets(text))
+        conditions = Conditions(tracker, self.tests)
         sites = SiteFinder(conditions).sites
         comments = comments_in(module.source) if annotations.may_be_in(text) else []
         conds = [cond for site in sites for cond in site.conds()]
@@ -67,10 +67,10 @@ class PythonReader:
         watched.update(name for test in tests for name in test.premises)
         guarded = watched.union(name for name in constants if name in text)
         for name in sorted(guarded):
-            carriers.watch(name)
-        replaced = set(_replaced(carriers, conditions, words.names | carriers.exports | guarded))
-        for node, error in self.modules.bodies[path].faults:
-            if carriers.is_hit(node):
+            tracker.watch(name)
+        replaced = set(_replaced(tracker, conditions, words.names | tracker.exports | guarded))
+        for node, error in self.modules.bodies[path].broken:
+            if tracker.is_hit(node):
                 raise error
         current = [value for _, value in _constants(conditions, ("CURRENT_VERSION",))]
         return FileFacts(
@@ -81,8 +81,8 @@ class PythonReader:
             tuple(annotations.suppressions(comments)),
             tuple(_floors(conditions)),
             digest=module.source.digest,
-            exports=tuple(sorted(carriers.exports)),
-            watched=tuple(sorted(watched - carriers.exports)),
+            exports=tuple(sorted(tracker.exports)),
+            watched=tuple(sorted(watched - tracker.exports)),
             patched=tuple(sorted(name for name, by_string in replaced if by_string)),
             reassigned=tuple(sorted(name for name, by_string in replaced if not by_string)),
             current_subject=conditions.subject_of(current[0], module.scope) if current else "",
@@ -111,11 +111,11 @@ def _last_name(node: ast.expr) -> str:
 
 
 def _replaced(
-    carriers: Carriers, conditions: Conditions, names: frozenset[str]
+    tracker: Tracker, conditions: Conditions, names: frozenset[str]
 ) -> Iterator[tuple[str, bool]]:
-    """Carriers that this file gives another value, and whether it names them in a string."""
-    modules = carriers.interpreter.modules
-    for statement, scope in carriers.statements():
+    """Tracker that this file gives another value, and whether it names them in a string."""
+    modules = tracker.interpreter.modules
+    for statement, scope in tracker.statements():
         for node in (inner for part in head_of(statement) for inner in ast.walk(part)):
             match node:
                 case ast.Attribute(owner, name, ast.Store() | ast.Del()) if name in names:

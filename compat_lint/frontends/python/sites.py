@@ -10,7 +10,8 @@ from compat_lint.evaluate.library import SKIPS
 from compat_lint.evaluate.values import UNKNOWN, Ref
 from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, Test, compares
 from compat_lint.frontends.python.conditions import LATE, Conditions
-from compat_lint.frontends.python.scopes import (
+from compat_lint.frontends.python.statements import Env
+from compat_lint.index.python.scopes import (
     Definition,
     Scope,
     blocks_of,
@@ -20,7 +21,6 @@ from compat_lint.frontends.python.scopes import (
     parameters_of,
     target_names,
 )
-from compat_lint.frontends.python.statements import Env
 
 Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
 Logical = (

@@ -4,7 +4,7 @@ import ast
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from compat_lint.frontends.python.scopes import (
+from compat_lint.index.python.scopes import (
     Definition,
     Position,
     any_within,

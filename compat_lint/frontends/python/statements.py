@@ -20,7 +20,7 @@ from compat_lint.evaluate.values import (
     union,
     unpack,
 )
-from compat_lint.frontends.python.scopes import (
+from compat_lint.index.python.scopes import (
     Definition,
     Scope,
     bound_by,

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from compat_lint.errors import UnreadableError, UserError
-from compat_lint.frontends.python.modules import Modules
-from compat_lint.frontends.python.parse import parse
-from compat_lint.frontends.python.scopes import Module
-from compat_lint.frontends.words import Words, macros_defined
+from compat_lint.index.python.modules import Modules
+from compat_lint.index.python.parse import parse
+from compat_lint.index.python.scopes import Module
+from compat_lint.index.words import Words, macros_defined
 from compat_lint.model.project import Project
 from compat_lint.source import Source, language_of
 

@@ -7,15 +7,15 @@ from itertools import takewhile
 from operator import eq
 from typing import Literal, NamedTuple
 
-from compat_lint.frontends.python.parse import STRING_OR_COMMENT
-from compat_lint.frontends.python.scopes import Definition, Function, Module, end_of
+from compat_lint.fixes.cleanup import scopes_in, uses_in
+from compat_lint.fixes.workspace import Workspace
+from compat_lint.index.python.parse import STRING_OR_COMMENT
+from compat_lint.index.python.scopes import Definition, Function, Module, end_of
 from compat_lint.lint.window import outdated_guard
 from compat_lint.model.floors import Declared
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.model.reduction import Cut
-from compat_lint.rewrite.cleanup import scopes_in, uses_in
-from compat_lint.rewrite.workspace import Workspace
 from compat_lint.source import language_of, split_lines
 from compat_lint.versions import show
 

@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
-from compat_lint.frontends.annotations import Comment
-from compat_lint.frontends.cpp.lexing import blanked, comments_in, notable_lines
+from compat_lint.index.cpp.lexing import blanked, comments_in, notable_lines
 from compat_lint.source import Source
 
 MAX_NESTING = 200
@@ -18,7 +17,6 @@ OPENERS = ("if", "ifdef", "ifndef")
 LATER_ARMS = ("elif", "elifdef", "elifndef", "else")
 
 _DIRECTIVE = re.compile(r"\s*(#)[ \t\f\v]*(\w*)[ \t\f\v]*([^\r\n]*)")
-_MARKER = re.compile(r"\s*(?:/[/*]+[!<]?|\*+(?!/))?")
 
 
 class Directive(NamedTuple):
@@ -101,22 +99,6 @@ class Scan:
         is_guard = name and define.keyword == "define" and define.text.split()[:1] == [name[1]]
         is_whole = significant[0] is opener and significant[-1] is closer
         return (self.groups[0], name[1]) if name and is_guard and is_whole else (None, "")
-
-    def comment_lines(self) -> list[Comment]:
-        source, found = self.source, []
-        for start, end in self.comments:
-            first, last = source.line_at(start), source.line_at(end - 1)
-            stands_alone = not source.text[source.starts[first - 1] : start].strip()
-            for line in range(first, last + 1):
-                begin = max(start, source.starts[line - 1])
-                text = source.text[begin : min(end, source.starts[line])].rstrip()
-                indent = len(text) - len(text.lstrip())
-                span = source.span(begin + indent, begin + max(len(text), indent + 1))
-                marker = _MARKER.match(text)
-                is_marked = marker and marker[0].strip()
-                inner = text[marker.end() :] if marker and is_marked else text
-                found.append(Comment(span, re.sub(r"\*+/$", "", inner), stands_alone))
-        return found
 
 
 @lru_cache(maxsize=4096)

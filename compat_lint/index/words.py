@@ -12,8 +12,8 @@ from compat_lint.facts import Language
 
 # The library takes its SIMD search, which is ten times as fast, for at most 64 patterns that do
 # not all begin with the same few bytes. These four, which no source holds, see to the latter.
-_BALLAST = [bytes([byte]) * 8 for byte in range(0xFB, 0xFF)]
-_SIEVE_SIZE = 64 - len(_BALLAST)
+_FILLERS = [bytes([byte]) * 8 for byte in range(0xFB, 0xFF)]
+_SIEVE_SIZE = 64 - len(_FILLERS)
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _MARKERS = {
@@ -61,7 +61,7 @@ class Words:
         texts = [text for text, _ in self._patterns]
         return [
             BytesAhoCorasick(
-                texts[first : first + _SIEVE_SIZE] + _BALLAST, MatchKind.LeftmostLongest
+                texts[first : first + _SIEVE_SIZE] + _FILLERS, MatchKind.LeftmostLongest
             )
             for first in range(0, len(texts), _SIEVE_SIZE)
         ]

@@ -10,18 +10,19 @@ from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
+from compat_lint.fixes import cleanup, cpp, floor, leftovers
+from compat_lint.fixes.workspace import Workspace
 from compat_lint.frontends.annotations import Comment
-from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.frontends.cpp.comments import comment_lines
 from compat_lint.frontends.python.comments import comments_in
+from compat_lint.index.cpp.directives import Scan
 from compat_lint.model.checks import Chain
 from compat_lint.model.floors import Declared
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.model.reduction import BlockedError, Cut
-from compat_lint.rewrite import cleanup, cpp, floor, leftovers
-from compat_lint.rewrite.hazards import Hazards
-from compat_lint.rewrite.workspace import Workspace
 from compat_lint.source import Source, language_of
+from compat_lint.validate.scopes import Hazards
 from compat_lint.versions import Version
 
 
@@ -81,7 +82,7 @@ def _rewrite_file(
         module = workspace.parsed(path, source.text)
         if blocked := Hazards(module, cuts).blocked:
             return blocked
-        from compat_lint.rewrite import python
+        from compat_lint.fixes import python
 
         text = python.rewrite(module, cuts.values(), comments)
         _verify(workspace, path, text)
@@ -95,7 +96,7 @@ def _rewrite_file(
 
 def _all_comments(workspace: Workspace, path: str) -> list[Comment]:
     source = workspace.before(path)
-    return comments_in(source) if language_of(path) == "python" else Scan(source).comment_lines()
+    return comments_in(source) if language_of(path) == "python" else comment_lines(Scan(source))
 
 
 def _commented(
@@ -172,7 +173,7 @@ def _remove(workspace: Workspace, removals: cleanup.Removals) -> bool:
     """Whether anything was removed. What cannot be removed safely is harmless, and stays."""
     is_changed = False
     for path, statements in removals.items():
-        from compat_lint.rewrite import python
+        from compat_lint.fixes import python
 
         try:
             text = python.rewrite(workspace.parsed(path), removals=statements)

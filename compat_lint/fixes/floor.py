@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import tomlkit
 
 from compat_lint import versions
+from compat_lint.fixes.workspace import Workspace
 from compat_lint.model.floors import LOWER_BOUND, Declared, dependency_on, matrix_line
-from compat_lint.rewrite.workspace import Workspace
 from compat_lint.source import split_lines
 from compat_lint.versions import Version
 

@@ -66,7 +66,7 @@ def _in_older_syntax(text: str) -> str:
 
     try:
         result = subprocess.run(
-            [sys.executable, "-m", "compat_lint.frontends.python.newer"],
+            [sys.executable, "-m", "compat_lint.index.python.newer"],
             input=text.encode(),
             capture_output=True,
             timeout=LIBCST_SECONDS,

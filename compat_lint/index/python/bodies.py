@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from compat_lint.errors import UnreadableError
-from compat_lint.frontends.python.parse import STRING_OR_COMMENT, parse, parse_as_is
+from compat_lint.index.python.parse import STRING_OR_COMMENT, parse, parse_as_is
 from compat_lint.source import Source
 
 LARGE = 30_000  # characters
@@ -28,7 +28,7 @@ class Body(NamedTuple):
     end: int
 
 
-class Fault(NamedTuple):
+class BrokenBody(NamedTuple):
     """A body that does not parse, as a statement with its extent."""
 
     node: ast.stmt
@@ -48,11 +48,11 @@ class _Deferred(ast.FunctionDef):
 
 
 class Bodies:
-    """A body that is needed and does not parse gives an unknown result, and joins `faults`."""
+    """A body that is needed and does not parse gives an unknown result, and joins `broken`."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.faults: list[Fault] = []
+        self.broken: list[BrokenBody] = []
         self.weight = len(source.text)  # the characters that have become a tree
         self._padding = 0
 
@@ -103,7 +103,7 @@ class Bodies:
             return self._whole[source.line_at(body.end - 1)]
         unknown = parse_as_is("\n" * (line - 1) + "yield").body
         unknown[0].end_lineno = source.line_at(body.end - 1) + 1
-        self.faults.append(Fault(unknown[0], self._whole))
+        self.broken.append(BrokenBody(unknown[0], self._whole))
         return unknown
 
     @cached_property

@@ -19,7 +19,8 @@ from compat_lint.evaluate.values import (
     strongest,
 )
 from compat_lint.frontends.python.attributes import Interpreter
-from compat_lint.frontends.python.scopes import (
+from compat_lint.frontends.python.statements import Closure, Frame
+from compat_lint.index.python.scopes import (
     Definition,
     Function,
     Located,
@@ -37,7 +38,6 @@ from compat_lint.frontends.python.scopes import (
     targets_of,
     walruses_in,
 )
-from compat_lint.frontends.python.statements import Closure, Frame
 
 SAMPLE = Val("1.2")
 
@@ -67,7 +67,7 @@ def has_compared(interpreter: Interpreter) -> bool:
     return any(type(event) is Outcome for event in interpreter.trace)
 
 
-class Carriers:
+class Tracker:
     """`hits` are the positions of words that may carry a version; `exports` reach other files."""
 
     def __init__(self, interpreter: Interpreter, module: Module, offsets: list[int]) -> None:

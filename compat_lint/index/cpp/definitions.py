@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from compat_lint.frontends.cpp.directives import (
+from compat_lint.index.cpp.directives import (
     LATER_ARMS,
     OPENERS,
     Directive,
@@ -105,7 +105,7 @@ def is_literal(macro: Macro) -> bool:
 
 
 class Definitions:
-    """Every definition seen so far. `carriers` grows to a fixed point as files are added.
+    """Every definition seen so far. `versioned` grows to a fixed point as files are added.
 
     A name that ends in `_` is taken for a stem that `##` completes.
     """
@@ -113,11 +113,11 @@ class Definitions:
     def __init__(
         self, symbols: Iterable[str], reserved: Iterable[str], known: Iterable[str] = ()
     ) -> None:
-        """`known` are carriers whose definitions will not be added."""
+        """`known` are versioned macros whose definitions will not be added."""
         self.symbols = frozenset(symbols)
         self.reserved = self.symbols.union(reserved)  # a subject's own, whatever the project says
         self.known = self.symbols.union(known)
-        self.carriers = set(self.known)
+        self.versioned = set(self.known)
         self.macros: dict[str, list[Macro]] = {}
         self.conditions: set[frozenset[str]] = set()
         self._users: dict[str, list[Macro]] = {}
@@ -131,7 +131,7 @@ class Definitions:
                     is_flag = macro.condition and is_literal(macro)
                     for name in NAME.findall(macro.condition) if is_flag else macro.names:
                         self._users.setdefault(name, []).append(macro)
-        self.carriers = set(self.known)
+        self.versioned = set(self.known)
         queue = list(self.known)
         while queue:
             name = queue.pop()
@@ -139,23 +139,23 @@ class Definitions:
                 name[: index + 1] for index, char in enumerate(name) if char == "_" and index > 3
             )
             for macro in (m for key in (name, *stems) for m in self._users.get(key, ())):
-                if macro.name not in self.carriers and self._carries(macro):
-                    self.carriers.add(macro.name)
+                if macro.name not in self.versioned and self._carries(macro):
+                    self.versioned.add(macro.name)
                     queue.append(macro.name)
 
     def _carries(self, macro: Macro) -> bool:
         if not is_literal(macro):
             is_expression = not re.search(r'[;{}"]', macro.body or "")
-            return is_expression and not (macro.is_constant and macro.names - self.carriers)
+            return is_expression and not (macro.is_constant and macro.names - self.versioned)
         names = set(NAME.findall(macro.condition)) - _OPERATOR_WORDS
         tests = COMPARES.search(macro.condition) or names - self.symbols
-        is_about_the_version = bool(tests) and names <= self.carriers
+        is_about_the_version = bool(tests) and names <= self.versioned
         return is_about_the_version and all(map(is_literal, self.macros[macro.name]))
 
     def wanted(self) -> set[str]:
         """The names whose definitions decide what a condition on a version means."""
-        found = set(self.carriers)
-        found.update(*(names for names in self.conditions if not names.isdisjoint(self.carriers)))
+        found = set(self.versioned)
+        found.update(*(names for names in self.conditions if not names.isdisjoint(self.versioned)))
         queue = list(found)
         while queue:
             for macro in self.macros.get(queue.pop(), ()):
@@ -180,7 +180,7 @@ class Definitions:
                 kept := [
                     m
                     for m in self.macros.get(name, ())
-                    if name in self.carriers or not m.is_constant
+                    if name in self.versioned or not m.is_constant
                 ]
             )
         }

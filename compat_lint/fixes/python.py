@@ -9,9 +9,9 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from compat_lint.facts import Span
-from compat_lint.frontends.python.scopes import Module, end_of, start_of
+from compat_lint.fixes.python_expressions import bare, in_place_of, reduced
+from compat_lint.index.python.scopes import Module, end_of, start_of
 from compat_lint.model.reduction import BlockedError, Cut
-from compat_lint.rewrite.python_expressions import bare, in_place_of, reduced
 from compat_lint.source import Source, split_lines
 
 Start = tuple[int, int]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from compat_lint.errors import UserError
-from compat_lint.rewrite.workspace import Workspace
+from compat_lint.fixes.workspace import Workspace
 
 
 class Change(NamedTuple):

@@ -5,8 +5,8 @@ import builtins
 from collections.abc import Iterator, Mapping
 
 from compat_lint.facts import Span
-from compat_lint.frontends.python.parse import hidden_names
-from compat_lint.frontends.python.scopes import Definition, Module, imported_as, parameters_of
+from compat_lint.index.python.parse import hidden_names
+from compat_lint.index.python.scopes import Definition, Module, imported_as, parameters_of
 from compat_lint.model.checks import Chain
 from compat_lint.model.reduction import Cut
 

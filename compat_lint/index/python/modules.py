@@ -11,8 +11,8 @@ from pathlib import Path
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
-from compat_lint.frontends.python.bodies import Bodies
-from compat_lint.frontends.python.scopes import Module
+from compat_lint.index.python.bodies import Bodies
+from compat_lint.index.python.scopes import Module
 from compat_lint.source import Source
 
 # Top-level names that never mean a module deep inside the project's own package.

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
-from compat_lint.frontends.python.parse import hidden_names
-from compat_lint.frontends.python.scopes import (
+from compat_lint.fixes.workspace import Workspace
+from compat_lint.index.python.parse import hidden_names
+from compat_lint.index.python.scopes import (
     Definition,
     Module,
     Scope,
@@ -18,7 +19,6 @@ from compat_lint.frontends.python.scopes import (
     statements_in,
 )
 from compat_lint.model.reduction import Cut
-from compat_lint.rewrite.workspace import Workspace
 
 Removals = dict[str, dict[tuple[int, int], set[str]]]  # by path, then by the statement's position
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Cond, Span
-from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.fixes.workspace import Workspace
+from compat_lint.index.cpp.directives import Scan
 from compat_lint.model.reduction import BlockedError, Cut, Rest
-from compat_lint.rewrite.workspace import Workspace
 from compat_lint.source import Source
 
 Edit = tuple[int, int, str]

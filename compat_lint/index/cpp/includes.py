@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from compat_lint.errors import UnreadableError
-from compat_lint.frontends.cpp.definitions import unconditional
-from compat_lint.frontends.cpp.directives import Scan
+from compat_lint.index.cpp.definitions import unconditional
+from compat_lint.index.cpp.directives import Scan
 from compat_lint.source import Source
 
 _HEADER = re.compile(r'[<"]([^>"\n]+)[>"]')

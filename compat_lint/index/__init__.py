@@ -1,0 +1,1 @@
+"""What the code defines, imports and refers to, whatever the version is."""

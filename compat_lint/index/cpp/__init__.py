@@ -1,0 +1,1 @@
+"""C++ directives, macros and includes."""

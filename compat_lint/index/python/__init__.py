@@ -1,0 +1,1 @@
+"""Python modules, their scopes, and the references between them."""

@@ -1,0 +1,1 @@
+"""Hold each edited file against a plain model that shares no code with the fixes."""
