@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from compat_lint.refusals import Refusal
 from compat_lint.versions import Version
 
 Language = Literal["python", "cpp"]
@@ -57,6 +58,56 @@ class Link(Fact, frozen=True):
     is_global: bool = False
 
 
+class Binding(Fact, frozen=True, order=True):
+    """A name that a proof rests on. Without a path, it is a dotted name outside the project.
+
+    A `value` is the project's own. A `container` or a `class` can also be changed in place, and an
+    `object` may be used only for its truth. An `import` is a module or something from outside.
+    """
+
+    path: str
+    name: str
+    kind: Literal["value", "container", "class", "object", "import"] = "import"
+
+
+class Proof(Fact, frozen=True, tag=True):
+    """The test at a place does nothing but give the result in its table.
+
+    That holds as long as no file patches one of its bindings.
+    """
+
+    path: str
+    line: int
+    rests_on: tuple[Binding, ...] = ()
+    unknown: Refusal | None = None  # what the result depends on where the table is not sure
+    absence: Refusal | None = None  # code that expects the subject to be missing
+    reads_late: bool = False  # reads the version when it is called, and not at import
+
+
+class Reach(Fact, frozen=True):
+    """What a test runs while its patch holds. None stands for everything."""
+
+    calls: tuple[tuple[str, Lines], ...] | None = None
+    reloads: tuple[str, ...] | None = None  # modules whose names then get new values
+    scripts: tuple[str, ...] = ()  # files that run in a namespace of their own
+
+    def covers(self, proof: Proof) -> bool:
+        paths = {proof.path, *(binding.path for binding in proof.rests_on)}
+        if self.reloads is None or proof.path in self.scripts or not paths.isdisjoint(self.reloads):
+            return True
+        ranges = (lines for path, lines in self.calls or () if path == proof.path)
+        is_called = self.calls is None or any(a <= proof.line <= b for a, b in ranges)
+        return is_called and proof.reads_late
+
+
+class Patch(Fact, frozen=True):
+    """Code that can change a binding."""
+
+    binding: Binding
+    refusal: Refusal
+    reach: Reach = Reach()
+
+
 class Fault(Fact, frozen=True):
     """A comparison that goes wrong on some version. Without a place, it is the check itself."""
 
@@ -90,17 +141,15 @@ class Test(Fact, frozen=True):
     """An indivisible expression that depends on a subject."""
 
     subject: str
+    proof: Proof | Refusal
     table: Table | None = None
-    doubt: str = ""  # why the table cannot show that anything is dead
     is_presence: bool = False
     is_boolean: bool = True
     is_lossy: bool = False
     is_general: bool = False  # compares the version with a parameter
-    looks_up: bool = False  # asks for a package's metadata each time it runs
     names_floor: bool = False
     intended: tuple[Version, ...] = ()  # the thresholds that a lossy comparison means
     via: tuple[Link, ...] = ()
-    premises: tuple[str, ...] = ()  # other shared names whose values it relies on
     origin: Place | None = None  # where a flag or helper does its comparing
     faults: tuple[Fault, ...] = ()
 
@@ -112,7 +161,7 @@ class Cond(Fact, frozen=True):
     span: Span
     parts: "tuple[Cond, ...]" = ()
     test: Test | None = None
-    is_pure: bool = True
+    effect: Refusal | None = None  # why an operand cannot be dropped
     is_boolean: bool = True
     outer: Span | None = None  # with its parentheses, in C++
 
@@ -136,7 +185,9 @@ class Arm(Fact, frozen=True):
     head: Span
     body: Span | None = None
     exits: bool = False  # never reaches the statement after the chain
-    stops: bool = False  # only stops the import or the build
+    stops: bool = False  # only stops the import or the build, or warns
+    skips: bool = False  # ends a test before it has tested anything
+    includes: bool = False  # has an #include, which can bring in a subject that was absent
 
 
 SiteKind = Literal[
@@ -159,7 +210,7 @@ class Site(Fact, frozen=True):
     arms: tuple[Arm, ...]
     tail: Span | None = None  # the rest of the block, where an arm exits
     in_function: bool = False
-    fixed: str = ""  # why this site cannot be rewritten
+    refusal: Refusal | None = None  # why this site cannot be rewritten
 
     def conds(self) -> list[Cond]:
         return [arm.cond for arm in self.arms if arm.cond]
@@ -194,6 +245,8 @@ class FloorPart(Fact, frozen=True):
     name: str
     span: Span
     version: Version
+    beside: str = ""  # the subject that its name or its file ties it to
+    is_in_place: bool = False  # alone in the file that the convention has for the primary's floor
 
 
 class Stamp(Fact, frozen=True):
@@ -211,9 +264,6 @@ class FileFacts(Fact, frozen=True):
     suppressions: tuple[Suppression, ...] = ()
     floors: tuple[FloorPart, ...] = ()
     exports: tuple[str, ...] = ()  # names that carry a version to other files
-    watched: tuple[str, ...] = ()  # the shared constants that its checks rest on
-    patched: tuple[str, ...] = ()  # names that this file replaces by a string
-    reassigned: tuple[str, ...] = ()  # attributes that this file assigns
     current_subject: str = ""  # what CURRENT_VERSION reads, if it is defined here
     stamp: Stamp | None = None
     old_namespaces: tuple[tuple[str, Span], ...] = ()

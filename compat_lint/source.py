@@ -3,10 +3,11 @@
 import io
 import re
 import zlib
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
+from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Language, Span
@@ -28,17 +29,18 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
+class Edit(NamedTuple):
+    """Replace the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str = ""
+
+
 class Source:
     def __init__(self, text: str, encoding: str = "utf-8") -> None:
         self.text = text
         self.encoding = encoding
-
-    @classmethod
-    def read(cls, path: Path) -> "Source":
-        try:
-            return cls.decode(path.read_bytes(), language_of(path.name))
-        except OSError as error:
-            raise UnreadableError(error.strerror or str(error)) from error
 
     @classmethod
     def decode(cls, data: bytes, language: Language | None) -> "Source":
@@ -107,14 +109,42 @@ class Source:
         start, end = self.offsets(span)
         return self.text[start:end]
 
-    def edited(self, edits: list[tuple[int, int, str]]) -> str:
-        """The text with ranges replaced. An edit inside another one is dropped."""
-        pieces, done = [], 0
+    def _in_order(self, edits: Iterable[Edit]) -> Iterable[tuple[int, str]]:
+        """The pieces of the edited text, each with its offset in this one."""
+        done = 0
         for start, end, new in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
             if start >= done:
-                pieces += [self.text[done:start], new]
+                yield from ((done, self.text[done:start]), (start, new))
             done = max(done, end)
-        return "".join([*pieces, self.text[done:]])
+        yield done, self.text[done:]
+
+    def edited(self, edits: Iterable[Edit]) -> str:
+        """The text with ranges replaced. An edit inside another one is dropped."""
+        return "".join(piece for _, piece in self._in_order(edits))
+
+    def edit_to(self, text: str) -> Edit:
+        """The one edit that turns this text into another."""
+        start = _shared(self.text, text)
+        same = _shared(self.text[start:][::-1], text[start:][::-1])
+        return Edit(start, len(self.text) - same, text[start : len(text) - same])
+
+    def origins(self, edits: Iterable[Edit]) -> list[int]:
+        """For each line of the edited text, the line of this one in which it ends."""
+        origins: list[int] = []
+        is_open = False
+        for offset, piece in self._in_order(edits):
+            if lines := split_lines(piece):
+                first = self.line_at(offset)
+                origins[len(origins) - is_open :] = range(first, first + len(lines))
+                is_open = not piece.endswith(("\n", "\r"))
+        return origins
+
+
+def _shared(one: str, other: str) -> int:
+    """The length of the beginning that two texts share."""
+    return bisect_left(
+        range(min(len(one), len(other))), True, key=lambda i: one[: i + 1] != other[: i + 1]
+    )
 
 
 def printable(text: str) -> str:

@@ -39,12 +39,14 @@ def test_each_layer_imports_only_those_before_it() -> None:
     ] == []
 
 
-def test_only_the_front_ends_the_evaluator_and_the_rewriter_see_syntax_trees() -> None:
-    assert {layer for layer, name in imports() if name.split(".")[0] in PARSERS} == {
-        "evaluate",
-        "frontends",
-        "rewrite",
-    }
+def test_the_model_the_rules_and_the_reports_see_no_syntax_tree() -> None:
+    seeing = {layer for layer, name in imports() if name.split(".")[0] in PARSERS}
+    assert seeing == {"evaluate", "index", "prove", "frontends", "fixes", "validate", "driver"}
+
+
+def test_the_validator_shares_no_code_with_the_fixes() -> None:
+    used = {name for layer, name in imports() if layer == "validate"}
+    assert [name for name in used if name.startswith(("compat_lint.fixes", "libcst"))] == []
 
 
 def test_a_cached_run_loads_no_parser(repo: Repo) -> None:

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from compat_lint.evaluate import machine
+from compat_lint.frontends.python import names
 from compat_lint.scan import analysis, pool
 from compat_lint.workspace import files
+from compat_lint.workspace.texts import Workspace
 from tests.harness import Repo
 
 FILES = {
@@ -99,3 +102,33 @@ def test_any_number_of_jobs(cached: Repo, monkeypatch: pytest.MonkeyPatch) -> No
     assert result(cached, "--no-cache", "--jobs", "3") == result(
         cached, "--no-cache", "--jobs", "1"
     )
+
+
+def chain(length: int) -> dict[str, str]:
+    """A flag that is passed on through many files, with a use in each."""
+    first = {"m0.py": 'import torch\nF = torch.__version__ >= "2.4"\n'}
+    return first | {f"m{n}.py": f"from m{n - 1} import F\nif F: pass\n" for n in range(1, length)}
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_any_way_to_start_a_process(empty: Repo, method: str) -> None:
+    script = (
+        f"import multiprocessing, sys; multiprocessing.set_start_method({method!r}); "
+        "from compat_lint import cli; from compat_lint.scan import pool; "
+        "pool.WORTH_PROCESSES = 0; cli.run(sys.argv[1:])"
+    )
+    alone = empty.add({**chain(120)}).run("check", "--min", "2.13", "--no-cache", "--jobs", "1")
+    command = [sys.executable, "-c", script, "check", "--min", "2.13", "--no-cache", "--jobs", "2"]
+    assert subprocess.check_output(command) == alone.data
+    assert alone.out.count("error[stale-branch]") == 120
+
+
+@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_NESTED_LOOKUPS"])
+def test_a_limit_is_met_at_the_same_place_whatever_was_read_before(
+    empty: Repo, monkeypatch: pytest.MonkeyPatch, limit: str
+) -> None:
+    monkeypatch.setattr(machine if limit == "MAX_STEPS" else names, limit, 20)
+    forwards = empty.add({**chain(30)}).findings("--no-cache")
+    monkeypatch.setattr(Workspace, "checked", property(lambda self: [*self.listing.files][::-1]))
+    assert empty.findings("--no-cache") == forwards
+    assert 0 < len(forwards) < 30

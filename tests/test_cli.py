@@ -65,7 +65,10 @@ def test_exit_codes(repo: Repo) -> None:
         ({"pyproject.toml": '[project]\ndependencies = ["torchvision>=2.13"]'}, False),
         ({"_compat.py": "MIN_SUPPORTED = (2, 13)\n"}, True),
         (
-            {"_compat/v.h": "#define X_MIN_SUPPORTED_MAJOR 2\n#define X_MIN_SUPPORTED_MINOR 13\n"},
+            {
+                "_compat/version.h": "#define X_MIN_SUPPORTED_MAJOR 2\n"
+                "#define X_MIN_SUPPORTED_MINOR 13\n"
+            },
             True,
         ),
     ],

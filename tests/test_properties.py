@@ -1,23 +1,24 @@
-"""The evaluator and the rewriter against real Python and the real preprocessor.
+"""The evaluator and the rewriter against real Python and real g++.
 
-PROGRAMS=10000 makes the long run.
+`python -m tests.long_run 100000` makes the long run.
 """
 
-import os
+from itertools import count, islice
+from pathlib import Path
 
 import pytest
 
 from compat_lint.config.settings import load
 from compat_lint.model.project import Project
-from compat_lint.scan.gather import gather
-from tests import generate
+from compat_lint.scan.gather import Scanner
+from tests import generate, long_run
+from tests.generate import projects, statements
 from tests.harness import INCLUDE, Repo
-from tests.oracle import cpp_behaviour, macros_for, preprocess, python_behaviour, run_python
+from tests.oracle import BROKEN, macros_for, preprocess, run_python
 
-PROGRAMS = int(os.environ.get("PROGRAMS", "200")) // 2  # of each language
-BATCH = min(PROGRAMS, 500)
-BATCHES = range(PROGRAMS // BATCH)
-FLOORS = ("--min", "2.13", "--min", "cuda=12.4")
+QUICK = {"py-project": 150, "py-nested": 40, "cpp-directives": 80, "cpp-statements": 120}
+# This share of the programs without a hazard must be rewritten, or doing nothing would pass.
+FAIR_SHARE = 0.5
 RELEASES = [
     (major, minor, patch)
     for major in (1, 2, 3, 4)
@@ -27,10 +28,15 @@ RELEASES = [
 SUFFIXES = {"release": "", "dev": ".dev7", "pre": "rc1", "local": "+cu130", "post": ".post2"}
 
 
+def quick_seeds(kind: str) -> list[int]:
+    """The first of the long run's seeds, so that it can repeat any failure."""
+    return list(islice((seed for seed in count() if generate.kind_of(seed) == kind), QUICK[kind]))
+
+
 def claims(repo: Repo, stage: str) -> dict[str, list[set[bool]]]:
     """For each file's one condition, the results that the evaluator allows on each release."""
     settings = load([repo.root])
-    project = Project(settings, *gather(settings), {})
+    project = Project(settings, Scanner(settings).gather(), {})
     space, found = project.logic.spaces["torch"], {}
     for chain in project.chains:
         if chain.file.path.startswith("case") and chain.site.kind != "value":
@@ -88,28 +94,30 @@ def test_evaluator_agrees_with_the_preprocessor(repo: Repo) -> None:
     )
 
 
-@pytest.mark.parametrize("batch", BATCHES)
-@pytest.mark.parametrize("language", ["python", "cpp"])
-def test_prune_keeps_behaviour(repo: Repo, language: str, batch: int) -> None:
-    seeds = range(batch * BATCH, (batch + 1) * BATCH)
-    if language == "python":
-        programs, behaviour = (
-            {f"case{s}.py": generate.Python(s).program() for s in seeds},
-            python_behaviour,
-        )
-    else:
-        programs, behaviour = (
-            {f"case{s}.cu": INCLUDE + generate.Cpp(s).block() for s in seeds},
-            cpp_behaviour,
-        )
-    assert (
-        repo.add({**programs, "helpers.py": generate.HELPERS})
-        .run("prune", *FLOORS, "--write", "--no-cache")
-        .code
-        == 0
-    )
-    changed = {path: text for path, text in programs.items() if repo.read(path) != text}
-    assert len(changed) >= BATCH // 5
-    for path, text in changed.items():
-        assert behaviour(repo.read(path)) == behaviour(text), path
-    assert repo.run("prune", *FLOORS, "--diff", "--no-cache").out == ""
+@pytest.mark.parametrize("kind", QUICK)
+def test_generated_programs_are_valid_and_repeatable(kind: str) -> None:
+    programs, again = ([generate.KINDS[kind](seed) for seed in quick_seeds(kind)] for _ in range(2))
+    assert programs == again
+    behaviours = long_run.ORACLES[kind].observe(programs)
+    assert behaviours == long_run.ORACLES[kind].observe(programs[::-1])[::-1]
+    for program, behaviour in zip(programs, behaviours, strict=True):
+        assert not any(text.startswith(BROKEN) for text in behaviour), program
+        # Only the nested programs may end in an exception, as when an assertion fails.
+        assert kind == "py-nested" or not any("raised" in text for text in behaviour), program
+
+
+@pytest.mark.parametrize(
+    ("kind", "hazards"), [("py-project", projects.HAZARDS), ("cpp-statements", statements.HAZARDS)]
+)
+def test_the_quick_run_has_every_hazard(kind: str, hazards: tuple[object, ...]) -> None:
+    seen = {name for seed in quick_seeds(kind) for name in generate.KINDS[kind](seed).hazards}
+    assert len(seen) == len(set(hazards))
+
+
+@pytest.mark.parametrize("kind", QUICK)
+def test_prune_keeps_behaviour(kind: str, tmp_path: Path) -> None:
+    outcomes = long_run.run_batch(kind, quick_seeds(kind)).outcomes
+    failures = [long_run.save(outcome, tmp_path) for outcome in outcomes if outcome.faults]
+    assert not failures, "\n".join(failures)
+    plain = [outcome.is_rewritten for outcome in outcomes if not outcome.before.hazards]
+    assert sum(plain) >= FAIR_SHARE * len(plain)

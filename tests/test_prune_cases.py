@@ -1,4 +1,4 @@
-"""Every case under fixtures/cases, through one harness."""
+"""Every case under fixtures/cases. After its `---`, a careful one has its report's entries."""
 
 import re
 import subprocess
@@ -45,8 +45,11 @@ def code_lines(text: str) -> list[str]:
     return [line for line in text.splitlines() if line.strip() and line not in prelude]
 
 
-def assert_result(kind: str, before: str, expected: str, pruned: str) -> None:
-    if kind != "careful":
+def assert_result(repo: Repo, kind: str, before: str, expected: str, pruned: str) -> None:
+    if kind == "careful":
+        items = repo.json("prune", *FLOORS)["items"]
+        assert [f"{i['line']} {i['action']}: {i['reason']}" for i in items] == expected.splitlines()
+    else:
         assert code_lines(pruned) == code_lines(before if kind == "keep" else expected)
     assert pruned.count("KEEP") == before.count("KEEP")
     assert "DROP" not in pruned
@@ -57,7 +60,7 @@ def assert_result(kind: str, before: str, expected: str, pruned: str) -> None:
 def test_python(repo: Repo, kind: str, before: str, after: str, newline: str) -> None:
     text = (PRELUDE + before).replace("\n", newline)
     pruned = prune_twice(repo, "demo/_compat/case.py", text)
-    assert_result(kind, before, after, pruned)
+    assert_result(repo, kind, before, after, pruned)
     assert pruned.count("\n") == pruned.count(newline)
     assert pruned == text or kind != "keep"
     assert python_behaviour(pruned) == python_behaviour(text)
@@ -68,7 +71,7 @@ def test_python(repo: Repo, kind: str, before: str, after: str, newline: str) ->
 def test_cpp(repo: Repo, kind: str, before: str, after: str, newline: str) -> None:
     text = (INCLUDE + before).replace("\n", newline)
     pruned = prune_twice(repo, "demo/csrc/_compat/case.cpp", text)
-    assert_result(kind, before, after, pruned)
+    assert_result(repo, kind, before, after, pruned)
     assert pruned.count("\n") == pruned.count(newline)
     assert pruned == text or kind != "keep"
     old, new = (version.replace(newline, "\n") for version in (text, pruned))

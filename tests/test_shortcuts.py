@@ -84,7 +84,7 @@ def test_a_large_file_with_a_fault_elsewhere_is_checked_but_not_pruned(empty: Re
     (item,) = empty.json("prune", "--min", "2.13")["items"]
     assert (item["action"], item["reason"]) == (
         "manual",
-        "line 3005 does not parse: invalid syntax",
+        "the file does not parse (a.py:3005)",
     )
 
 

@@ -14,10 +14,9 @@ import click
 from compat_lint import __version__
 from compat_lint.config.catalogue import SEVERITIES
 from compat_lint.errors import UserError, suggestion
+from compat_lint.limits import allow_deep_recursion
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-RECURSION_LIMIT = 4000
 
 
 class Format(click.Choice[str]):
@@ -219,7 +218,7 @@ def _expanded(args: Sequence[str]) -> Iterator[str]:
 
 def run(args: Sequence[str]) -> int:
     """The exit code of one command line."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+    allow_deep_recursion()
     try:
         code = cli.main(list(_expanded(args)), "compat-lint", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

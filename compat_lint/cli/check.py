@@ -11,7 +11,7 @@ from compat_lint.cli.request import Request, note, save
 from compat_lint.config.catalogue import SEVERITIES, known_rule
 from compat_lint.lint import baseline as baselines
 from compat_lint.lint.findings import Finding
-from compat_lint.lint.run import lint
+from compat_lint.lint.run import files_with_dead_code, lint
 from compat_lint.report import findings as human
 from compat_lint.report import machine
 from compat_lint.report.styled import counted
@@ -33,7 +33,7 @@ def run(
     **common: Any,
 ) -> int:
     chosen, skipped = _rules(select), _rules(ignore)
-    request = Request(**common)
+    request = Request(**common, proved=files_with_dead_code)
     project, options = request.project, request.settings.options
     selected = (chosen or set(options.select or SEVERITIES) - set(options.ignore)) - skipped
     if not request.chosen.isdisjoint(_governing_files(request)):
@@ -48,6 +48,7 @@ def run(
             f"note: no floor is declared for {names}, so nothing can be stale; "
             "set min-supported or pass --min"
         )
+    request.note_unowned_floors()
     findings = _less_baseline(findings, request, selected, baseline, update_baseline)
     forms: dict[str, Callable[[], Any]] = {"concise": partial(human.concise, findings, project)}
     forms |= {name: partial(form, findings, project) for name, form in machine.FORMATS.items()}

@@ -15,7 +15,7 @@ from compat_lint.cli.request import Request
 from compat_lint.cli.scaffold import scaffold_files
 from compat_lint.config import toml
 from compat_lint.errors import UserError
-from compat_lint.model.floors import LOWER_BOUND, dependency_on
+from compat_lint.model.floors import LOWER_BOUND
 from compat_lint.model.project import Project
 from compat_lint.report.styled import counted
 from compat_lint.versions import Version, show
@@ -25,7 +25,7 @@ REQUIREMENT_FILES = ("setup.py", "setup.cfg", "requirements.txt", "requirements/
 
 
 def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
-    project = Request([path], minimums).project
+    project = Request([path], minimums, proved=lambda _: ()).project
     counts = Counter(check.subject for check in project.checks)
     subjects = list(
         dict.fromkeys(
@@ -70,11 +70,11 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
 
 def _required(project: Project, subject: str) -> Version | None:
     """The lowest bound in the packaging files that are not floor sources."""
-    packages, bounds = project.settings.subjects[subject].packages, []
+    is_ours, bounds = project.settings.subjects[subject].is_named_by, []
     for file in (file for glob in REQUIREMENT_FILES for file in project.settings.root.glob(glob)):
         text = re.sub(r"#.*", "", file.read_text(encoding="utf-8-sig", errors="replace"))
         for requirement in re.findall(r"(?m)(?:^|[\"'])\s*([\w.-]+\s*[<>=~][^\"'\n;]*)", text):
-            if dependency_on(requirement, packages) and (bound := LOWER_BOUND.search(requirement)):
+            if is_ours(requirement) and (bound := LOWER_BOUND.search(requirement)):
                 bounds.append(versions.normal(versions.parse(bound[2]) or ()))
     return min(bounds, default=None)
 

@@ -8,14 +8,16 @@ from typing import Any
 
 from compat_lint.cli.request import Request, note, save
 from compat_lint.config.settings import repository_of
+from compat_lint.driver.leftovers import Leftover
+from compat_lint.driver.prune import Pruner
 from compat_lint.errors import UserError
-from compat_lint.fixes.leftovers import LineMap
-from compat_lint.fixes.prune import prune
+from compat_lint.fixes.floor import raised_value
 from compat_lint.model.project import Project
 from compat_lint.report import pruning, styled
 from compat_lint.report.styled import counted
 from compat_lint.versions import Version, show
 from compat_lint.workspace import writing
+from compat_lint.workspace.texts import Workspace
 
 
 def run(diff: bool, write: bool, **common: Any) -> int:
@@ -25,40 +27,49 @@ def run(diff: bool, write: bool, **common: Any) -> int:
         raise UserError("--diff prints a patch; save the report in another format with --output")
     request = Request(**common)
     request.note_unreadable()
+    request.note_unowned_floors()
     gc.enable()
     floors = _floors(request.project, is_changing=diff or write)
-    plan, workspace, order, raised, leftovers = prune(
-        request.project, floors, request.wants, raises_floor=request.is_whole
-    )
-    changes = list(writing.changes(workspace, order))
+    root, workspace = request.settings.root, request.project.workspace
+    pruner = Pruner(request.project, floors, request.wants, request.jobs)
+    pruned = pruner.run(raises_floor=request.is_whole)
+    changes = list(writing.changes(workspace))
     if write:
+        if request.output:
+            save(Path(request.output), "")  # if that fails, no file has changed yet
         writing.write(changes)
     else:
-        leftovers = list(map(LineMap(workspace).before, leftovers))
-    text = partial(pruning.text, plan, leftovers)
+        pruned = pruned._replace(leftovers=[_on_disk(workspace, left) for left in pruned.leftovers])
+    text = partial(pruning.text, root, pruned)
     forms: dict[str, Callable[[], Any]] = {
-        "json": partial(pruning.as_json, plan, leftovers),
-        "markdown": partial(pruning.as_markdown, plan, leftovers),
+        "json": partial(pruning.as_json, root, pruned),
+        "markdown": partial(pruning.as_markdown, root, pruned),
     }
     if not diff:
         request.emit(text, forms)
     else:
-        _print_patch(changes, request.settings.root)
+        _print_patch(changes, root)
         if request.output:
             save(
                 Path(request.output),
                 forms[request.form]() if request.form in forms else styled.plain(text()),
             )
-        note(styled.plain(pruning.what_needs_a_person(plan, leftovers)).rstrip())
+        note(styled.plain(pruning.what_needs_a_person(root, pruned)).rstrip())
     if write:
         note(f"Changed {counted(len(changes), 'file')}.")
-        for declared in raised:
-            note(f"Raised {declared.label} to {declared.subject} {show(floors[declared.subject])}.")
+        for declared in pruned.raised:
+            floor = show(raised_value(request.project, declared) or ())
+            note(f"Raised {declared.label} to {declared.subject} {floor}.")
         if request.project.minimums and not request.is_whole:
             note("note: the declared floor stays, since only part of the project was pruned")
     elif changes and not diff:
         note("No file was changed. --diff shows the change, and --write makes it.")
     return 0
+
+
+def _on_disk(workspace: Workspace, leftover: Leftover) -> Leftover:
+    sites = tuple((path, workspace.origin(path, line)) for path, line in leftover.sites)
+    return leftover._replace(line=workspace.origin(leftover.path, leftover.line), sites=sites)
 
 
 def _print_patch(changes: list[writing.Change], root: Path) -> None:
@@ -70,6 +81,8 @@ def _print_patch(changes: list[writing.Change], root: Path) -> None:
 
 def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:
     floors = dict(project.floor_of)
+    for nested in project.nested:
+        note(f"note: {nested.folder} has settings of its own, so its own floors apply there")
     for subject in project.floor_of:
         floor, ceiling = project.window(subject)
         if subject not in project.minimums and project.floors.disagree(subject):
@@ -83,6 +96,6 @@ def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:
             if is_changing:
                 raise UserError(f"{problem}; add it to the matrix first")
             note(f"note: {problem}")
-    if not floors:
+    if not (floors or project.nested):
         raise UserError("no floor is declared; pass --min, as in `compat-lint prune --min 2.13`")
     return floors

@@ -10,11 +10,12 @@ from typing import Any
 
 from compat_lint.config import settings as settings_file
 from compat_lint.errors import UserError, suggestion
+from compat_lint.facts import FileFacts
 from compat_lint.model.project import Project
 from compat_lint.report import styled
 from compat_lint.report.context import shown
 from compat_lint.report.styled import Line
-from compat_lint.scan.gather import Progress, gather
+from compat_lint.scan.gather import Progress, Scanner
 from compat_lint.versions import Version
 
 PATIENCE_SECONDS = 0.7
@@ -90,7 +91,9 @@ class Request:
         config: str | None = None,
         no_cache: bool = False,
         jobs: int | None = None,
+        proved: Callable[[Project], Iterable[FileFacts]] = lambda project: project.files.values(),
     ) -> None:
+        """`proved` picks the files whose proofs are needed, which costs a search for patches."""
         self.form = form
         self.output = output
         self.jobs = jobs or _cores()
@@ -98,9 +101,15 @@ class Request:
         absolute = [existing(path) for path in paths or ["."]]
         self.settings = settings_file.load(absolute, existing(config) if config else None)
         self.chosen = {self.settings.relative(path) for path in absolute}
-        with _progress_bar() as progress:
-            inventory = gather(self.settings, self.jobs, not no_cache, progress)
-        self.project = Project(self.settings, *inventory, floors, released_only)
+        with (
+            _progress_bar() as progress,
+            Scanner(self.settings, self.jobs, not no_cache, progress) as scanner,
+        ):
+            self.project = Project(self.settings, scanner.gather(), floors, released_only)
+            inventory = scanner.with_patches(self.project.inventory, proved(self.project))
+            scanner.save()
+        if inventory.patches:
+            self.project = self.project.after(inventory)
 
     @property
     def is_whole(self) -> bool:
@@ -117,6 +126,14 @@ class Request:
                 line, reason = file.unreadable
                 note(
                     f"warning: {shown(self.settings.root, file.path)}:{line} was not read: {reason}"
+                )
+
+    def note_unowned_floors(self) -> None:
+        for declared in self.project.floors.unowned:
+            if self.wants(declared.path):
+                note(
+                    f"note: {declared.label} is no subject's floor: "
+                    "it is neither compared with a version nor defined beside one"
                 )
 
     def emit(

@@ -16,6 +16,8 @@ from compat_lint.config.subjects import Subject
 from compat_lint.errors import UserError, suggestion
 from compat_lint.versions import Version
 
+SETTINGS_FILES = ("compat-lint.toml", "pyproject.toml")
+
 
 class StampOptions(toml.Section, frozen=True):
     macro: str = ""
@@ -79,6 +81,28 @@ class Settings:
         given = self.options.min_supported
         pairs = given.items() if isinstance(given, dict) else [("", given)]
         return {name: read_version(text, "min-supported") for name, text in pairs}
+
+    @cached_property
+    def dependencies(self) -> list[str]:
+        """The requirements under `[project]` in pyproject.toml."""
+        file = self.root / "pyproject.toml"
+        project = toml.read(file).get("project") if file.is_file() else None
+        listed = project.get("dependencies") if isinstance(project, dict) else None
+        return (
+            [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
+        )
+
+    @cached_property
+    def installed(self) -> frozenset[str]:
+        """The subjects whose package is there wherever the project runs."""
+        required = [text for text in self.dependencies if ";" not in text]
+        return frozenset(
+            name
+            for name, subject in self.subjects.items()
+            if subject.assume_installed
+            or name in self.options.always_present
+            or any(map(subject.is_named_by, required))
+        )
 
     @cached_property
     def in_compat(self) -> Callable[[str], bool]:
@@ -149,12 +173,24 @@ def load(paths: Sequence[Path], config: Path | None = None) -> Settings:
     start = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
     folders = [start, *start.parents]
     for folder in folders:
-        for file in (folder / "compat-lint.toml", folder / "pyproject.toml"):
-            if file.is_file() and (table := _table_in(file)) is not None:
-                return _given(folder, config) if config else Settings(folder, file, table)
+        if found := _found_in(folder):
+            return _given(folder, config) if config else Settings(folder, *found)
     here = Path.cwd()
     root = repository_of(start) or (here if here in folders else start)
     return _given(root, config) if config else Settings(root)
+
+
+def own(folder: Path) -> Settings | None:
+    """The settings that make a folder the root of a project, if it has any."""
+    found = _found_in(folder)
+    return Settings(folder, *found) if found else None
+
+
+def _found_in(folder: Path) -> tuple[Path, object] | None:
+    for file in (folder / name for name in SETTINGS_FILES):
+        if file.is_file() and (table := _table_in(file)) is not None:
+            return file, table
+    return None
 
 
 def _given(root: Path, config: Path) -> Settings:

@@ -28,8 +28,11 @@ class Subject(toml.Section, frozen=True):
     builds: tuple[Build, ...] = ()
     placeholder: str = ""
     header: str = ""
+    headers: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - msgspec copies the default
+    assume_installed: bool = False
+    absent: dict[str, str] = {}  # noqa: RUF012
     optional: tuple[tuple[str, ...], ...] = ()
-    only_in: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - msgspec copies the default
+    only_in: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     guards: tuple[str, ...] = ()
     python: dict[str, str] = {}  # noqa: RUF012
     cpp: dict[str, str] = {}  # noqa: RUF012
@@ -40,6 +43,10 @@ class Subject(toml.Section, frozen=True):
     def stages(self) -> tuple[str, ...]:
         """The kinds of build that one release number can have."""
         return ("release", *self.builds, *(("placeholder",) if self.placeholder else ()))
+
+    def is_named_by(self, requirement: str) -> bool:
+        name = re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0]
+        return re.sub(r"[-_.]+", "-", name).lower() in self.packages
 
     def group_of(self, symbol: str) -> int | None:
         """Which group of symbols, present or absent together, this one belongs to."""

@@ -11,7 +11,16 @@ from packaging.version import Version as Parsed
 
 from compat_lint import versions
 from compat_lint.config.subjects import Subject, weights
-from compat_lint.evaluate.events import Lossy, Named, Number, Outcome, Slip, Wrong
+from compat_lint.evaluate.events import (
+    BUILD_WORD,
+    Lossy,
+    Named,
+    Number,
+    Outcome,
+    Slip,
+    Tested,
+    Wrong,
+)
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -24,6 +33,7 @@ from compat_lint.evaluate.values import (
     truth,
     unpack,
 )
+from compat_lint.refusals import Obstacle
 from compat_lint.versions import Version
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -79,6 +89,8 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
         op, left, right = MIRRORED[op], right, left
     if left.kind != Kind.VERSION:
         if left.known and right.known and dict not in (type(left.data), type(right.data)):
+            note_tested(machine, left)
+            note_tested(machine, right)
             return strongest((left, right)).holding(_apply(op, left.data, right.data))
         mark, other = (left, right) if left.kind >= right.kind else (right, left)
         return mark.holding(Unknown.ANY) if other.known or other.kind else UNKNOWN
@@ -95,6 +107,8 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
         return _with_no_release(op, left, right, is_placeholder=True)  # a mark for "no version"
     can_be_missing = subject.placeholder or subject.optional
     if constant is None or (can_be_missing and len(constant) > 1 and not any(constant)):
+        if isinstance(right.data, str):
+            machine.note(BUILD_WORD)
         return _with_no_release(op, left, right, constant is not None)
     result = None
     if left.known:
@@ -104,6 +118,11 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
     return _outcome(machine, left, result)
 
 
+def note_tested(machine: Machine, val: Val) -> None:
+    if not val.kind and type(val.data) in (int, str, tuple):
+        machine.note(Tested(repr(val.data)))
+
+
 def _outcome(machine: Machine, version: Val, result: bool | None) -> Val:
     machine.note(Outcome(machine.place(), result))
     return Val(Unknown.ANY if result is None else result, version.subject, Kind.TEST)
@@ -111,7 +130,7 @@ def _outcome(machine: Machine, version: Val, result: bool | None) -> Val:
 
 def _with_unknown(machine: Machine, version: Val, other: Val) -> Val:
     if isinstance(other.data, Ref):
-        machine.doubt("it is compared with a value from outside the project")
+        machine.refuse(Obstacle.UNKNOWN, other.data.name)
     machine.note(Outcome(machine.place(), None, is_general=not other.kind))
     return Val(Unknown.ANY, version.subject, Kind.GENERAL)
 
@@ -181,7 +200,7 @@ def _observe(
         part in (wanted, 0) for part, wanted in zip(seen[2:], probe[2:], strict=False)
     )
     if not (seen and is_prefix) and machine.state.stage == "release" and not how:
-        machine.doubt("the version is rearranged before it is compared")
+        machine.refuse(Obstacle.REARRANGED, "rearranged")
     machine.note(Named(constant, _is_fuzzy(other, len(probe))))
 
 
@@ -295,6 +314,7 @@ def match_text(
     result = bool(matches(version.data, needle.data)) if is_text else None
     constants = list(filter(None, map(release_in, needles)))
     if not constants:
+        machine.note(BUILD_WORD)
         is_decided = result is not None and {n.strip(".+") for n in needles} <= BUILD_WORDS
         return Val(result) if is_decided else UNKNOWN
     if machine.subjects[version.subject].placeholder and not any(map(any, constants)):

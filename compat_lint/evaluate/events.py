@@ -1,8 +1,12 @@
 """What an evaluation notices on its way, besides its result."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
-from compat_lint.facts import Link, Place
+from msgspec import Struct
+
+from compat_lint.facts import Place
+from compat_lint.refusals import Refusal
 from compat_lint.versions import Version
 
 
@@ -13,6 +17,7 @@ class State(NamedTuple):
     version: Version
     stage: str = "release"
     absent: frozenset[int] = frozenset()
+    spelling: int = 0  # which of the suffixes of that kind of build
 
 
 class Read(NamedTuple):
@@ -65,26 +70,63 @@ class Slip(NamedTuple):
     place: Place | None
 
 
-class Premise(NamedTuple):
-    """A shared name that has nothing to do with the version was taken at its value."""
+class Effect(Struct, frozen=True):
+    """Running the code does something besides giving a result."""
+
+    refusal: Refusal
+
+
+class Needs(Struct, frozen=True):
+    """Running the code imports a package, or asks for its metadata."""
+
+    package: str
+    where: tuple[str, int]
+
+
+class Vouched(Struct, frozen=True):
+    """A helper was taken at its word: for its truth, and with its subject installed."""
+
+    helper: str
+    subject: str
+
+
+class Used(Struct, frozen=True):
+    """A function from outside the project was taken to do what it is known for."""
 
     name: str
 
 
-class Doubt(NamedTuple):
-    reason: str
+class Absence(Struct, frozen=True):
+    """The code asks whether a subject's version is None."""
+
+    subject: str
+    where: tuple[str, int]
+
+
+class Unknowable(Struct, frozen=True):
+    """Something was read whose value is known only at run time."""
+
+    name: str
+    where: tuple[str, int]
+
+
+class Tested(Struct, frozen=True):
+    """A plain value decided something without meeting the version."""
+
+    text: str
 
 
 class Mark(NamedTuple):
     name: str
 
 
-Event = Read | Named | Number | Outcome | Lossy | Wrong | Slip | Premise | Doubt | Mark | Link
+Event = Hashable
 Trace = dict[Event, None]  # a set that keeps its order
 
-EFFECT = Mark("side effect")
 EXHAUSTED = Mark("ran out of steps")
-LOOKUP = Mark("asks for package metadata")
 SKIP = Mark("skips a test")
 FLOOR = Mark("names the floor")
 OPERATOR = Mark("the caller chose the operator")
+BUILD_WORD = Mark("looks for a word in the suffix")
+UNFOLLOWED = Mark("passed over a call that a new word could make worth following")
+FRESH = Mark("asks the subject itself, and not a definition that ran at import")

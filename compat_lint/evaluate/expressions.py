@@ -2,27 +2,29 @@
 
 import ast
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Generic, TypeVar
 
 from compat_lint.evaluate import library, operators, text
 from compat_lint.evaluate.comparisons import compare
+from compat_lint.evaluate.events import Absence
 from compat_lint.evaluate.machine import Machine
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
     Kind,
     RaisedError,
+    Ref,
     Unknown,
     Val,
     bounded,
-    each,
     pack,
     part_of,
     strongest,
     union,
     unpack,
 )
+from compat_lint.refusals import Obstacle
 
 Frame = TypeVar("Frame")
 
@@ -41,13 +43,45 @@ def _handler(kind: str) -> str:
     return f"on_{kind.lower()}"
 
 
+def spelling(node: ast.AST) -> str:
+    """The start of a node's code, to name it in a message."""
+    known = vars(node)
+    if "spelling" not in known:
+        known["spelling"] = (
+            ast.unparse(node).partition("\n")[0][:60] if "lineno" in known else "..."
+        )
+    return str(known["spelling"])
+
+
+def _is_outside(val: Val) -> bool:
+    return type(val.data) is Ref and not library.is_known(val.data.name)
+
+
+def gives_a_boolean(node: ast.expr) -> bool:
+    """Other comparisons may give a tensor."""
+    match node:
+        case ast.UnaryOp(ast.Not()) | ast.Compare(
+            _, [ast.Eq() | ast.NotEq()], [ast.Constant(str())]
+        ):
+            return True
+        case ast.Compare(ops=ops):
+            return all(isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn) for op in ops)
+    return False
+
+
 class Expressions(Machine, Generic[Frame]):
     """Operators and literals. A front end adds names, and whatever else its language has."""
 
     def evaluate(self, node: ast.expr, frame: Frame) -> Alts:
         self.step()
         method = getattr(self, _handler(type(node).__name__), None)
-        return method(node, frame) if method else (UNKNOWN,)
+        return method(node, frame) if method else self.passed_over(node)
+
+    def passed_over(self, node: ast.AST) -> Alts:
+        """Code that is not evaluated can do anything."""
+        self.risks += 1
+        self.effect(spelling(node))
+        return (UNKNOWN,)
 
     def comparing(self, node: ast.expr, frame: Frame) -> None:
         """Called before a comparison, for front ends that keep track of its place."""
@@ -69,7 +103,9 @@ class Expressions(Machine, Generic[Frame]):
                 for val in self.evaluate(operand, frame):
                     decided = library.decide(self, val)
                     goes_on |= decided is not stop
-                    if decided is None:
+                    if decided is None and self.state and gives_a_boolean(operand):
+                        results.append(val.holding(stop))
+                    elif decided is None:
                         results.append(val.holding(Unknown.TRUTHY if stop else Unknown.FALSY))
                     elif decided is stop:
                         results.append(val)
@@ -79,6 +115,8 @@ class Expressions(Machine, Generic[Frame]):
         except RaisedError:
             if not results:
                 raise
+            self.effect(spelling(node), Obstacle.MAY_RAISE)
+            self.risks += 1
         return union(results)
 
     def on_unaryop(self, node: ast.UnaryOp, frame: Frame) -> Alts:
@@ -89,7 +127,7 @@ class Expressions(Machine, Generic[Frame]):
                 return (operators.arithmetic(self, "sub", Val(0), val),)
             return (val if isinstance(node.op, ast.UAdd) else part_of(val),)
 
-        return each(apply, [self.evaluate(node.operand, frame)])
+        return self.each(apply, [self.evaluate(node.operand, frame)])
 
     def negated(self, val: Val) -> Val:
         decided = library.decide(self, val)
@@ -99,22 +137,26 @@ class Expressions(Machine, Generic[Frame]):
     def on_binop(self, node: ast.BinOp, frame: Frame) -> Alts:
         name = ARITHMETIC[type(node.op)]
         operands = [self.evaluate(node.left, frame), self.evaluate(node.right, frame)]
-        return each(lambda a, b: (operators.arithmetic(self, name, a, b),), operands)
+        return self.each(lambda a, b: (operators.arithmetic(self, name, a, b),), operands)
 
     def on_ifexp(self, node: ast.IfExp, frame: Frame) -> Alts:
         test = self.evaluate(node.test, frame)
         arms = tuple(Val(node.body if way else node.orelse) for way in sorted(self.truths(test)))
-        return self.chosen_by(test, each(lambda arm: self.evaluate(arm.data, frame), [arms]))
+        return self.chosen_by(test, self.each(lambda arm: self.evaluate(arm.data, frame), [arms]))
 
     def on_compare(self, node: ast.Compare, frame: Frame) -> Alts:
         left = self.evaluate(node.left, frame)
+        if self.state and len(node.ops) == 1:  # nearly every probe comes this way
+            operands = [left, self.evaluate(node.comparators[0], frame)]
+            self.comparing(node, frame)
+            return self.each(partial(self._compare, node.ops[0]), operands)
         failed: list[Val] = []
         results: Alts = ()
         for op, operand in zip(node.ops, node.comparators, strict=True):
             right = self.evaluate(operand, frame)
             self.comparing(node, frame)
             failed += [val.holding(False) for val in results if val.data is not True]
-            results = each(lambda a, b, op=op: self._compare(op, a, b), [left, right])
+            results = self.each(lambda a, b, op=op: self._compare(op, a, b), [left, right])
             if True not in self.truths(results):
                 break
             left = right
@@ -144,6 +186,8 @@ class Expressions(Machine, Generic[Frame]):
             results = library.membership(self, left, right)
         else:
             results = (operators.identical(left, right),)
+            if (mark := strongest((left, right))).kind == Kind.VERSION:
+                self.note(Absence(mark.subject, self.where()))
         return results if isinstance(op, ast.In | ast.Is) else tuple(map(self.negated, results))
 
     def spread(self, nodes: Sequence[ast.expr], frame: Frame) -> tuple[list[Alts], bool]:
@@ -162,14 +206,14 @@ class Expressions(Machine, Generic[Frame]):
     def on_tuple(self, node: ast.Tuple | ast.List | ast.Set, frame: Frame) -> Alts:
         container = {ast.Tuple: tuple, ast.List: list, ast.Set: set}[type(node)]
         operands, is_complete = self.spread(node.elts, frame)
-        packed = each(lambda *vals: (pack(container, vals),), operands)
+        packed = self.each(lambda *vals: (pack(container, vals),), operands)
         return packed if is_complete else (part_of(strongest(packed)),)
 
     on_list = on_set = on_tuple
 
     def on_dict(self, node: ast.Dict, frame: Frame) -> Alts:
         if None in node.keys:
-            return (UNKNOWN,)
+            return self.passed_over(node)
         keys, values = (
             self.spread(list(filter(None, n)), frame)[0] for n in (node.keys, node.values)
         )
@@ -186,16 +230,23 @@ class Expressions(Machine, Generic[Frame]):
             return (Val(slice(*[val.data for val in vals])) if is_plain else UNKNOWN,)
 
         bounds = [bound or ast.Constant(None) for bound in (node.lower, node.upper, node.step)]
-        return each(build, self.spread(bounds, frame)[0])
+        return self.each(build, self.spread(bounds, frame)[0])
 
     def on_subscript(self, node: ast.Subscript, frame: Frame) -> Alts:
         operands = [self.evaluate(node.value, frame), self.evaluate(node.slice, frame)]
-        return each(lambda val, index: (operators.subscript(self, val, index),), operands)
+        is_shape = isinstance(node.value, ast.Attribute) and node.value.attr == "shape"
+        if not is_shape and any(val is UNKNOWN or _is_outside(val) for val in operands[0]):
+            self.effect(spelling(node), Obstacle.MAY_RAISE)  # or it may fill a defaultdict
+        return self.each(lambda val, index: (operators.subscript(self, val, index),), operands)
 
     def on_joinedstr(self, node: ast.JoinedStr, frame: Frame) -> Alts:
-        return each(lambda *vals: (text.concatenate(vals),), self.spread(node.values, frame)[0])
+        return self.each(
+            lambda *vals: (text.concatenate(vals),), self.spread(node.values, frame)[0]
+        )
 
     def on_formattedvalue(self, node: ast.FormattedValue, frame: Frame) -> Alts:
         alts = self.evaluate(node.value, frame)
+        if node.format_spec:
+            self.evaluate(node.format_spec, frame)
         is_plain = node.format_spec is None and node.conversion in (-1, ord("s"))
         return alts if is_plain else (part_of(strongest(alts)),)

@@ -1,4 +1,4 @@
-"""The functions from outside the project that the interpreter knows, and a guess at the rest."""
+"""The functions from outside the project that the interpreter knows, by their qualified names."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from packaging.version import Version as Parsed
 
 from compat_lint.evaluate import requirements, text
-from compat_lint.evaluate.comparisons import compare, contains, release_in
-from compat_lint.evaluate.events import EFFECT, LOOKUP, OPERATOR, SKIP, Outcome
+from compat_lint.evaluate.comparisons import compare, contains, note_tested
+from compat_lint.evaluate.events import OPERATOR, SKIP, Needs
 from compat_lint.evaluate.loose import Loose
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
 from compat_lint.evaluate.operators import MAX_ITEMS, subscript
@@ -29,6 +29,7 @@ from compat_lint.evaluate.values import (
     unpack,
 )
 from compat_lint.facts import SiteKind
+from compat_lint.refusals import Obstacle
 
 VERSION_FIELDS = frozenset((
     "major", "minor", "micro", "patch", "release", "base_version", "public", "version",
@@ -45,24 +46,32 @@ SKIPS: dict[str, SiteKind] = {
 }
 
 _PARSER = re.compile(r"packaging\.version\.(parse|Version)$|\.parse_version$|\.StrictVersion$")
+# Those of the names above and below that are known to be what they sound like.
+_SURE = re.compile(
+    r"((pkg_resources|setuptools|torch|pip)\.((_vendor|extern)\.)?)?packaging\."
+    r"(version\.(parse|Version)|specifiers\.SpecifierSet)|pkg_resources\.parse_version"
+    r"|(distutils|setuptools\._distutils)\.version\.LooseVersion|looseversion\.LooseVersion"
+    r"|torch\.torch_version\.(TorchVersion|Version)"
+)
 _METADATA = re.compile(r"importlib[._]metadata\.version")
 _DISTRIBUTION = re.compile(r"importlib[._]metadata\.distribution|pkg_resources\.get_distribution")
-_QUERY = re.compile(
-    r"_*(is|has)(_\w+|attr|instance|subclass|file|dir)|get(attr|env)?|find_spec|exists|callable"
-    r"|len|type|which|device_count|get_device_\w+|current_device|system|machine|\w+_available"
-    r"|dim|size|numel|keys|values|items|lower|upper|strip|startswith|endswith"
+_KNOWN = re.compile(
+    r"(re|operator|functools|itertools|typing|builtins|packaging|distutils)(\..*)?"
+    r"|importlib[._]metadata(\.\w+)?|pkg_resources\.(packaging.*|get_distribution)"
 )
-_COMPARER = re.compile(r"(?i)^(op|test|operat\w+|comp\w*|cmp)$|at_least|newer|older")
-_NOT_A_HELPER = re.compile(
-    r"(Error|Exception|Warning|Requirement)$|^(print|format|join|append|add|skip\w*|log\w*|warn\w*"
-    r"|info|debug|error|assert\w+|\w*install\w*|run|str|patch|object|setattr|get|dict|dumps)$"
-)
+
+
+def is_known(name: str) -> bool:
+    """Whether a dotted name is one of the functions here, or a module on the way to one."""
+    return bool(_KNOWN.fullmatch(name) or _SURE.fullmatch(name))
 
 
 def decide(machine: Machine, val: Val) -> bool | None:
     """The truth of a value. Testing a number from the version is comparing it with zero."""
     if val.kind == Kind.VERSION and type(val.data) is int:
         return truth(compare(machine, "!=", val, Val(0)))
+    if type(val.data) is int:
+        note_tested(machine, val)
     return truth(val)
 
 
@@ -77,7 +86,9 @@ def attribute(machine: Machine, val: Val, name: str) -> Val:
             return part_of(mark)
         if not hasattr(data, name):
             raise RaisedError
-        return mark.holding(getattr(data, name))
+        field = getattr(data, name)
+        is_serial = name in ("pre", "post", "dev") and field is not None  # any number, in truth
+        return UNKNOWN if is_serial else mark.holding(field)
     if data is None:
         raise RaisedError
     return Val(Bound(Val(Ref(f"method.{name}")), [val], {}))
@@ -93,6 +104,8 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
     if module == "method":
         return _method(machine, last, args, keywords)
     if module == "re" and last in text.REGEX_FUNCTIONS:
+        if keywords:
+            machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}` with keywords")
         return (text.regex(machine, last, args),)
     if name == "re.compile" and len(args) == 1:
         return (first.holding(Pattern(first)),)
@@ -100,14 +113,18 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
         machine.note(OPERATOR)
         return (compare(machine, op, *args),)
     if _PARSER.search(name) or last in ("TorchVersion", "LooseVersion"):
+        if not _SURE.fullmatch(name):
+            machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}`")
         return (parse(last, first),)
     if _METADATA.fullmatch(name) or _DISTRIBUTION.fullmatch(name):
         machine.risks += 1
-        machine.note(LOOKUP)
+        machine.note(Needs(str(first.data) if first.known else "a package", machine.where()))
         subject = requirements.package_named(machine, first.data)
         version = machine.read(subject, subject.name, "text") if subject else UNKNOWN
         return (version if last == "version" else Val(Distribution(version)),)
     if last == "SpecifierSet" and isinstance(first.data, str):
+        if keywords or args[1:] or not _SURE.fullmatch(name):
+            machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}`")
         return (Val(requirements.Specifier(requirements.clauses_in(first.data) or ())),)
     if name == "functools.partial" and args:
         return (Val(Bound(first, args[1:], keywords)),)
@@ -151,19 +168,21 @@ def _builtin(
     first = args[0] if args else Val(())
     is_known = all(arg.known for arg in args)
     items = unpack(first)
+    if name in (*CONTAINERS, "any", "all", "zip", "enumerate", "min", "max", "sum", "sorted"):
+        machine.iterates(*args)
     match name:
         case "bool":
             result = decide(machine, first)
             kind = Kind.PRESENCE if first.kind == Kind.VERSION else first.kind
             return Val(Unknown.ANY if result is None else result, first.subject, kind)
-        case "str" | "int" | "float" if args:
+        case "str" | "int" | "float" if args and not keywords:
             mark = first._replace(lossy="a float") if name == "float" and first.kind else first
             return mark.holding(text.run(TYPES[name], args, {}) if is_known else Unknown.ANY)
         case "tuple" | "list" | "set" | "frozenset":
             return part_of(first) if items is None else pack(CONTAINERS[name], items)
         case "len":
             if first.kind and isinstance(first.data, str):
-                machine.doubt("it depends on the length of the version's text")
+                machine.refuse(Obstacle.LOSSY, "the length of its text")
             return UNKNOWN if items is None else Val(len(items))
         case "isinstance" if len(args) == 2:
             return _is_instance(first, args[1])
@@ -239,6 +258,8 @@ def _method(
         rows = [pack(tuple, [Val(key), Val(value)]) for key, value in data.items()]
         columns = {"keys": list(map(Val, data)), "values": list(map(Val, data.values()))}
         return (pack(list, columns.get(name, rows)),)
+    if isinstance(data, set | frozenset) and name == "union" and all(arg.known for arg in rest):
+        return (Val(text.run(data.union, rest, {})),)
     if isinstance(data, str | re.Match) or receiver.kind == Kind.VERSION:
         return (text.method(machine, name, args, keywords),)
     return None
@@ -246,42 +267,10 @@ def _method(
 
 def membership(machine: Machine, item: Val, container: Val) -> Alts:
     if not isinstance(container.data, requirements.Specifier):
+        machine.iterates(container)
         return (contains(machine, item, container),)
     if item.kind != Kind.VERSION:
         return (UNKNOWN,)
     results = requirements.satisfies(machine, item, container.data.clauses)
     is_nightly = machine.state and machine.state.stage in ("dev", "pre")
     return (*results, results[0].holding(False)) if is_nightly else results
-
-
-def guess(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, Val]) -> Alts:
-    """A call that cannot be followed. It may still parse the version, or compare it."""
-    last = name.rpartition(".")[2]
-    is_text_method = name.startswith("method.") and last in text.CUTTERS | text.QUESTIONS
-    if not (is_text_method or _QUERY.fullmatch(last)):
-        machine.note(EFFECT)
-    if last in ("skip", "SkipTest", "skipTest"):
-        machine.note(SKIP)
-    machine.risks += 1
-    given = [*args, *keywords.values()]
-    version = strongest(given)
-    is_helper = not _NOT_A_HELPER.search(last)
-    if version.kind != Kind.VERSION:
-        return (is_helper and requirements.call_helper(machine, last, "", given)) or (UNKNOWN,)
-    others = [val for val in given if not val.kind and not requirements.operator_in(val)]
-    if (
-        len(args) == len(given) == 2
-        and is_helper
-        and others == [UNKNOWN]
-        and _COMPARER.search(last)
-    ):
-        machine.note(Outcome(machine.place(), None, is_general=True))
-        return (Val(Unknown.ANY, version.subject, Kind.GENERAL),)
-    releases = [val for val in others if type(val.data) is not int and release_in(val.data)]
-    if is_helper and len(releases) == len(others) == 1 and not last[:1].isupper():
-        machine.note(Outcome(machine.place(), None))
-        return (Val(Unknown.ANY, version.subject, Kind.TEST),)
-    is_parser = is_helper and len(args) == 1 and args[0].kind
-    if is_parser or last in ("get", "getenv") or re.search(r"(?i)version|parse", last):
-        return (part_of(version),)
-    return (UNKNOWN,)

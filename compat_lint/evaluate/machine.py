@@ -1,6 +1,10 @@
 """The state of an evaluation: the probe, the trace and the budget."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import product
+from math import prod
+from types import UnionType
 from typing import NamedTuple
 
 from packaging.version import Version as Parsed
@@ -8,13 +12,33 @@ from packaging.version import Version as Parsed
 from compat_lint import versions
 from compat_lint.config import subjects
 from compat_lint.config.subjects import Subject
-from compat_lint.evaluate.events import Doubt, Event, Read, State, Trace
-from compat_lint.evaluate.values import BudgetError, Items, Kind, Symbol, Val, pack
+from compat_lint.evaluate.events import Effect, Event, Read, State, Trace, Unknowable
+from compat_lint.evaluate.values import (
+    MAX_ALTERNATIVES,
+    Alts,
+    BudgetError,
+    Items,
+    Kind,
+    RaisedError,
+    Symbol,
+    Unknown,
+    Val,
+    blurred,
+    pack,
+    union,
+)
 from compat_lint.facts import Place
+from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.versions import PART_NAMES, Version
 
 MAX_STEPS = 20_000
-SUFFIXES = {"dev": ".dev20260101", "pre": "a0+git1a2b3c4", "local": "+cpu", "post": ".post1"}
+# The first spelling of each is enough, unless the code looks for words such as "git".
+SUFFIXES = {
+    "dev": (".dev20260101", ".dev20260101+git1a2b3c4"),
+    "pre": ("a0+git1a2b3c4", "rc1"),
+    "local": ("+cpu", "+git1a2b3c4"),
+    "post": (".post1",),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -57,8 +81,54 @@ class Machine:
     def note(self, event: Event) -> None:
         self.trace[event] = None
 
-    def doubt(self, reason: str) -> None:
-        self.trace[Doubt(reason)] = None
+    def forget(self, kinds: type | UnionType, since: int = 0) -> None:
+        """Drop the events of some kinds, after the first `since`."""
+        events = enumerate(self.trace)
+        self.trace = {e: None for index, e in events if index < since or not isinstance(e, kinds)}
+
+    def refuse(self, obstacle: Obstacle, name: str = "") -> None:
+        """The result is good enough for a finding, but not for an edit."""
+        self.note(Refusal(obstacle, name, *self.where()))
+
+    def effect(self, name: str, obstacle: Obstacle = Obstacle.EFFECT) -> None:
+        self.note(Effect(Refusal(obstacle, name, *self.where())))
+
+    def unknowable(self, name: str) -> None:
+        """What is unknown may also be missing, or of a type that makes the next step raise."""
+        self.risks += 1
+        self.note(Unknowable(name, self.where()))
+
+    def iterates(self, *vals: Val) -> None:
+        if any(val.data is Unknown.ANY and not val.kind for val in vals):
+            self.effect("a loop over an unknown value")  # which uses up an iterator
+
+    def each(self, function: Callable[..., Alts], operands: Sequence[Alts]) -> Alts:
+        """Apply a function to every combination. Those that raise are dropped, unless all do."""
+        if len(operands) == 1 and len(operands[0]) == 1:
+            return function(operands[0][0])
+        count = prod(map(len, operands))
+        if count == 1:
+            return function(*[alts[0] for alts in operands])
+        if count > MAX_ALTERNATIVES:
+            return function(*[alts[0] if len(alts) == 1 else blurred(alts) for alts in operands])
+        results: list[Val] = []
+        for combination in product(*operands):
+            try:
+                results += function(*combination)
+            except RaisedError:
+                self.dropped(next((repr(v.data) for v in reversed(combination) if v.known), "it"))
+        if not results:
+            raise RaisedError
+        return union(results)
+
+    def dropped(self, name: str) -> None:
+        """One of the ways that the code can go raises, and the others are followed."""
+        self.risks += 1
+        self.effect(name, Obstacle.UNUSABLE)
+
+    def where(self) -> tuple[str, int]:
+        """The file and line of the code that is running, where the front end knows them."""
+        return "", 0
 
     def place(self) -> Place | None:
         """Where the current comparison is written, if that is not in the check itself."""
@@ -77,10 +147,10 @@ class Machine:
         if state is None or state.subject != subject.name:
             return Val(Symbol(symbol, form), subject.name, Kind.VERSION)
         if state.absent and subject.group_of(symbol) in state.absent:
-            return Val(absent)
+            return Val(subject.absent.get(symbol, absent))
         if state.stage == "placeholder":
             return Val(_spelt(form, versions.parse(subject.placeholder) or (), ""))
-        data = _spelt(form, state.version, SUFFIXES.get(state.stage, ""))
+        data = _spelt(form, state.version, SUFFIXES.get(state.stage, ("",))[state.spelling])
         return Val(data, subject.name, Kind.VERSION)
 
     def specialised(self, val: Val) -> Val | None:

@@ -20,6 +20,7 @@ from compat_lint.evaluate.values import (
     strongest,
     unpack,
 )
+from compat_lint.refusals import Obstacle
 
 MAX_ITEMS = 1000
 
@@ -68,7 +69,7 @@ def arithmetic(machine: Machine, name: str, left: Val, right: Val) -> Val:
         fits = len(ours) + len(theirs) <= MAX_ITEMS
         return pack(list if container is list else tuple, [*ours, *theirs]) if fits else UNKNOWN
     if mark.kind == Kind.VERSION and name in ("mod", "and_", "xor"):
-        machine.doubt("it is computed with `%` or a mask")
+        machine.refuse(Obstacle.REARRANGED, "put through `%` or a mask")
     if not (left.known and right.known):
         is_mixed = any(not (val.known or val.kind) for val in (left, right))
         is_padding = mark.kind == Kind.VERSION and name == "add"

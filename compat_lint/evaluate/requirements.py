@@ -8,13 +8,15 @@ from packaging.version import InvalidVersion
 from compat_lint import versions
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate.comparisons import OPERATORS, release_in
-from compat_lint.evaluate.events import Named, Outcome
+from compat_lint.evaluate.events import Named, Outcome, Vouched
 from compat_lint.evaluate.machine import Machine, parsed
 from compat_lint.evaluate.values import Alts, Kind, Opaque, Ref, Unknown, Val, union
+from compat_lint.refusals import Obstacle
 
 OPERATOR_NAMES = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 Clause = tuple[str, str]
 
+_ONLY_ITS_TRUTH = {True: Unknown.TRUTHY, False: Unknown.FALSY}
 _CLAUSE = re.compile(r"\s*([<>]=?|[=!~]=)\s*(\d{1,6}(?:\.\d{1,6})*[\w.+]*?)(\.\*)?\s*", re.ASCII)
 _REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*([<>=!~].*)")
 
@@ -99,14 +101,16 @@ def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) 
         return None
     is_one_bound = len(bounds) == 1 or all(type(bound.data) is int for bound in bounds)
     if not meaning:
-        machine.doubt(f"what {name} means is a guess; the `helpers` setting can say")
+        machine.refuse(Obstacle.GUESSED, name)
     elif (others and (bounds or clauses)) or (bounds and clauses):
-        machine.doubt(f"{name} has arguments that the `helpers` setting does not explain")
+        machine.refuse(Obstacle.UNEXPLAINED, name)
+    machine.note(Vouched(name, subject.name))
     if not clauses and op and bounds and (is_one_bound or not meaning):
         given = bounds if is_one_bound else bounds[:1]
         numbers = [number for bound in given for number in release_in(bound.data) or ()]
         clauses = [(op, versions.dotted(numbers))]
-    return satisfies(machine, machine.read(subject, subject.name, "text"), clauses)
+    results = satisfies(machine, machine.read(subject, subject.name, "text"), clauses)
+    return tuple(val.holding(_ONLY_ITS_TRUTH.get(val.data, val.data)) for val in results)
 
 
 def _names_a_package(val: Val) -> bool:
@@ -125,5 +129,5 @@ def call_range(machine: Machine, args: Sequence[Val]) -> Alts | None:
     if not all(isinstance(text, str) and "." in text and release_in(text) for text in texts):
         return None
     clauses = [(op, arg.data) for op, arg in zip((">=", "<"), args[1:], strict=False) if arg.data]
-    machine.doubt("what the decorator does is for a person to judge")
+    machine.refuse(Obstacle.DECORATOR)
     return satisfies(machine, machine.read(subject, subject.name, "text"), clauses)

@@ -5,36 +5,34 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from math import prod
 
-import msgspec
-
 from compat_lint import versions
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import faults
 from compat_lint.evaluate.comparisons import ONE_DIGIT
 from compat_lint.evaluate.events import (
-    EFFECT,
+    BUILD_WORD,
     FLOOR,
-    LOOKUP,
-    Doubt,
+    Effect,
     Lossy,
     Named,
     Number,
     Outcome,
-    Premise,
     Read,
     State,
     Trace,
 )
 from compat_lint.evaluate.library import decide
-from compat_lint.evaluate.machine import Machine
+from compat_lint.evaluate.machine import SUFFIXES, Machine
 from compat_lint.evaluate.values import (
     Alts,
     BudgetError,
     Kind,
     RaisedError,
+    Unknown,
     UnreachedError,
 )
-from compat_lint.facts import Link, Table, Test
+from compat_lint.facts import Link, Proof, Table, Test
+from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.versions import Version
 
 MAX_PROBES = 6000
@@ -42,8 +40,6 @@ MAX_TOTAL_STEPS = 1_000_000
 # A value for each part that no other part, and no packing of them, can be mistaken for.
 DISTINCT_PARTS = (37, 41, 43, 47)
 
-TOO_LONG = "evaluating it takes too many steps"
-UNSURE = str.maketrans("TF", "tf")
 
 Axes = tuple[tuple[int, ...], ...]
 
@@ -67,14 +63,23 @@ class Prober:
                 self.letters[state] = self._letter_of(self.run())
             except RaisedError as error:
                 self.letters[state] = "-" if isinstance(error, UnreachedError) else "E"
+                self.machine.forget(Effect)  # the letter says that it raises
             self.events |= self.machine.trace
             self.steps += self.machine.steps
             if self.steps > MAX_TOTAL_STEPS:
                 raise BudgetError
+            if BUILD_WORD in self.machine.trace and not state.spelling:
+                spellings = range(len(SUFFIXES.get(state.stage, ("",))))
+                letters = [self.letter(state._replace(spelling=index)) for index in spellings]
+                if len(set(letters)) > 1:
+                    self.letters[state] = "E" if "E" in letters else letters[0].lower()
         return self.letters[state]
 
     def _letter_of(self, alts: Alts) -> str:
-        self.is_boolean &= all(type(val.data) is bool or not val.known for val in alts)
+        self.is_boolean &= all(
+            type(val.data) is bool or (val.data is Unknown.ANY and val.kind >= Kind.TEST)
+            for val in alts
+        )
         truths = [decide(self.machine, val) for val in alts]
         if len(set(truths)) == 1 and truths[0] is not None:
             return "T" if truths[0] else "F"
@@ -114,8 +119,8 @@ class Prober:
             points[0] = points[0] - {0} | {1}
         return tuple(tuple(sorted(part for part in axis if part >= 0)) for axis in points)
 
-    def table(self) -> tuple[Table, str]:
-        """The table, and the reason to doubt it if there is one."""
+    def table(self) -> Table:
+        """The table. If it may be wrong between the probes, a refusal joins the events."""
         axes: Axes = ()
         cells = ""
         while axes != (grown := self.axes()):
@@ -127,10 +132,9 @@ class Prober:
             probes = {v: self.letter(State(self.subject.name, v)) for v in distinct}
             if axes == self.axes():
                 cells = "".join(self._cells(axes))
-        doubt = self._doubt(axes, probes)
-        return Table(
-            self.subject.name, axes, self.groups(), cells.translate(UNSURE) if doubt else cells
-        ), doubt
+        if refusal := self._between(axes, probes):
+            self.events = {refusal: None, **self.events}
+        return Table(self.subject.name, axes, self.groups(), cells)
 
     def groups(self) -> tuple[int, ...]:
         symbols = (event.symbol for event in self.events if type(event) is Read)
@@ -166,22 +170,19 @@ class Prober:
                 row += [self.letter(State(name, version, stage, absent)) for version in series]
         return row
 
-    def _doubt(self, axes: Axes, probes: dict[Version, str]) -> str:
+    def _between(self, axes: Axes, probes: dict[Version, str]) -> Refusal | None:
         for constant, encoding in list(self.numbers()):
             if encoding == ONE_DIGIT[: len(axes)]:
                 self.events[Lossy("one digit a part", ">=", divmod(constant, 10), None)] = None
         for event in self.events:
             if type(event) is Lossy:
-                return f"the version is compared as {event.how}"
-            if type(event) is Doubt:
-                return event.reason
-        if EFFECT in self.events:
-            return "its helper may raise or have side effects; the `helpers` setting can say"
+                where = (event.place.path, event.place.span.line) if event.place else ()
+                return Refusal(Obstacle.LOSSY, event.how, *where)
         if any(encoding is None for _, encoding in self.numbers()) or any(
             letter != probes[_cell_of(version, axes)] for version, letter in probes.items()
         ):
-            return "its result may change between the versions that were probed"
-        return ""
+            return Refusal(Obstacle.BETWEEN_PROBES)
+        return None
 
 
 def _decoded(number: int, encoding: tuple[int, ...]) -> Version:
@@ -210,40 +211,39 @@ def _links(events: Iterable[object]) -> tuple[Link, ...]:
 
 
 def tabulate(
-    machine: Machine, subject: str, run: Callable[[], Alts], *, is_presence: bool = False
+    machine: Machine,
+    subject: str,
+    run: Callable[[], Alts],
+    prove: Callable[[Trace], Proof | Refusal],
+    *,
+    is_presence: bool = False,
 ) -> Test:
-    """The facts of a test. The machine's trace must be that of a run without a state."""
+    """The facts of a test. The machine's trace must be that of a run without a state.
+
+    `prove` is given all that the probes noticed.
+    """
     overview = machine.trace
     outcomes = [event for event in overview if type(event) is Outcome]
     prober = Prober(machine, machine.subjects[subject], run)
     try:
-        table, doubt = prober.table()
+        table = prober.table()
     except (BudgetError, RecursionError):
-        table, doubt = None, TOO_LONG
+        table = None
     symbols = {event.symbol: None for event in overview if type(event) is Read}
     lossy = [event for event in prober.events if type(event) is Lossy]
     return Test(
         subject,
+        prove(prober.events) if table else Refusal(Obstacle.TOO_LONG),
         table,
-        doubt,
         is_presence=is_presence or bool(table and _tests_only_presence(table)),
         is_boolean=prober.is_boolean,
         is_lossy=bool(lossy),
         is_general=any(outcome.is_general for outcome in outcomes),
-        looks_up=LOOKUP in overview,
         names_floor=FLOOR in overview,
         intended=faults.intended(
             lossy, {c for c, fit in prober.numbers() if not (fit and fit[0] == 1)}
         ),
         via=(*_links(overview), *(Link(symbol, "", (0, 0)) for symbol in symbols)),
-        premises=tuple(sorted(e.name for e in overview | prober.events if type(e) is Premise)),
         origin=next((outcome.place for outcome in reversed(outcomes)), None),
         faults=tuple(faults.found(prober.events, table)),
     )
-
-
-def doubted(test: Test, doubt: str) -> Test:
-    table = test.table and msgspec.structs.replace(
-        test.table, cells=test.table.cells.translate(UNSURE)
-    )
-    return msgspec.structs.replace(test, table=table, doubt=doubt)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from compat_lint.evaluate.comparisons import BUILD_WORDS, match_text, release_in
-from compat_lint.evaluate.events import Lossy, Named, Outcome
+from compat_lint.evaluate.events import BUILD_WORD, Lossy, Named, Outcome
 from compat_lint.evaluate.machine import Machine
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -19,6 +19,7 @@ from compat_lint.evaluate.values import (
     strongest,
     unpack,
 )
+from compat_lint.refusals import Obstacle
 
 MAX_TEXT = 10_000
 CUTTERS = frozenset((
@@ -66,6 +67,9 @@ def method(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str,
         if receiver.kind == Kind.VERSION:
             return match_text(machine, receiver, rest[0], getattr(str, name))
     elif name not in CUTTERS | QUESTIONS:
+        if not isinstance(receiver.data, str):
+            machine.effect(f".{name}()")
+            machine.refuse(Obstacle.NOT_INTERPRETED, f"`.{name}()`")
         return UNKNOWN
     mark = receiver if name in CUTTERS else UNKNOWN
     if not all(val.known for val in (*args, *keywords.values())):
@@ -75,7 +79,9 @@ def method(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str,
     if receiver.kind:
         texts = [arg.data for arg in rest if isinstance(arg.data, str)]
         if any(release_in(text) and len(text) < 10 for text in texts):
-            machine.doubt("its text is cut at digits")
+            machine.refuse(Obstacle.REARRANGED, "cut at digits")
+        if any(re.search("[a-z]", text) for text in texts):
+            machine.note(BUILD_WORD)
         if name == "replace" and texts == [".", ""]:
             mark = mark._replace(lossy="joined digits")
         if name in QUESTIONS and not {text.strip(".+-") for text in texts} <= BUILD_WORDS:
@@ -113,6 +119,8 @@ def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
     numbers = re.search(r"(?<![a-z])\d+(\.\d+)*", literals)
     words = set(re.findall(r"[a-z]+\d?", literals))
     mark = text
+    if text.kind and words:
+        machine.note(BUILD_WORD)
     if text.kind == Kind.VERSION and numbers and name in ("match", "search", "fullmatch"):
         constant = release_in(numbers[0]) or (0,)
         machine.note(Lossy("a pattern", "in", constant, machine.place()))
@@ -122,7 +130,7 @@ def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
     elif text.kind and not words <= BUILD_WORDS and not re.match(r"[\^(v?]*(P<\w+>)?\\d", pattern):
         return part_of(text) if name in ("split", "sub") else UNKNOWN
     elif text.kind and (numbers or re.search(r"\[[^\]]*(?<!0-)[1-9]|\\d(?![+*])", pattern)):
-        machine.doubt("a pattern picks single digits from it")
+        machine.refuse(Obstacle.REARRANGED, "searched for single digits")
     is_quick = len(str(text.data)) <= 64 and len(re.findall(r"[*+{]", pattern)) <= 8
     if not all(arg.known for arg in args) or not is_quick or _SLOW.search(pattern):
         return mark.holding(Unknown.ANY)

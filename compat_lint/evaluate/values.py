@@ -1,9 +1,7 @@
 """The values of the interpreter: concrete or unknown, and marked where they carry a version."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, IntEnum
-from itertools import product
-from math import prod
 from typing import Any, NamedTuple
 
 MAX_ALTERNATIVES = 16
@@ -162,26 +160,6 @@ def union(vals: Iterable[Val]) -> Alts:
     if len(alts) > 1:
         alts = tuple({_identity(val): val for val in alts}.values())
     return alts if len(alts) <= MAX_ALTERNATIVES else (blurred(alts),)
-
-
-def each(function: Callable[..., Alts], operands: Sequence[Alts]) -> Alts:
-    """Apply a function to every combination. Those that raise are dropped, unless all do."""
-    if len(operands) == 1 and len(operands[0]) == 1:
-        return function(operands[0][0])
-    count = prod(map(len, operands))
-    if count == 1:
-        return function(*[alts[0] for alts in operands])
-    if count > MAX_ALTERNATIVES:
-        return function(*[alts[0] if len(alts) == 1 else blurred(alts) for alts in operands])
-    results: list[Val] = []
-    for combination in product(*operands):
-        try:
-            results += function(*combination)
-        except RaisedError:
-            continue
-    if not results:
-        raise RaisedError
-    return union(results)
 
 
 def pack(container: type, vals: Sequence[Val]) -> Val:

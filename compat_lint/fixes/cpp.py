@@ -1,16 +1,21 @@
 """Rewrite C++ by cutting ranges out of its text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
 
-from compat_lint.errors import UnreadableError
 from compat_lint.facts import Cond, Span
-from compat_lint.fixes.workspace import Workspace
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.model.reduction import BlockedError, Cut, Rest
-from compat_lint.source import Source
+from compat_lint.index.cpp.includes import is_standard
+from compat_lint.index.cpp.search import MacroSearch
+from compat_lint.model.reduction import Cut, Rest
+from compat_lint.prove.cpp.statements import Neighbours
+from compat_lint.refusals import Obstacle, RefusedError
+from compat_lint.source import Edit, Source, language_of
 
-Edit = tuple[int, int, str]
+Change = tuple[int, int, str]  # the fields of an edit
 
 _PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
 _UNSEEN = re.compile(r"(?m)^[ \t]*(%:|#[ \t]*[a-z]+\\\r?\n[a-z])|\*\\\r?\n/|/\\\r?\n[*/]")
@@ -20,28 +25,12 @@ _DECLARES_NOTHING = re.compile(
 )
 
 
-def rewrite(workspace: Workspace, path: str, cuts: Iterable[Cut], comments: list[Span]) -> str:
-    source = workspace.before(path)
-    if odd := _UNSEEN.search(source.text):
-        line = source.line_at(odd.end())
-        raise BlockedError(f"line {line} has a digraph or a line splice that may hide a directive")
-    editor = Editor(workspace, path, comments)
-    edits = [edit for cut in cuts for edit in editor.site(cut)]
-    edits += editor.comments()
-    text = source.edited(edits)
-    try:
-        Scan(Source(text))
-    except UnreadableError as error:
-        raise BlockedError(f"the result would not balance: {error}") from error
-    return text
-
-
-class Editor:
-    def __init__(self, workspace: Workspace, path: str, doomed: list[Span]) -> None:
-        """`doomed` are the lines of comments that go."""
-        self.workspace = workspace
-        self.source = source = workspace.before(path)
-        self.doomed = [source.offsets(span) for span in doomed]
+class CppEditor:
+    def __init__(self, path: str, source: Source, macros: MacroSearch) -> None:
+        self.path = path
+        self.source = source
+        self.macros = macros
+        self.doomed: list[tuple[int, int]] = []
         self.text = source.text
         self.scan = Scan(source)
         is_header = path.endswith(".h")
@@ -50,7 +39,43 @@ class Editor:
             not is_header or bool(re.search(marks, self.scan.code))
         )
 
-    def site(self, cut: Cut) -> Iterator[Edit]:
+    def prove(self, cut: Cut) -> None:
+        """Raise unless the code around a cut is known well enough to make it."""
+        if hidden := self._hidden_directive:
+            raise RefusedError(
+                Obstacle.HIDDEN_DIRECTIVE, "", self.path, self.source.line_at(hidden.end())
+            )
+        neighbours, kept = Neighbours(self.scan, self.macros.bodies_of), set(map(id, cut.leaves()))
+        operands = (leaf for cond in cut.site.conds() if cond.parts for leaf in cond.leaves())
+        for leaf in (leaf for leaf in operands if not leaf.test):
+            start, end = self.source.offsets(leaf.span)
+            neighbours.require_enclosed(self.scan.code[start:end])
+            if cut.site.kind != "directive" and id(leaf) not in kept:
+                neighbours.require_plain_names(start, end)
+        if cut.site.kind == "if":
+            neighbours.prove(*self.source.offsets(cut.site.span))
+            for arm in cut.site.arms:
+                neighbours.require_one_statement(self.source.offsets(arm.body or arm.head)[0])
+            for dead in cut.dead():
+                neighbours.require_balanced(*self.source.offsets(dead))
+            if (
+                cut.drops_tail
+                and "return"
+                not in self.source.slice(cut.site.arms[max(cut.kept)].body or cut.site.span)
+                and "return" in self.source.slice(cut.site.tail or cut.site.span)
+            ):
+                raise RefusedError(Obstacle.ONLY_RETURN)
+
+    @cached_property
+    def _hidden_directive(self) -> re.Match[str] | None:
+        return _UNSEEN.search(self.text)
+
+    def edits(self, cuts: Iterable[Cut], comments: Sequence[Span]) -> list[Edit]:
+        """`comments` are the lines of comments that go too."""
+        self.doomed = [self.source.offsets(span) for span in comments]
+        return [Edit(*change) for change in (*chain(*map(self.site, cuts)), *self.comments())]
+
+    def site(self, cut: Cut) -> Iterator[Change]:
         for rest in filter(None, cut.kept.values()):
             yield from self._condition(rest)
         if cut.site.kind == "directive":
@@ -61,19 +86,37 @@ class Editor:
     def _range(self, cond: Cond) -> tuple[int, int]:
         return self.source.offsets(cond.outer or cond.span)
 
-    def _apart(self, start: int, end: int, new: str) -> Edit:
+    def _apart(self, start: int, end: int, new: str) -> Change:
         """A replacement that does not run into the word before it."""
         return start, end, f" {new}" if re.match(r"\w", self.text[start - 1]) else new
 
-    def _condition(self, rest: Rest) -> Iterator[Edit]:
+    def _literal(self, value: bool, offset: int) -> str:
+        """A comparison is a `bool`, which matters wherever its type can be seen."""
+        directives = self.scan.directives
+        index = bisect_right(directives, offset, key=lambda entry: entry[0].start)
+        directive = directives[index - 1][0] if index else None
+        if not directive or directive.end <= offset:
+            return (
+                str(value).lower()
+                if self.has_bool
+                else f"({value:d} == 1)"
+                if self.path.endswith(".h")
+                else f"{value:d}"
+            )
+        name = re.split(r"\W", directive.text)[0]
+        if directive.keyword != "define" or not self.macros.is_used_in_code(name):
+            return f"{value:d}"
+        return (
+            str(value).lower()
+            if self.has_bool and not self.path.endswith(".h")
+            else f"({value:d} == 1)"
+        )
+
+    def _condition(self, rest: Rest) -> Iterator[Change]:
         cond = rest.cond
         start, end = self._range(cond)
         if rest.value is not None:
-            line = self.scan.code[self.scan.code.rfind("\n", 0, start) + 1 : start]
-            is_word = self.has_bool and not line.lstrip().startswith("#")
-            yield self._apart(
-                start, end, str(rest.value).lower() if is_word else str(int(rest.value))
-            )
+            yield self._apart(start, end, self._literal(rest.value, start))
         if not rest.parts:
             return
         kept = dict(rest.parts)
@@ -92,7 +135,7 @@ class Editor:
         for part in kept.values():
             yield from self._condition(part)
 
-    def _directives(self, cut: Cut) -> Iterator[Edit]:
+    def _directives(self, cut: Cut) -> Iterator[Change]:
         arms, starts = cut.site.arms, self.source.starts
         first, end = self.source.offsets(cut.site.span)
         bodies = [starts[arm.head.end_line] for arm in arms]
@@ -123,7 +166,7 @@ class Editor:
                 yield keyword.end(), keyword.end() + len("el"), ""
         yield from self._outdated_label(cut, heads[-1], end)
 
-    def _outdated_label(self, cut: Cut, start: int, end: int) -> Iterator[Edit]:
+    def _outdated_label(self, cut: Cut, start: int, end: int) -> Iterator[Change]:
         """The comment after `#else` or `#endif`, if it repeats a test that is gone."""
         left = set(map(id, cut.leaves()))
         leaves = (leaf for cond in cut.site.conds() for leaf in cond.leaves())
@@ -138,7 +181,7 @@ class Editor:
         if label and any(test in "".join(label[0].split()) for test in gone):
             yield *label.span(), ""
 
-    def _whole_lines(self, start: int, end: int) -> Edit:
+    def _whole_lines(self, start: int, end: int) -> Change:
         """Remove a range; with its lines if it fills them, and one of two blank lines that meet."""
         source = self.source
         first, last = source.line_at(start), source.line_at(end - 1)
@@ -152,7 +195,7 @@ class Editor:
         last += is_between_blanks and last < source.line_count
         return source.starts[first - 1], source.starts[last], ""
 
-    def _statement(self, cut: Cut) -> Iterator[Edit]:
+    def _statement(self, cut: Cut) -> Iterator[Change]:
         arms, offsets = cut.site.arms, self.source.offsets
         start, end = offsets(cut.site.span)
         heads = [offsets(arm.head)[0] for arm in arms]
@@ -187,14 +230,14 @@ class Editor:
             and not any(start <= doomed < end for doomed, _ in self.doomed)
         )
 
-    def _after_arm(self, start: int, end: int) -> Edit:
+    def _after_arm(self, start: int, end: int) -> Change:
         """Remove what follows the last arm that stays, except a comment on that arm's line."""
         if not (comment := _TRAILING.match(self.text, start, end)):
             return start, end, ""
         is_line_done = re.compile(r"[ \t]*([\r\n]|//|\Z)").match(self.text, end)
         return comment.start(1) if is_line_done else comment.end(), end, ""
 
-    def _unwrapped(self, start: int, opening: int, closing: int, notes: str) -> Iterator[Edit]:
+    def _unwrapped(self, start: int, opening: int, closing: int, notes: str) -> Iterator[Change]:
         """A block keeps its braces unless it plainly declares nothing."""
         inner = self.text[opening + 1 : closing - 1]
         code = self.scan.code[opening + 1 : closing - 1]
@@ -217,17 +260,30 @@ class Editor:
 
     def _declares_nothing(self, code: str) -> bool:
         """What looks like a call may be a macro that declares a guard."""
-        calls = re.findall(r"(?:^|;)\s*(\w+)\s*\(", code)
+        calls = re.findall(r"(?:^|;)\s*(\w+)\s*[(;]", code)
+        spelt = (
+            self.text[d.argument : d.end].split()[0]
+            for d, _ in self.scan.directives
+            if d.keyword == "include" and d.text
+        )
+        is_unknown = not all(
+            is_standard(name)
+            or "torch/" in name
+            or (name[0] == '"' and language_of(name.strip('"')))
+            for name in spelt
+        )
         return not _DECLARES_NOTHING.sub("", code).strip() and not any(
-            name.encode() in self.workspace.macros for name in calls
+            (is_unknown and name not in ("return", "break", "continue"))
+            or self.macros.bodies_of(name)
+            for name in calls
         )
 
-    def comments(self) -> Iterator[Edit]:
+    def comments(self) -> Iterator[Change]:
         """Remove the doomed lines. A block comment goes whole once nothing else is in it."""
         ranges: list[tuple[int, int]] = []
         for start, end in self.scan.comments if self.doomed else ():
             own = [(a, b) for a, b in self.doomed if start <= a < end]
-            rest = Source(self.text[start:end]).edited([(a - start, b - start, "") for a, b in own])
+            rest = Source(self.text[start:end]).edited([Edit(a - start, b - start) for a, b in own])
             if own and not rest.strip("/*!< \t\r\n"):
                 own = [(start, end)]
             for a, b in own:

@@ -1,53 +1,63 @@
 """Write a new floor to the places that declare it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import tomlkit
+from packaging.requirements import InvalidRequirement, Requirement
 
 from compat_lint import versions
-from compat_lint.fixes.workspace import Workspace
-from compat_lint.model.floors import LOWER_BOUND, Declared, dependency_on, matrix_line
-from compat_lint.source import split_lines
+from compat_lint.config.subjects import Subject
+from compat_lint.model.floors import LOWER_BOUND, Declared, matrix_line
+from compat_lint.model.project import Project
+from compat_lint.source import Edit, split_lines
 from compat_lint.versions import Version
 
+_BOUND = re.compile(rf"{LOWER_BOUND.pattern}(?:\.?(?:a|b|rc|dev|post)\d*)*")
 
-def raise_floors(workspace: Workspace) -> Iterator[Declared]:
-    """Give each place that was raised. No floor is ever lowered."""
-    project = workspace.project
-    for declared in project.floors.declared:
-        floor = project.minimums.get(declared.subject)
-        is_fixed_width = declared.kind in ("constant", "macros", "matrix")
-        if floor and is_fixed_width:
-            floor = versions.padded(floor, len(declared.version))
-        if not floor or versions.normal(floor) <= versions.normal(declared.version):
+
+def raised_value(project: Project, declared: Declared) -> Version | None:
+    """The floor that a place should declare, in the precision that it has. None is ever lowered."""
+    floor = project.minimums.get(declared.subject)
+    if floor and declared.kind in ("constant", "macros", "matrix"):
+        floor = versions.padded(floor, len(declared.version))
+    return floor if floor and versions.normal(floor) > versions.normal(declared.version) else None
+
+
+def raise_floors(project: Project, places: Iterable[Declared]) -> Iterator[Declared]:
+    """Edit the workspace, and give each place that now declares the new floor."""
+    workspace = project.workspace
+    for declared in places:
+        if not (floor := raised_value(project, declared)):
             continue
-        text = workspace.text(declared.path)
+        source = (
+            workspace.source(declared.path)
+            if declared.path in workspace.drafts
+            else project.analysed(declared.path)
+        )
+        subject = project.settings.subjects[declared.subject]
         if declared.kind == "matrix":
-            text = _matrix(text, floor)
+            text = _matrix(source.text, floor)
         elif declared.kind == "setting":
-            text = _setting(text, declared.subject, floor)
+            text = _setting(source.text, declared.subject, floor)
         elif declared.kind == "dependency":
-            text = _dependency(text, project.settings.subjects[declared.subject].packages, floor)
+            text = _dependencies(source.text, subject, floor)
         else:
             values = [floor] if declared.kind == "constant" else [(part,) for part in floor]
-            for part, value in zip(declared.parts, values, strict=True):
-                text = _constant(
-                    text, part.name, workspace.before(declared.path).slice(part.span), value
-                )
-        if text != workspace.text(declared.path):
-            workspace.texts[declared.path] = text
+            text = source.edited(
+                Edit(*source.offsets(part.span), _numbers(source.slice(part.span), value))
+                for part, value in zip(declared.parts, values, strict=True)
+            )
+        if text != source.text:
+            workspace.edit(declared.path, source, text)
             yield declared
 
 
-def _constant(text: str, name: str, old: str, parts: Version) -> str:
+def _numbers(old: str, parts: Version) -> str:
+    """A constant that does not spell every part itself, as `(MAJOR, 12)`, stays as it is."""
     numbers = iter(parts)
-    new = re.sub(r"\b\d+", lambda match: str(next(numbers, match[0])), old)
-    pattern = (
-        rf"(?m)^([ \t]*(?:#\s*define[\s\\]+{name}\b[\s\\(]*|{name}\b[^=\n"
-        rf"]*=[\s\\(]*?)){re.escape(old)}"
-    )
-    return re.sub(pattern, lambda match: match[1] + new, text)
+    new, count = re.subn(r"\b\d+", lambda match: str(next(numbers, match[0])), old)
+    return new if count == len(parts) else old
 
 
 def _matrix(text: str, floor: Version) -> str:
@@ -82,26 +92,53 @@ def _setting(text: str, subject: str, floor: Version) -> str:
     return tomlkit.dumps(document)
 
 
-def _dependency(text: str, packages: tuple[str, ...], floor: Version) -> str:
+def raised_requirement(requirement: str, floor: Version) -> str | None:
+    """With its lower bound raised and its upper end kept. None if it excludes the floor."""
+
     def raised(bound: re.Match[str]) -> str:
         old = versions.parse(bound[2]) or ()
         if versions.normal(old) >= versions.normal(floor):
             return bound[0]
-        operator = bound[0].removesuffix(bound[2]).replace(">", ">=" if bound[1] == ">" else ">")
-        return operator + versions.dotted(
-            versions.padded(floor, max(len(old), len(versions.normal(floor))))
+        new = versions.dotted(versions.padded(floor, max(len(old), len(versions.normal(floor)))))
+        if bound[1] == "==":  # with a wildcard, since it admits the floor
+            return f">={new},{bound[0]}"
+        if bound[1] == "~=" and len(versions.normal(floor)) > len(old):
+            return f">={new},<{versions.dotted(versions.successor(old[:-1]))}"
+        return (
+            bound.string[bound.start() : bound.start(2)].replace(
+                bound[1], "~=" if bound[1] == "~=" else ">="
+            )
+            + new
         )
 
+    name, separator, marker = requirement.partition(";")
+    if "@" in name:  # a URL
+        return requirement
+    new = _BOUND.sub(raised, name) + separator + marker
+    try:
+        admits = all(
+            Requirement(text).specifier.contains(versions.dotted(floor))
+            for text in (requirement, new)
+        )
+    except InvalidRequirement:
+        return None
+    is_above = any(
+        versions.normal(versions.parse(b[2]) or ()) >= versions.normal(floor)
+        for b in _BOUND.finditer(name)
+    )
+    return requirement if is_above else new if admits else None
+
+
+def _dependencies(text: str, subject: Subject, floor: Version) -> str:
     document = tomlkit.parse(text)
     listed = document.get("project", {})["dependencies"]
     for index, requirement in enumerate(listed):
-        if dependency_on(requirement, packages):
-            name, separator, marker = requirement.partition(";")
-            new = LOWER_BOUND.sub(raised, name, count=1) + separator + marker
-            if any(
-                versions.normal(versions.parse(cap) or ()) <= versions.normal(floor)
-                for cap in re.findall(r"<\s*([\d.]+)", name)
-            ):
-                return text  # nothing would satisfy it
-            listed[index] = tomlkit.string(new, literal=requirement.as_string().startswith("'"))
+        is_ours = isinstance(requirement, str) and subject.is_named_by(requirement)
+        if is_ours and (new := raised_requirement(listed[index].unwrap(), floor)) not in (
+            None,
+            requirement,
+        ):
+            listed[index] = tomlkit.string(
+                new or "", literal=listed[index].as_string().startswith("'")
+            )
     return tomlkit.dumps(document)

@@ -11,8 +11,9 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 from compat_lint.facts import Span
 from compat_lint.fixes.python_expressions import bare, in_place_of, reduced
 from compat_lint.index.python.scopes import Module, end_of, start_of
-from compat_lint.model.reduction import BlockedError, Cut
-from compat_lint.source import Source, split_lines
+from compat_lint.model.reduction import Cut
+from compat_lint.refusals import Obstacle, RefusedError
+from compat_lint.source import Edit, Source, split_lines
 
 Start = tuple[int, int]
 Blanks = Sequence[cst.EmptyLine]
@@ -31,16 +32,16 @@ class Replacement(NamedTuple):
     after: Blanks = ()
 
 
-def rewrite(
+def edits(
     module: Module,
     cuts: Iterable[Cut] = (),
     comments: Iterable[Span] = (),
     removals: Mapping[Start, Collection[str]] | None = None,
-) -> str:
+) -> list[Edit]:
     """`removals` are statements to remove, by position; for an import, only the names given."""
     by_span = {cut.site.span: cut for cut in cuts}
-    edits = [(*module.source.offsets(span), _DOOMED) for span in comments]
-    lines = Source(module.source.edited(edits)).lines
+    marks = [Edit(*module.source.offsets(span), _DOOMED) for span in comments]
+    lines = Source(module.source.edited(marks)).lines
     touched = [(line, line) for line, _ in removals or ()]
     touched += [
         (s.line, ((cut.drops_tail and cut.site.tail) or s).end_line) for s, cut in by_span.items()
@@ -48,18 +49,18 @@ def rewrite(
     for first, last in reversed(_pieces(module, touched)):
         text = "".join(lines[first - 1 : last])
         if len(text) > MAX_PIECE:
-            raise BlockedError(f"the statement at line {first} is too large to rewrite")
+            raise RefusedError(Obstacle.TOO_LARGE, "", module.path, first)
         try:
             tree = cst.parse_module(text)
             if tree.code != text:
-                raise BlockedError("libcst cannot reproduce this part of the file byte for byte")
-            rewriter = Rewriter(first - 1, by_span, removals or {})
+                raise RefusedError(Obstacle.NOT_REWRITTEN)
+            rewriter = Rewriter(text, first - 1, by_span, removals or {})
             new = MetadataWrapper(tree, unsafe_skip_copy=True).visit(rewriter)
         except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
-            raise BlockedError(f"libcst cannot rewrite it: {str(error).splitlines()[0]}") from error
+            raise RefusedError(Obstacle.NOT_REWRITTEN) from error
         lines[first - 1 : last] = [new.code if new.body or new.header or new.footer else ""]
     text = re.sub(rf"(?m)^[ \t\f]*{_DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
-    return _trimmed(re.sub(rf"[ \t]*{_DOOMED}", "", text), module.source)
+    return [module.source.edit_to(_trimmed(re.sub(rf"[ \t]*{_DOOMED}", "", text), module.source))]
 
 
 def _trimmed(text: str, old: Source) -> str:
@@ -92,9 +93,14 @@ class Rewriter(cst.CSTTransformer):
     METADATA_DEPENDENCIES = (PositionProvider,)
 
     def __init__(
-        self, offset: int, cuts: Mapping[Span, Cut], removals: Mapping[Start, Collection[str]]
+        self,
+        text: str,
+        offset: int,
+        cuts: Mapping[Span, Cut],
+        removals: Mapping[Start, Collection[str]],
     ) -> None:
         super().__init__()
+        self.lines = split_lines(text)
         self.offset = offset
         self.cuts = cuts
         self.chains = {span.start: cut for span, cut in cuts.items() if cut.site.kind == "if"}
@@ -116,7 +122,7 @@ class Rewriter(cst.CSTTransformer):
 
     def _leave(self, old: cst.CSTNode, new: cst.CSTNode) -> cst.CSTNode:
         if isinstance(new, cst.BaseExpression):
-            return self._expression(self._span(old), new)
+            return self._enclosed(old, self._expression(self._span(old), new))
         if isinstance(new, cst.BaseSmallStatement):
             return self._small_statement(self._span(old), new)
         if isinstance(old, cst.IndentedBlock | cst.Module) and isinstance(
@@ -128,6 +134,22 @@ class Rewriter(cst.CSTTransformer):
         ):
             return self._definition(old, new)
         return new
+
+    def _enclosed(self, old: cst.CSTNode, new: cst.BaseExpression) -> cst.BaseExpression:
+        """In `if(a and b):`, the parentheses also keep the expression from a keyword."""
+        if not isinstance(old, cst.BaseExpression) or not old.lpar or new.lpar:
+            return new
+        at = (
+            self.get_metadata(PositionProvider, old.lpar[0]).start,
+            self.get_metadata(PositionProvider, old.rpar[-1]).end,
+        )
+        before = self.lines[at[0].line - 1][: at[0].column][-1:]
+        after = self.lines[at[1].line - 1][at[1].column :][:1]
+        return (
+            new.with_changes(lpar=old.lpar, rpar=old.rpar)
+            if re.search(r"\w", before + after)
+            else new
+        )
 
     def _expression(self, span: Span, node: cst.BaseExpression) -> cst.BaseExpression:
         cut = self.cuts.get(span)

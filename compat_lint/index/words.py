@@ -1,7 +1,7 @@
 """The words that make a file worth parsing, and a fast search for them in bytes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from operator import itemgetter
 
@@ -13,7 +13,7 @@ from compat_lint.facts import Language
 # The library takes its SIMD search, which is ten times as fast, for at most 64 patterns that do
 # not all begin with the same few bytes. These four, which no source holds, see to the latter.
 _FILLERS = [bytes([byte]) * 8 for byte in range(0xFB, 0xFF)]
-_SIEVE_SIZE = 64 - len(_FILLERS)
+SIEVE_SIZE = 64 - len(_FILLERS)
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _MARKERS = {
@@ -25,7 +25,13 @@ _MARKERS = {
 _REQUIREMENT = re.compile(rb"""["']\s*[\w.-]+\s*[<>=!~]=?\s*\d""")
 _NAMED = re.compile(rb"""["'][\w.-]+["']\s*[,)]""")
 _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
-_DEFINITION = re.compile(rb"#[ \t]*(?:define|undef)[\s\\]+(\w+)")
+_DEFINITION = re.compile(rb'#[ \t]*(?:(?:define|undef)[\s\\]+|pragma pop_macro\(")(\w+)')
+
+
+def sieves(texts: Sequence[bytes]) -> list[BytesAhoCorasick]:
+    """Fast searches that together cover the texts. Each finds only the longest match at a place."""
+    batches = (texts[first : first + SIEVE_SIZE] for first in range(0, len(texts), SIEVE_SIZE))
+    return [BytesAhoCorasick([*batch, *_FILLERS], MatchKind.LeftmostLongest) for batch in batches]
 
 
 class Words:
@@ -58,13 +64,7 @@ class Words:
 
     @cached_property
     def _sieves(self) -> list[BytesAhoCorasick]:
-        texts = [text for text, _ in self._patterns]
-        return [
-            BytesAhoCorasick(
-                texts[first : first + _SIEVE_SIZE] + _FILLERS, MatchKind.LeftmostLongest
-            )
-            for first in range(0, len(texts), _SIEVE_SIZE)
-        ]
+        return sieves([text for text, _ in self._patterns])
 
     @cached_property
     def _automaton(self) -> BytesAhoCorasick:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Iterator
 
 from compat_lint.config.catalogue import SEVERITIES
 from compat_lint.errors import suggestion
-from compat_lint.facts import Span
+from compat_lint.facts import FileFacts, Span
 from compat_lint.lint import convention, mistakes, stamps, window
 from compat_lint.lint.findings import Finding
 from compat_lint.model.project import Project
+from compat_lint.model.verdicts import Judge
 
 RULES: tuple[Callable[[Project], Iterator[Finding]], ...] = (
     convention.check_outside_compat,
@@ -28,6 +29,17 @@ RULES: tuple[Callable[[Project], Iterator[Finding]], ...] = (
 )
 
 Use = tuple[str, Span, str]  # a suppression's path and span, and one of its rules
+
+
+def files_with_dead_code(project: Project) -> list[FileFacts]:
+    """The files in which a rule would call code dead, if nothing were patched."""
+    paths = {finding.path for finding in mistakes.unreachable_branch(project)}
+    paths.update(
+        check.path
+        for check, verdict in Judge.of(project, project.floor_of).verdicts.items()
+        if verdict.folds
+    )
+    return [project.files[path] for path in paths]
 
 
 def lint(

@@ -4,21 +4,19 @@ import re
 from collections.abc import Iterator
 
 from compat_lint import versions
-from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError, UserError
 from compat_lint.lint.findings import Finding, at_line
 from compat_lint.model.project import Project
-from compat_lint.source import Source
 from compat_lint.versions import Version, dotted
 
 
-def library_version(settings: Settings) -> Version | None:
+def library_version(project: Project) -> Version | None:
     """From `set(MACRO 2.1.0)`, else `project(... VERSION 2.1.0)`, else a file of just a version."""
-    stamp = settings.stamp
+    stamp = project.settings.stamp
     if not stamp.version_from:
         return None
     try:
-        text = re.sub(r"#.*", "", Source.read(settings.root / stamp.version_from).text)
+        text = re.sub(r"#.*", "", project.source(stamp.version_from).text)
     except UnreadableError as error:
         raise UserError(f"cannot read stamp.version-from, {stamp.version_from}: {error}") from error
     number = r'"?(\d+(?:\.\d+){0,3})'
@@ -37,7 +35,7 @@ def library_version(settings: Settings) -> Version | None:
 
 def stamp_rules(project: Project) -> Iterator[Finding]:
     """missing-stamp and stamp-mismatch."""
-    macro, library = project.settings.stamp.macro, library_version(project.settings)
+    macro, library = project.settings.stamp.macro, library_version(project)
     example = f"{macro}({', '.join(map(str, versions.padded(library or (1,), 4)))})"
     for file in project.files.values():
         if not (stamp := file.stamp):

@@ -3,15 +3,21 @@
 from collections.abc import Callable, Iterator
 
 from compat_lint.lint.findings import Finding, at_check, at_line, at_note
-from compat_lint.model.plan import Plan, describe, show_lines
+from compat_lint.model.items import describe
+from compat_lint.model.lines import show_lines
+from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
+from compat_lint.refusals import Obstacle
 from compat_lint.versions import show
 
 
 def stale_branch(project: Project) -> Iterator[Finding]:
-    plan = Plan(project, project.floor_of, wants=lambda _: False)
+    plan = Plan(project, project.floor_of)
     for check, verdict in plan.verdicts.items():
-        if verdict.is_settled and not (check.is_guard or check in plan.guard_feeders):
+        left = plan.left.get(check)
+        if verdict.is_settled and not (
+            left and left.obstacle in (Obstacle.GUARD, Obstacle.GUARD_NEEDS)
+        ):
             dead = plan.dead_lines_of(check)
             lines = show_lines(dead)
             fate = (
@@ -19,14 +25,15 @@ def stale_branch(project: Project) -> Iterator[Finding]:
                 if dead
                 else "remove the check"
             )
-            message = (
-                f"{describe(verdict)} since the floor is {show(plan.floors[check.subject])}; {fate}"
-            )
+            message = f"{describe(verdict, plan.judge.floor_of(check))}; {fate}"
+            if left and check not in plan.gone and not plan.is_meant_to_stay(check):
+                message += f"; `prune` leaves it to you: {left}"
             yield at_check(check, "stale-branch", message)
     for note in plan.stale_orphans():
+        floor = plan.judge.support(note.path).floors[note.subject]
         message = (
             f"the annotation for {show(max(note.versions))} is outdated since the floor is "
-            f"{show(plan.floors[note.subject])}; review the code below it, then delete it"
+            f"{show(floor)}; review the code below it, then delete it"
         )
         yield at_note(note, "stale-branch", message)
 
@@ -40,6 +47,7 @@ def beyond_ceiling(project: Project) -> Iterator[Finding]:
             and check.subject == project.primary
             and check.threshold
             and check.threshold[:2] > ceiling
+            and not project.nested_around(check.path)
         ):
             message = (
                 f"{show(check.threshold)} is above the newest built version, "
@@ -64,7 +72,8 @@ def floor_mismatch(project: Project, wants: Callable[[str], bool]) -> Iterator[F
 def outdated_guard(project: Project) -> Iterator[Finding]:
     """A guard that turns away the oldest versions should turn away all under the floor."""
     for check in project.checks:
-        floor, admits, space = project.floor_of.get(check.subject), check.admits, check.space
+        floor = project.support(check.path, project.floor_of).floors.get(check.subject)
+        admits, space = check.admits, check.space
         if floor and admits and check.edges and not any(test.names_floor for test in check.tests):
             under = admits & check.reach & space.releases & ~space.from_release(floor)
             if under and not admits & 1 and check.edges[0] < floor:

@@ -71,14 +71,15 @@ class Check:
         """For a guard, the states that it lets pass."""
         site = self.chain.site
         arm = site.arms[self.arm]
-        if arm.cond is not self.cond:
+        is_else_stopping = any(
+            a.stops and not a.cond for a in site.arms[self.arm + 1 : self.arm + 2]
+        )
+        if not (arm.cond and (arm.stops or is_else_stopping)):
             return None
-        if site.kind == "assert":
-            return self.likely.true if arm.stops else None
-        following = site.arms[self.arm + 1 : self.arm + 2]
-        if arm.stops:
-            return self.likely.false
-        return self.likely.true if any(a.stops and not a.cond for a in following) else None
+        passes_if = site.kind == "assert" or not arm.stops
+        return (
+            self.likely.true if passes_if != _is_negated(arm.cond, self.cond) else self.likely.false
+        )
 
     @cached_property
     def is_guard(self) -> bool:
@@ -87,6 +88,14 @@ class Check:
     @property
     def is_annotated(self) -> bool:
         return any(annotation.has_compat for annotation in self.annotations)
+
+
+def _is_negated(whole: Cond, part: Cond) -> bool:
+    """Whether an odd number of `not` stand between a condition and a part of it."""
+    inner = next((cond for cond in whole.parts if cond.span.holds(part.span)), None)
+    return (
+        whole is not part and inner is not None and (whole.op == "not") != _is_negated(inner, part)
+    )
 
 
 def version_conditions(cond: Cond) -> Iterator[Cond]:
@@ -117,6 +126,10 @@ def chains_in(file: FileFacts, logic: Logic) -> Iterator[Chain]:
             if arm.cond:
                 chain.checks += _checks(chain, index, arm.cond, region, logic)
                 taken, region = logic.split(arm.cond, region)
+            if arm.includes:
+                taken = {
+                    s: bits for s, bits in taken.items() if not logic.spaces[s].may_be_absent(bits)
+                }
             if arm.body:
                 around.append((arm.body, taken, chain))
             if not arm.exits:

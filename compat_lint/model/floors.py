@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 from compat_lint import versions
-from compat_lint.config import toml
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError, UserError
 from compat_lint.facts import FileFacts, FloorPart
+from compat_lint.model.checks import version_conditions
+from compat_lint.model.logic import sole_subject
 from compat_lint.source import Source, one_line
 from compat_lint.versions import Version
+from compat_lint.workspace.texts import Workspace
 
 LOWER_BOUND = re.compile(r"(>=|~=|==|>)\s*(\d{1,6}(?:\.\d{1,6}){0,3})")
 _MATRIX_LINE = re.compile(
@@ -27,6 +30,11 @@ class Declared(NamedTuple):
     path: str
     line: int
     parts: tuple[FloorPart, ...] = ()
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """What stays the same when it is raised or moves."""
+        return self.kind, self.subject, self.path, *(part.name for part in self.parts)
 
     @property
     def label(self) -> str:
@@ -47,17 +55,44 @@ def matrix_line(line: str) -> Version | None:
     return (versions.parse(match[1]) or ())[:2] if match else None if text else ()
 
 
-def dependency_on(requirement: str, packages: Sequence[str]) -> bool:
-    name = re.match(r"\s*([\w.-]*)", requirement)
-    return bool(name) and re.sub(r"[-_.]+", "-", name[1] if name else "").lower() in packages
+def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Version | None) -> str:
+    """The first that is configured, else what CURRENT_VERSION reads, else the most checked.
+
+    A prune changes the counts, so a `floor` without a subject also has to be near the checks:
+    12.4 is no floor for code that compares with 2.1.
+    """
+    if settings.options.subjects:
+        return settings.options.subjects[0]
+    readers = sorted(files, key=lambda file: not file.in_compat)
+    if current := next((file.current_subject for file in readers if file.current_subject), ""):
+        return current
+    conds = [cond for file in files for site in file.sites for cond in site.conds()]
+    counts = Counter(sole_subject(check) for cond in conds for check in version_conditions(cond))
+    tables = {
+        test.table for cond in conds for test in cond.tests() if test.table and not test.is_lossy
+    }
+
+    def fits(name: str) -> bool:
+        majors = {major for table in tables if table.subject == name for major in table.axes[0][1:]}
+        return not (floor and majors) or any(abs(major - (floor or ())[0]) <= 2 for major in majors)
+
+    return max(settings.subjects, key=lambda name: (fits(name), counts[name], name == "torch"))
 
 
 class Floors:
-    def __init__(self, settings: Settings, files: Sequence[FileFacts], primary: str) -> None:
+    """`unowned` are the floor constants and macros that nothing ties to a subject."""
+
+    def __init__(
+        self, settings: Settings, workspace: Workspace, files: Sequence[FileFacts], primary: str
+    ) -> None:
+        self.workspace = workspace
+        self.files = files
         self.settings = settings
         self.primary = primary
         self.ceiling: Version | None = None
-        in_code = [*self._in_code(files, "python"), *self._in_code(files, "cpp")]
+        found = [*self._in_code("python"), *self._in_code("cpp")]
+        in_code = [declared for declared in found if declared.subject]
+        self.unowned = [declared for declared in found if not declared.subject]
         self.declared = [*self._setting(), *self._matrix(in_code), *in_code, *self._dependencies()]
 
     def of(self, subject: str) -> list[Declared]:
@@ -76,7 +111,7 @@ class Floors:
 
     def _source(self, path: str) -> Source:
         try:
-            return Source.read(self.settings.root / path)
+            return self.workspace.source(path)
         except UnreadableError as error:
             raise UserError(f"cannot read {path}: {error}") from error
 
@@ -94,13 +129,14 @@ class Floors:
         """An unconfigured version.txt may be the package's own version, so it needs a witness."""
         configured = self.settings.options.matrix
         path = self.settings.relative(self.settings.root / (configured or "version.txt"))
-        if not configured and not (in_code and (self.settings.root / path).is_file()):
+        if not configured and not (in_code and self.workspace.exists(path)):
             return
         source = self._source(path)
         entries = [(matrix_line(line), number) for number, line in enumerate(source.lines, 1)]
         listed = sorted((version, number) for version, number in entries if version)
         majors = {version[0] for version, _ in listed}
-        if not configured and not any(declared.version[0] in majors for declared in in_code):
+        witnesses = (d for d in in_code if d.subject == self.primary and d.version[0] in majors)
+        if not configured and not any(witnesses):
             return
         for version, number in entries:
             if version is None:
@@ -113,32 +149,41 @@ class Floors:
         self.ceiling = listed[-1][0]
         yield Declared("matrix", self.primary, listed[0][0], path, listed[0][1])
 
-    def _in_code(self, files: Sequence[FileFacts], language: str) -> Iterator[Declared]:
-        for file in files:
+    def _in_code(self, language: str) -> Iterator[Declared]:
+        for file in self.files:
             for part in file.floors if file.in_compat and file.language == language else ():
-                subject = file.current_subject or self.primary
+                place = file.path, part.span.line
                 if language == "python":
                     yield Declared(
-                        "constant", subject, part.version, file.path, part.span.line, (part,)
+                        "constant", self._owner(file, part), part.version, *place, (part,)
                     )
                 elif part.name.endswith("_MAJOR"):
                     names = (part.name.removesuffix("MAJOR") + end for end in ("MINOR", "PATCH"))
                     parts = (part, *(p for name in names for p in file.floors if p.name == name))
                     version = tuple(p.version[0] for p in parts)
-                    yield Declared("macros", subject, version, file.path, part.span.line, parts)
+                    yield Declared("macros", self._owner(file, part), version, *place, parts)
+
+    def _owner(self, file: FileFacts, part: FloorPart) -> str:
+        """The subject whose version a floor is compared with, or else is defined beside."""
+        tests = (
+            t for other in self.files for s in other.sites for c in s.conds() for t in c.tests()
+        )
+        compared = {
+            test.subject
+            for test in tests
+            if test.names_floor
+            and any((link.path, link.name) == (file.path, part.name) for link in test.via)
+        }
+        if compared:
+            return compared.pop() if len(compared) == 1 else ""
+        return file.current_subject or part.beside or self.primary * part.is_in_place
 
     def _dependencies(self) -> Iterator[Declared]:
         """With several entries for a package, under different markers, the lowest one counts."""
         path = "pyproject.toml"
-        file = self.settings.root / path
-        project = toml.read(file).get("project") if file.is_file() else None
-        listed = project.get("dependencies") if isinstance(project, dict) else None
-        requirements = (
-            [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
-        )
         for subject in self.settings.subjects.values():
-            ours = [text for text in requirements if dependency_on(text, subject.packages)]
-            bounds = [LOWER_BOUND.search(text.partition(";")[0]) for text in ours]
+            ours = list(filter(subject.is_named_by, self.settings.dependencies))
+            bounds = [LOWER_BOUND.search(re.split("[;@]", text)[0]) for text in ours]
             if ours and all(bounds):
                 version, text = min((versions.parse(b[2]) or (), b.string) for b in bounds if b)
                 yield Declared(

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from compat_lint.facts import Cond, Test
+from compat_lint.facts import Cond, Proof, Test
 from compat_lint.model.states import Space, Truth
+from compat_lint.refusals import Refusal
 
 # The states of each subject in which some code can run. A subject left out is unconstrained.
 Region = dict[str, int]
@@ -47,13 +48,19 @@ def either(regions: Sequence[Region]) -> Region:
 
 
 class Logic:
-    def __init__(self, spaces: dict[str, Space], is_replaced: Callable[[Test], object]) -> None:
+    def __init__(
+        self, spaces: dict[str, Space], proof_of: Callable[[Test], Proof | Refusal]
+    ) -> None:
         self.spaces = spaces
         self.settled: dict[int, tuple[str, bool]] = {}  # by `id`, with the subject that settles it
-        self.is_replaced = is_replaced
+        self.proof_of = proof_of
         self._known: dict[tuple[int, str, bool], tuple[Cond, Truth]] = {}
 
+    def is_proved(self, test: Test | None) -> bool:
+        return test is not None and isinstance(self.proof_of(test), Proof)
+
     def truth(self, cond: Cond, subject: str, *, is_guess: bool = False) -> Truth:
+        """A test without a proof can go either way, unless a guess will do."""
         key = id(cond), subject, is_guess
         if key not in self._known:
             self._known[key] = (
@@ -69,9 +76,7 @@ class Logic:
             return Truth(space.everything * value, space.everything * (not value))
         if not cond.parts:
             test = cond.test
-            is_usable = (
-                test and test.subject == subject and (is_guess or not self.is_replaced(test))
-            )
+            is_usable = test and test.subject == subject and (is_guess or self.is_proved(test))
             return space.truth(test.table if test and is_usable else None, is_guess=is_guess)
         if cond.op == "not":
             true, false, raises = self.truth(cond.parts[0], subject, is_guess=is_guess)

@@ -1,18 +1,20 @@
 """Everything that is known of a project, built once for the rules and the reports to query."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from compat_lint import versions
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError, UserError
-from compat_lint.facts import Cond, FileFacts, Span, Suppression, Test
-from compat_lint.model.checks import Chain, Check, chains_in, version_conditions
+from compat_lint.facts import Binding, Cond, Patch, Proof, Span, Suppression, Test
+from compat_lint.model.checks import Chain, Check, chains_in
 from compat_lint.model.coverage import Note, cover
-from compat_lint.model.floors import Floors, Window
-from compat_lint.model.logic import Logic, sole_subject
+from compat_lint.model.floors import Floors, Window, primary_subject
+from compat_lint.model.logic import Logic
 from compat_lint.model.states import Space
+from compat_lint.model.support import Support, nested_projects
+from compat_lint.refusals import Refusal
+from compat_lint.scan.gather import Inventory
 from compat_lint.source import Source
 from compat_lint.versions import Version
 
@@ -23,24 +25,33 @@ class Project:
     def __init__(
         self,
         settings: Settings,
-        paths: list[str],
-        files: list[FileFacts],
+        inventory: Inventory,
         minimums: Mapping[str, Version],
         released_only: bool = False,
+        primary: str = "",
     ) -> None:
         self.settings = settings
         self.released_only = released_only or settings.options.released_only
-        self.paths = paths
+        self.inventory = inventory
+        self.workspace, files = inventory.workspace, inventory.files
+        self.paths = self.workspace.checked
         self.files = {file.path: file for file in files}
-        self.primary = self._primary()
-        self.floors = Floors(settings, files, self.primary)
+        self.nested = list(nested_projects(self.workspace, files))
+        own = [file for file in files if not self.nested_around(file.path)]
+        self.primary = primary or primary_subject(
+            settings, own, settings.min_supported.get("") or minimums.get("")
+        )
+        self.floors = Floors(settings, self.workspace, own, self.primary)
+        self._patches: dict[Binding, list[Patch]] = {}
+        for patch in inventory.patches:
+            self._patches.setdefault(patch.binding, []).append(patch)
         self.minimums = {name or self.primary: version for name, version in minimums.items()}
         for name in self.minimums:
             if settings.known_subject(name) not in settings.subjects:
                 raise UserError(
                     f"the subject '{name}' is off; add it to `subjects` in the settings"
                 )
-        self.logic = Logic(self._spaces(), self.replacement_of)
+        self.logic = Logic(self._spaces(), self.proof_of)
         self.chains: list[Chain] = []
         self.checks: list[Check] = []
         self.checks_in: dict[str, list[Check]] = {}
@@ -60,15 +71,17 @@ class Project:
         sites = (site for file in self.files.values() for site in file.sites)
         return (cond for site in sites for cond in site.conds())
 
-    def _primary(self) -> str:
-        if self.settings.options.subjects:
-            return self.settings.options.subjects[0]
-        readers = sorted(self.files.values(), key=lambda file: not file.in_compat)
-        if current := next((file.current_subject for file in readers if file.current_subject), ""):
-            return current
-        checks = (check for cond in self._conds() for check in version_conditions(cond))
-        counts = Counter(map(sole_subject, checks))
-        return max(self.settings.subjects, key=lambda name: (counts[name], name == "torch"))
+    def after(self, inventory: Inventory) -> "Project":
+        """The same project after edits, which must not change what an unnamed floor is for."""
+        return Project(self.settings, inventory, self.minimums, self.released_only, self.primary)
+
+    def nested_around(self, path: str) -> Support | None:
+        return next((nested for nested in self.nested if path.startswith(nested.folder)), None)
+
+    def support(self, path: str, floors: Mapping[str, Version]) -> Support:
+        """What a file has to support, if these are the floors of the project at the root."""
+        ours = Support(floors, self.released_only, self.settings.options.always_present)
+        return self.nested_around(path) or ours
 
     def _spaces(self) -> dict[str, Space]:
         tables = {test.table for cond in self._conds() for test in cond.tests() if test.table}
@@ -76,7 +89,7 @@ class Project:
             name: Space(
                 subject,
                 (table for table in tables if table.subject == name),
-                filter(None, [self.window(name).floor]),
+                filter(None, [self.window(name).floor, *(n.floors.get(name) for n in self.nested)]),
             )
             for name, subject in self.settings.subjects.items()
         }
@@ -92,26 +105,14 @@ class Project:
             name: floor for name in self.settings.subjects if (floor := self.window(name).floor)
         }
 
-    @cached_property
-    def _replaced(self) -> tuple[dict[str, str], dict[str, str]]:
-        files = self.files.values()
-        return (
-            {name: file.path for file in files for name in file.patched},
-            {name: file.path for file in files for name in file.reassigned},
-        )
-
-    def replacement_of(self, test: Test) -> str:
-        """How other code can give one of a test's definitions another value, if it can."""
-        patched, reassigned = self._replaced
-        for link in test.via if patched or reassigned else ():
-            if link.is_global and link.name in reassigned:
-                return f"{link.name} is changed in {reassigned[link.name]}"
-            if link.is_global and link.is_flag and link.name in patched:
-                return f"{link.name} is patched by name in {patched[link.name]}"
-        for name in test.premises:
-            if path := reassigned.get(name) or patched.get(name):
-                return f"{name} is changed in {path}"
-        return ""
+    def proof_of(self, test: Test) -> Proof | Refusal:
+        """A test's own proof stands unless some file patches what it rests on."""
+        proof = test.proof
+        if isinstance(proof, Proof) and self._patches:
+            for patch in (p for binding in proof.rests_on for p in self._patches.get(binding, ())):
+                if patch.reach.covers(proof):
+                    return patch.refusal
+        return proof
 
     def suppressions(self, path: str, span: Span, head: int = 0) -> Iterator[Suppression]:
         """Those on the lines of a span or of its statement's `head`, and on the line above."""
@@ -127,8 +128,20 @@ class Project:
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
-            self._sources[path] = Source.read(self.settings.root / path)
+            self._sources[path] = self.workspace.source(path)
         return self._sources[path]
+
+    def analysed(self, path: str) -> Source:
+        """The text that the facts are about, which an edit needs."""
+        try:
+            source = self.source(path)
+        except UnreadableError as error:
+            raise UserError(f"cannot read {path}: {error}") from error
+        if path in self.files and self.files[path].digest != source.digest:
+            raise UserError(
+                f"{path} changed while it was being read; nothing was written, so run again"
+            )
+        return source
 
     def text_at(self, path: str, span: Span) -> str:
         """The code in a span, or nothing if the span is empty or the file has changed."""

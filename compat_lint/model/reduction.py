@@ -1,13 +1,28 @@
 """Reduce a site, given the parts that are settled. One routine serves all chains."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from compat_lint.facts import Cond, Site, Span
+from msgspec.structs import astuple
+
+from compat_lint.facts import Cond, Proof, Site, Span, Test
+from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
 
-class BlockedError(Exception):
-    """The site cannot be reduced without changing what it does."""
+class Fold(NamedTuple):
+    """A condition's one value on every supported version, with a proof for each test in it."""
+
+    cond: Cond
+    value: bool
+    proofs: tuple[Proof, ...]
+
+    def values(self) -> Iterator[tuple[Cond, bool]]:
+        """A run of operands is no node of the site's tree, so its operands get values too."""
+        cond, value, _ = self
+        yield cond, value
+        if cond.op in ("and", "or"):
+            is_neutral = value == (cond.op == "and")
+            yield from ((part, value) for part in (cond.parts if is_neutral else cond.parts[:1]))
 
 
 class Rest(NamedTuple):
@@ -35,9 +50,13 @@ class Rest(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """The arms that stay, by index. An arm without a `Rest` is taken whenever it is reached."""
+    """The arms that stay, by index. An arm without a `Rest` is taken whenever it is reached.
+
+    `values` are what it starts from: each settled condition's span, with its value.
+    """
 
     site: Site
+    values: tuple[tuple[Span, bool], ...]
     kept: dict[int, Rest | None]
     drops_tail: bool = False
 
@@ -60,22 +79,54 @@ class Cut(NamedTuple):
         if not self.kept and self.site.kind != "if":
             yield self.site.span
 
+    def dropped_operands(self) -> Iterator[Cond]:
+        """Those that are no tests, and that ran before the test which now decides."""
+        left = set(map(id, self.leaves()))
+        for cond in self.site.conds():
+            last = max((span for span, _ in self.values if cond.span.holds(span)), default=None)
+            yield from (
+                n
+                for n in cond.leaves()
+                if not n.test and id(n) not in left and last and n.span < last
+            )
+
     def leaves(self) -> Iterator[Cond]:
         return (leaf for rest in self.kept.values() if rest for leaf in rest.leaves())
 
 
 class Reducer:
-    """`values` are keyed by the `id` of a condition."""
+    """Raises `RefusedError` if the site cannot be reduced without changing what it does."""
 
-    def __init__(self, values: Mapping[int, bool], is_cpp: bool) -> None:
-        self.values = values
+    def __init__(
+        self, folds: Sequence[Fold], proof_of: Callable[[Test], Proof | Refusal], is_cpp: bool
+    ) -> None:
+        self.settled = [pair for fold in folds for pair in fold.values()]
+        self.values = {id(cond): value for cond, value in self.settled}
+        self.proof_of = proof_of
         self.is_cpp = is_cpp
+
+    def _cut(self, site: Site, kept: dict[int, Rest | None], drops_tail: bool = False) -> Cut:
+        return Cut(
+            site, tuple((cond.span, value) for cond, value in self.settled), kept, drops_tail
+        )
+
+    def _effect(self, leaf: Cond) -> Refusal | None:
+        """Why an operand has to be evaluated although its result no longer matters."""
+        if not leaf.test:
+            return leaf.effect
+        if isinstance(proof := self.proof_of(leaf.test), Refusal):
+            return proof
+        return (
+            Refusal(Obstacle.RAISES)
+            if not leaf.test.table or "E" in leaf.test.table.cells
+            else None
+        )
 
     def condition(self, cond: Cond, is_test: bool) -> Rest:
         """Outside a test, the value of `and` and `or` matters and not only its truth."""
         if id(cond) in self.values:
             if not is_test and not Rest(cond).is_boolean:
-                raise BlockedError("its value is not a plain boolean")
+                raise RefusedError(Obstacle.NOT_BOOLEAN)
             return Rest(cond, self.values[id(cond)])
         if cond.op == "not":
             inner = self.condition(cond.parts[0], is_test=True)
@@ -93,11 +144,12 @@ class Reducer:
             (dropped if rest.value is neutral else kept).append((index, rest))
             if rest.value is (not neutral):
                 earlier = [before for _, before in kept[:-1]]
-                is_pure = all(_is_pure(leaf) for before in earlier for leaf in before.leaves())
-                if is_pure and (is_test or self.is_cpp or all(r.is_boolean for r in earlier)):
+                leaves = (leaf for before in earlier for leaf in before.leaves())
+                effect = next(filter(None, map(self._effect, leaves)), None)
+                if not effect and (is_test or self.is_cpp or all(r.is_boolean for r in earlier)):
                     return Rest(cond, rest.value)
-                if is_test:
-                    raise BlockedError("an operand before it may have side effects")
+                if effect and is_test:
+                    raise RefusedError(*astuple(effect))
                 break
         if not kept:
             return Rest(cond, neutral)
@@ -110,19 +162,19 @@ class Reducer:
 
     def site(self, site: Site, guards: set[int]) -> Cut:
         """`guards` are the arms whose condition is a guard."""
-        if site.fixed:
-            raise BlockedError(site.fixed)
+        if site.refusal:
+            raise RefusedError(*astuple(site.refusal))
         if site.kind in ("if", "directive", "ternary"):
             return self._chain(site, guards)
         assert site.arms[0].cond
         rest = self.condition(site.arms[0].cond, is_test=site.kind != "value")
         if rest.value is None or site.kind in ("test", "value"):
-            return Cut(site, {0: rest})
+            return self._cut(site, {0: rest})
         if site.kind == "assert" and (self.is_cpp or not rest.value):
-            raise BlockedError(f"the assertion now always {'holds' if rest.value else 'fails'}")
+            raise RefusedError(Obstacle.ASSERTION, "holds" if rest.value else "fails")
         if site.kind != "assert" and rest.value == (site.kind == "skip-if"):
-            raise BlockedError("the test is now always skipped; delete it")
-        return Cut(site, {})
+            raise RefusedError(Obstacle.SKIPPED)
+        return self._cut(site, {})
 
     def _chain(self, site: Site, guards: set[int]) -> Cut:
         kept: dict[int, Rest | None] = {}
@@ -136,15 +188,18 @@ class Reducer:
                     i for i, a in enumerate(site.arms) if i == index or (i > index and a.stops)
                 )
                 kept |= {i: Rest(cond) if (cond := site.arms[i].cond) else None for i in staying}
-                return Cut(site, kept)
+                before = [(c.span, v) for c, v in self.settled if c.span.start < arm.head.start]
+                passed = [
+                    (a.cond.span, False)
+                    for i, a in enumerate(site.arms)
+                    if a.cond and i > index and i not in kept
+                ]
+                return Cut(site, (*before, *passed), kept)
             elif not rest or rest.value:
                 kept[index] = None
                 break
         always_exited = not site.arms[-1].cond and all(arm.exits for arm in site.arms)
         exits = None in kept.values() and all(site.arms[index].exits for index in kept)
-        return Cut(site, kept, drops_tail=exits and not always_exited and bool(site.tail))
-
-
-def _is_pure(leaf: Cond) -> bool:
-    table = leaf.test and leaf.test.table
-    return leaf.is_pure and not (leaf.test and (leaf.test.doubt or (table and "E" in table.cells)))
+        if None in kept.values() and len(kept) == 1 and site.arms[min(kept)].skips:
+            raise RefusedError(Obstacle.SKIPPED)
+        return self._cut(site, kept, exits and not always_exited and bool(site.tail))

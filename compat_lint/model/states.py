@@ -94,6 +94,9 @@ class Space:
             if stage in stages and absent.issubset(optional)
         )
 
+    def may_be_absent(self, states: int) -> bool:
+        return bool(states & ~self.builds(self.releases, self.subject.stages))
+
     def from_release(self, version: Version) -> int:
         first = bisect_right(self.cells, versions.padded(version, self.subject.parts)) - 1
         return self.releases >> first << first

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from compat_lint.model.checks import Check
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
+from compat_lint.refusals import Refusal
 from compat_lint.report.context import shown, to_json, version_or_null
 from compat_lint.report.styled import Line, counted
 from compat_lint.source import one_line
@@ -138,9 +139,9 @@ def _explanation(check: Check, project: Project) -> Iterator[Line]:
     for link in _links(check, project):
         place = f"  {link['path']}:{link['line']}" if link["path"] else ""
         yield [(" " * 8 + "through ", "dim"), str(link["name"]), (place, "dim")]
-    for doubt in {test.doubt or project.replacement_of(test): None for test in check.tests}:
-        if doubt:
-            yield [(" " * 8 + "never pruned: ", "dim"), doubt]
+    for proof in dict.fromkeys(map(project.proof_of, check.tests)):
+        if isinstance(proof, Refusal):
+            yield [(" " * 8 + "never pruned: ", "dim"), str(proof)]
 
 
 def _chart(future: Sequence[Step], project: Project) -> Iterator[Line]:

@@ -1,50 +1,57 @@
 """Search for words, read the files that hold them, and search again until nothing new appears."""
 
 import json
+from collections.abc import Collection
 from functools import partial
 
 from compat_lint.config.settings import Settings
-from compat_lint.index.cpp.definitions import Definitions
+from compat_lint.facts import Binding
+from compat_lint.index.cpp.definitions import EVERY_MACRO, Definitions, MacroTable
 from compat_lint.index.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
-from compat_lint.scan.gather import Progress
-from compat_lint.scan.ledger import packages_of, record, reserved_by, watched_by
+from compat_lint.scan.ledger import (
+    packages_of,
+    record,
+    record_patches,
+    reserved_by,
+)
 from compat_lint.scan.pool import Pool
 from compat_lint.scan.worker import Worker
-from compat_lint.workspace.files import Listing
 
 
-def analyse(settings: Settings, listing: Listing, jobs: int, progress: Progress | None) -> Snapshot:
-    snapshot = Snapshot(listing)
-    sizes = {path: signature[0] for path, signature in listing.files.items()}
-    with Pool(settings, sizes, jobs, progress) as pool:
-        pool.side_by_side(
-            partial(_python, settings, pool, snapshot), partial(_cpp, settings, pool, snapshot)
-        )
+def analyse(
+    settings: Settings, pool: Pool, languages: Collection[str] = ("python", "cpp")
+) -> Snapshot:
+    snapshot = Snapshot(pool.local.workspace.listing)
+    steps = {"python": _python, "cpp": _cpp}
+    pool.side_by_side(
+        *(partial(steps[name], settings, pool, snapshot) for name in steps if name in languages)
+    )
     return snapshot
 
 
+def find_patches(pool: Pool, snapshot: Snapshot, bindings: Collection[Binding]) -> None:
+    paths = pool.local.workspace.paths("python", with_skipped=True)
+    results = pool.map("Python", Worker.find_patches, paths, tuple(sorted(bindings)))
+    record_patches(snapshot, bindings, results)
+
+
 def _python(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
-    packages = packages_of(settings)
+    packages, workspace = packages_of(settings), pool.local.workspace
+    paths = workspace.paths("python")
     fresh = Words(seeds(settings, "python"), packages, markers=True)
     snapshot.python_words |= fresh.names
     while fresh:
         words = Words(snapshot.python_words, packages)
         own = {path: facts.exports for path, facts in list(snapshot.files.items()) if facts.exports}
-        paths = pool.local.paths["python"]
-        results = pool.map(
-            "Python", Worker.read_python, paths, fresh, words, own, set(snapshot.constants)
-        )
+        results = pool.map("Python", Worker.read_python, paths, fresh, words, own)
         record(settings, snapshot, results)
-        exports = {name for facts, _ in results for name in facts.exports} - words.names
-        watched = watched_by(facts for facts, _ in results) - words.names
-        fresh = Words(exports | (watched - snapshot.constants))
-        snapshot.python_words |= exports
-        snapshot.constants = (snapshot.constants | watched) - exports
+        fresh = Words({name for facts, _ in results for name in facts.exports} - words.names)
+        snapshot.python_words |= fresh.names
 
 
 def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
-    paths = pool.local.paths["cpp"]
+    paths = pool.local.workspace.paths("cpp")
     definitions = Definitions(seeds(settings, "cpp"), reserved_by(settings))
     relevant = set(filter(settings.is_stamped, paths))
     outlined: set[str] = set()
@@ -77,7 +84,20 @@ def _cpp(settings: Settings, pool: Pool, snapshot: Snapshot) -> None:
         definitions.add(pool.map("C++", Worker.outline_cpp, pending))
         # Macros are followed as far as their homes lead before the whole tree is searched again.
         fresh = Words(() if pending else definitions.versioned - searched)
-    macros = definitions.relevant()
+    skipped = sorted(set(pool.local.workspace.paths("cpp", with_skipped=True)) - set(paths))
+    unfollowed = (
+        pool.map("C++", Worker.search_cpp, skipped, Words((), markers=True)) if relevant else []
+    )
+    others: dict[str, list[str]] = {}
+    for names, files in (
+        (definitions.symbols, defined.items()),
+        (snapshot.wanted, ((r.path, r.defined) for r in unfollowed)),
+    ):
+        encoded = {name.encode() for name in (*names, EVERY_MACRO)}
+        for path, name in sorted((path, name) for path, own in files for name in own & encoded):
+            others.setdefault(name.decode(), []).append(path)
+            snapshot.providers.add(path)
+    macros = MacroTable(definitions.relevant(), others)
     snapshot.versioned = definitions.versioned
     snapshot.providers.update(
         m.path for name in snapshot.wanted for m in definitions.macros.get(name, ())

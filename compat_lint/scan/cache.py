@@ -10,7 +10,7 @@ import msgspec
 
 import compat_lint
 from compat_lint.config.settings import Settings
-from compat_lint.facts import FileFacts
+from compat_lint.facts import Binding, FileFacts, Patch
 from compat_lint.workspace.files import Listing
 
 
@@ -19,10 +19,11 @@ class Snapshot(msgspec.Struct):
     files: dict[str, FileFacts] = {}
     providers: set[str] = set()
     python_words: set[str] = set()
-    constants: set[str] = set()  # those that Python checks compare with
+    bindings: set[Binding] = set()  # those whose patches have been searched for
+    patches: dict[str, list[Patch]] = {}  # by the file that makes them
     versioned: set[str] = set()
     wanted: set[str] = set()
-    macros: str = "{}"  # JSON, decoded only if a C++ file has changed
+    macros: str = "[{}, {}]"  # JSON, decoded only if a C++ file has changed
 
 
 class Cache:
@@ -32,7 +33,14 @@ class Cache:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         folder = os.environ.get("COMPAT_LINT_CACHE_DIR") or os.path.join(home, "compat-lint")
         self.path = Path(folder, f"{zlib.crc32(os.fsencode(settings.root)):08x}.msgpack")
-        key = settings.root, settings.options, settings.known_subjects, sys.version, _own_code()
+        key = (
+            settings.root,
+            settings.options,
+            sorted(settings.installed),
+            settings.known_subjects,
+            sys.version,
+            _own_code(),
+        )
         self.key = ascii(key).encode()
 
     def load(self) -> Snapshot | None:

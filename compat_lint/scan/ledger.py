@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import msgspec
 
 from compat_lint.config.settings import Settings
-from compat_lint.facts import FileFacts
+from compat_lint.facts import Binding, FileFacts
 from compat_lint.scan.cache import Snapshot
-from compat_lint.scan.worker import FileResult
+from compat_lint.scan.worker import FileResult, PatchResult
 
 
 def packages_of(settings: Settings) -> list[str]:
@@ -30,5 +30,11 @@ def record(settings: Settings, snapshot: Snapshot, results: Iterable[FileResult]
             snapshot.files[facts.path] = msgspec.structs.replace(facts, in_compat=in_compat)
 
 
-def watched_by(files: Iterable[FileFacts]) -> set[str]:
-    return {name for facts in files for name in facts.watched}
+def record_patches(
+    snapshot: Snapshot, bindings: Iterable[Binding], results: Iterable[PatchResult]
+) -> None:
+    snapshot.bindings.update(bindings)
+    for path, patches, consulted in results:
+        snapshot.providers |= consulted
+        if patches:
+            snapshot.patches.setdefault(path, []).extend(patches)

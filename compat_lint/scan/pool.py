@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError
+from compat_lint.limits import allow_deep_recursion
 from compat_lint.scan.gather import Progress
 from compat_lint.scan.worker import Worker
+from compat_lint.workspace.texts import Workspace
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -24,10 +26,11 @@ SMALLEST_BATCH = 300_000  # bytes
 _worker: Worker | None = None
 
 
-def _start(settings: Settings, paths: list[str]) -> None:
+def _start(settings: Settings, workspace: Workspace) -> None:
     global _worker
+    allow_deep_recursion()  # a process that is spawned inherits no limit
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _worker = Worker(settings, paths)
+    _worker = Worker(settings, workspace)
 
 
 def _work(method: Callable[..., list[T]], *args: Any) -> list[T]:
@@ -36,24 +39,28 @@ def _work(method: Callable[..., list[T]], *args: Any) -> list[T]:
 
 class Pool(ExitStack):
     def __init__(
-        self, settings: Settings, sizes: dict[str, int], jobs: int, progress: Progress | None = None
+        self, settings: Settings, workspace: Workspace, jobs: int, progress: Progress | None = None
     ) -> None:
         super().__init__()
-        self.sizes = sizes
+        self.sizes = sizes = {
+            path: signature[0] for path, signature in workspace.listing.files.items()
+        }
         self.jobs = jobs
         self.progress = progress
-        self.local = Worker(settings, list(sizes))
+        self.local = Worker(settings, workspace)
         self.executor: Executor | None = None
         if jobs > 1 and sum(sizes.values()) > WORTH_PROCESSES:
             from concurrent.futures import ProcessPoolExecutor
 
             import_module("compat_lint.frontends.python.reader")  # once, before the fork
             self.executor = ProcessPoolExecutor(
-                jobs, initializer=_start, initargs=(settings, list(sizes))
+                jobs, initializer=_start, initargs=(settings, workspace)
             )
             self.callback(self.executor.shutdown, cancel_futures=True)
 
-    def side_by_side(self, first: Callable[[], None], second: Callable[[], None]) -> None:
+    def side_by_side(
+        self, first: Callable[[], None], second: Callable[[], None] = lambda: None
+    ) -> None:
         """Two drivers share the processes, so one fills the gaps between the other's rounds."""
         if not self.executor:
             first()

@@ -8,42 +8,55 @@ import msgspec
 from compat_lint.config.settings import Settings
 from compat_lint.index.words import Words, seeds
 from compat_lint.scan.cache import Snapshot
-from compat_lint.scan.ledger import packages_of, record, reserved_by, watched_by
+from compat_lint.scan.ledger import (
+    packages_of,
+    record,
+    record_patches,
+    reserved_by,
+)
 from compat_lint.scan.worker import FileResult, Worker
 from compat_lint.source import language_of
+from compat_lint.workspace.texts import EVERY_FILE, Workspace
 
 
-def refresh(settings: Settings, snapshot: Snapshot, changed: Sequence[str]) -> bool:
+def refresh(
+    settings: Settings, workspace: Workspace, snapshot: Snapshot, changed: Sequence[str]
+) -> bool:
     """Read just the changed files again, if no other file can be affected by them."""
-    if not snapshot.providers.isdisjoint(changed):
+    python, cpp = ([p for p in changed if language_of(p) == name] for name in ("python", "cpp"))
+    is_skipped = not set(changed).isdisjoint(workspace.listing.skipped)
+    if is_skipped or not snapshot.providers.isdisjoint([*changed, *[EVERY_FILE] * bool(cpp)]):
         return False
-    before = watched_by(snapshot.files.values())
     for path in changed:
         snapshot.files.pop(path, None)
-    worker = Worker(settings, list(snapshot.listing.files))
-    python = _reread_python(worker, snapshot, [p for p in changed if language_of(p) == "python"])
-    cpp = _reread_cpp(worker, snapshot, [p for p in changed if language_of(p) == "cpp"])
-    if cpp is None or any(facts.exports for facts, _ in python):
+        snapshot.patches.pop(path, None)
+    worker = Worker(settings, workspace)
+    python_results, cpp_results = (
+        _reread_python(worker, snapshot, python),
+        _reread_cpp(worker, snapshot, cpp),
+    )
+    if cpp_results is None or any(facts.exports for facts, _ in python_results):
         return False
-    record(settings, snapshot, python + cpp)
-    return (before ^ watched_by(snapshot.files.values())) <= snapshot.python_words
+    record(settings, snapshot, python_results + cpp_results)
+    if python and (bindings := tuple(sorted(snapshot.bindings))):
+        record_patches(snapshot, (), worker.find_patches(python, bindings))
+    return True
 
 
 def _reread_python(worker: Worker, snapshot: Snapshot, paths: list[str]) -> list[FileResult]:
     """A file is read only if a round of a full run would choose it."""
     first = Words(seeds(worker.settings, "python"), packages_of(worker.settings), markers=True)
     words = Words(snapshot.python_words, first.packages)
-    later = Words((words.names - first.names) | snapshot.constants)
-    results = worker.read_python(paths, first, words, {}, snapshot.constants)
+    results = worker.read_python(paths, first, words, {})
     rest = sorted(set(paths) - {facts.path for facts, _ in results})
-    return results + worker.read_python(rest, later, words, {}, snapshot.constants)
+    return results + worker.read_python(rest, Words(words.names - first.names), words, {})
 
 
 def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[FileResult] | None:
     """None if the files bring in definitions that matter."""
     if not cpp:
         return []
-    from compat_lint.index.cpp.definitions import Definitions, Macro
+    from compat_lint.index.cpp.definitions import Definitions, MacroTable
 
     settings = worker.settings
     found = worker.search_cpp(
@@ -59,5 +72,5 @@ def _reread_cpp(worker: Worker, snapshot: Snapshot, cpp: list[str]) -> list[File
         return None
     if not (relevant := relevant | set(filter(settings.is_stamped, cpp))):
         return []
-    macros = msgspec.convert(json.loads(snapshot.macros), dict[str, list[Macro]])
+    macros = msgspec.convert(json.loads(snapshot.macros), MacroTable)
     return worker.read_cpp(sorted(relevant), macros, Words(snapshot.versioned))

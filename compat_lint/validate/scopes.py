@@ -1,4 +1,4 @@
-"""Removals that would change what a Python scope means, although the code removed never runs."""
+"""Each name that survives must resolve as before, although the code that goes never ran."""
 
 import ast
 import builtins
@@ -9,17 +9,18 @@ from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.scopes import Definition, Module, imported_as, parameters_of
 from compat_lint.model.checks import Chain
 from compat_lint.model.reduction import Cut
+from compat_lint.refusals import Obstacle, Refusal
 
 Opener = Definition | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
-class Hazards:
-    """`blocked` has the sites to leave alone, each with its reason."""
+class ScopeChanges:
+    """`refused` has the sites to leave alone, each with its reason."""
 
     def __init__(self, module: Module, cuts: Mapping[Chain, Cut]) -> None:
         self.module = module
         self.hidden = hidden_names(module.tree)
-        self.blocked: dict[Chain, str] = {}
+        self.refused: dict[Chain, Refusal] = {}
         self.deleted: dict[int, list[tuple[Span, Chain]]] = {}
         for chain, cut in cuts.items():
             for span in cut.deleted():
@@ -51,15 +52,16 @@ class Hazards:
         read: set[str] = set()
         inner: set[str] = set()
         declared: dict[str, type] = {}
-        lost: dict[tuple[str, str], Chain] = {}
+        lost: dict[tuple[str, str], tuple[Chain, int]] = {}
         yields = False
         for node, deleter in self._own_nodes(scope):
             is_yield = isinstance(node, ast.Yield | ast.YieldFrom)
             names = node.names if isinstance(node, ast.Global | ast.Nonlocal) else []
             if deleter:
-                lost |= {("binding", name): deleter for name in _bound(node)}
-                lost |= {("declaration", name): deleter for name in names}
-                lost |= {("yield", ""): deleter} if is_yield else {}
+                place = deleter, getattr(node, "lineno", 0)
+                lost |= {("binding", name): place for name in _bound(node)}
+                lost |= {("declaration", name): place for name in names}
+                lost |= {("yield", ""): place} if is_yield else {}
                 continue
             yields |= is_yield
             declared |= dict.fromkeys(names, type(node))
@@ -68,21 +70,20 @@ class Hazards:
             if isinstance(node, Opener):
                 inner |= self._free_names(node)
         is_class, is_module = isinstance(scope, ast.ClassDef), isinstance(scope, ast.Module)
-        for (kind, name), chain in lost.items():
+        for (kind, name), (chain, line) in lost.items():
             is_used = name in read or name in self.hidden or (name in inner and not is_class)
             is_still_bound = (
                 name in bound or name in declared or (is_module and hasattr(builtins, name))
             )
             if kind == "yield" and not yields:
-                self.blocked[chain] = (
-                    "the dead code has the only `yield`, which makes this a generator"
-                )
+                obstacle = Obstacle.ONLY_YIELD
             elif kind == "declaration" and name not in declared and (is_used or name in bound):
-                self.blocked[chain] = (
-                    f"the dead code declares the scope of `{name}`, which live code uses"
-                )
+                obstacle = Obstacle.ONLY_DECLARATION
             elif kind == "binding" and is_used and not is_still_bound:
-                self.blocked[chain] = f"only the dead code binds `{name}`, and other code names it"
+                obstacle = Obstacle.ONLY_BINDING
+            else:
+                continue
+            self.refused[chain] = Refusal(obstacle, name, self.module.path, line)
         return (read - bound) | (inner if is_class else inner - bound) | set(declared)
 
 

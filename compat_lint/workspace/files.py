@@ -1,19 +1,25 @@
-"""List a project's source files."""
+"""List a project's source files: git's list in a repository, and else a walk."""
 
 import os
+import posixpath
 import re
+import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compat_lint.config.settings import Settings, matcher, repository_of
+from compat_lint.config.settings import SETTINGS_FILES, Settings, matcher, repository_of
 from compat_lint.source import language_of
 
-SKIPPED = frozenset((
-    "third_party", "build", ".git", ".hg", ".svn", ".tox", ".nox", ".venv", "venv", ".eggs",
-    "site-packages", "node_modules", "__pycache__",
+# Folders whose files get no findings, but whose uses of the project's names count.
+SKIPPED = frozenset(("third_party", "build"))
+# Folders of tools, which are no part of the project.
+FOREIGN = frozenset((
+    ".git", ".hg", ".svn", ".tox", ".nox", ".venv", "venv", ".eggs", "site-packages",
+    "node_modules", "__pycache__",
 ))  # fmt: skip
 # File systems round their clocks, so a file this young could change again under the same times.
 SETTLING_NS = 2_000_000_000
@@ -24,56 +30,104 @@ Ignores = tuple[int, Callable[[str], Any]]  # the length of a folder's path, and
 
 
 class Listing(NamedTuple):
-    """Paths from the root. `watched` are the folders and ignore files that decide the list."""
+    """Paths from the root."""
 
     files: dict[str, Signature]
-    watched: dict[str, Signature]
+    skipped: Sequence[str] = ()  # those of `files` that get no findings
+    settings_files: Sequence[str] = ()  # below the root; each may begin a project of its own
+    watched: dict[str, Signature] = {}  # noqa: RUF012 - the folders and ignore files of a walk
 
 
 def _signatures(root: Path, paths: Iterable[str]) -> dict[str, Signature]:
-    """A signature without times is not to be trusted."""
+    """A signature without times is not to be trusted. A link counts as missing."""
     prefix, settled = os.path.join(root, ""), time.time_ns() - SETTLING_NS
     found = {}
     for path in paths:
         try:
-            status = os.stat(prefix + path)
+            status = os.lstat(prefix + path)
         except OSError:
             found[path] = MISSING
             continue
         times = status.st_mtime_ns, status.st_ctime_ns
-        found[path] = (status.st_size, *times) if max(times) < settled else (status.st_size, 0, 0)
+        if stat.S_ISLNK(status.st_mode):
+            found[path] = MISSING
+        else:
+            found[path] = (status.st_size, *(times if max(times) < settled else (0, 0)))
     return found
 
 
 def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
-    root = settings.root
-    is_trusted = earlier and all(time for _, _, time in earlier.watched.values())
-    if earlier and is_trusted and _signatures(root, earlier.watched) == earlier.watched:
-        return Listing(_signatures(root, earlier.files), earlier.watched)
-    walk = Walk(settings)
-    return Listing(_signatures(root, sorted(walk.files)), _signatures(root, walk.watched))
+    root, excluded = settings.root, settings.options.exclude
+    lifted = {glob.strip("!/") for glob in excluded if glob.startswith("!")}
+    watched: list[str] = []
+    if not (paths := _from_git(root)):
+        is_trusted = earlier and earlier.watched and all(s[2] for s in earlier.watched.values())
+        if earlier and is_trusted and _signatures(root, earlier.watched) == earlier.watched:
+            return earlier._replace(files=_signatures(root, earlier.files))
+        walk = Walk(root, FOREIGN - lifted)
+        paths, watched = walk.files, walk.watched
+    environments = {posixpath.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
+    is_excluded = matcher(excluded) if excluded else lambda _: False
+
+    @cache
+    def is_foreign(folder: str) -> bool:
+        above, _, name = folder.rpartition("/")
+        is_tool = folder in environments or name in FOREIGN - lifted
+        return bool(folder) and (is_tool or is_foreign(above))
+
+    @cache
+    def is_skipped(folder: str) -> bool:
+        above, _, name = folder.rpartition("/")
+        is_named = name in SKIPPED - lifted or is_excluded(f"{folder}/")
+        return bool(folder) and (is_named or is_skipped(above))
+
+    paths = sorted(path for path in set(paths) if not is_foreign(path.rpartition("/")[0]))
+    signatures = _signatures(root, filter(language_of, paths))
+    files = {path: signature for path, signature in signatures.items() if signature != MISSING}
+    nested = tuple(f"/{name}" for name in SETTINGS_FILES)
+    return Listing(
+        files,
+        [path for path in files if is_skipped(path.rpartition("/")[0]) or is_excluded(path)],
+        [p for p in paths if p.endswith(nested) and not is_skipped(p.rpartition("/")[0])],
+        _signatures(root, watched),
+    )
+
+
+def _from_git(root: Path) -> list[str]:
+    """Tracked files, and new ones that nothing ignores. Empty where git has no answer."""
+    if not repository_of(root):
+        return []
+    import subprocess
+
+    # A hook's variables are for the top of the repository, and a monitor is the project's code.
+    hook = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    command = "git -c core.fsmonitor= ls-files -z --cached --others --exclude-standard"
+    try:
+        output = subprocess.check_output(
+            command.split(),
+            cwd=root,
+            env={name: value for name, value in os.environ.items() if name not in hook},
+            stderr=subprocess.DEVNULL,
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 class Walk:
-    """Links are not followed. In the settings, `!build` lifts a default."""
+    """The files under a root, less what its .gitignore files name. Links are not followed."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.root = settings.root
+    def __init__(self, root: Path, foreign: frozenset[str]) -> None:
+        self.root = root
+        self.foreign = foreign
         self.files: list[str] = []
         self.watched: list[str] = []
-        excluded = settings.options.exclude
-        self.skipped = SKIPPED - {glob.strip("!/") for glob in excluded if glob.startswith("!")}
-        self.is_excluded = matcher(excluded) if excluded else None
-        top = repository_of(self.root) or self.root
-        ignores = self._ignores(top, ".git/info/exclude")
-        for folder in reversed(self.root.parents):
-            ignores += self._ignores(folder, ".gitignore") if folder.is_relative_to(top) else []
-        self._visit("", ignores)
+        self._visit("", [])
 
-    def _ignores(self, folder: Path, name: str) -> list[Ignores]:
-        self.watched.append(os.path.relpath(folder / name, self.root))
+    def _ignores(self, folder: str) -> list[Ignores]:
+        self.watched.append(path := f"{folder}.gitignore")
         try:
-            lines = (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines()
+            lines = (self.root / path).read_text("utf-8-sig", "surrogateescape").splitlines()
         except OSError:
             return []
         from pathspec import GitIgnoreSpec
@@ -82,36 +136,33 @@ class Walk:
         for line in lines:
             with suppress(ValueError, re.error):  # git passes over a bad pattern too
                 patterns += GitIgnoreSpec.from_lines([line]).patterns
-        return [(len(os.path.join(folder, "")), GitIgnoreSpec(patterns).check_file)]
+        return [(len(folder), GitIgnoreSpec(patterns).check_file)]
 
     def _visit(self, folder: str, ignores: list[Ignores]) -> None:
         self.watched.append(folder)
         try:
-            entries = {entry.name: entry for entry in os.scandir(self.root / folder)}
+            entries = {entry.name: entry for entry in os.scandir(os.path.join(self.root, folder))}
         except OSError:
             return
-        if folder and "pyvenv.cfg" in entries:
+        if folder and ("pyvenv.cfg" in entries or ".git" in entries):
             return
         if ".gitignore" in entries:
-            ignores = ignores + self._ignores(self.root / folder, ".gitignore")
+            ignores = ignores + self._ignores(folder)
         for name, entry in entries.items():
             if entry.is_dir(follow_symlinks=False):
-                if name not in self.skipped and self._is_kept(
-                    f"{folder}{name}/", f"{entry.path}/", ignores
-                ):
+                if name not in self.foreign and not _is_ignored(f"{folder}{name}/", ignores):
                     self._visit(f"{folder}{name}/", ignores)
             elif (
-                language_of(name)
+                (language_of(name) or name in SETTINGS_FILES)
                 and entry.is_file(follow_symlinks=False)
-                and self._is_kept(folder + name, entry.path, ignores)
+                and not _is_ignored(folder + name, ignores)
             ):
                 self.files.append(folder + name)
 
-    def _is_kept(self, path: str, absolute: str, ignores: list[Ignores]) -> bool:
-        """The nearest ignore file with an opinion decides."""
-        for start, check in reversed(ignores):
-            if (is_ignored := check(absolute[start:]).include) is not None:
-                if is_ignored:
-                    return False
-                break
-        return not (self.is_excluded and self.is_excluded(path))
+
+def _is_ignored(path: str, ignores: list[Ignores]) -> bool:
+    """The nearest ignore file with an opinion decides."""
+    for start, check in reversed(ignores):
+        if (is_ignored := check(path[start:]).include) is not None:
+            return bool(is_ignored)
+    return False

@@ -1,17 +1,19 @@
-"""Deliver the new texts: as a patch, or by replacing the files."""
+"""Deliver the new texts: as a patch, or by replacing all of the files or none."""
 
 import difflib
 import io
 import os
 import shutil
+import signal
+import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from compat_lint.errors import UserError
-from compat_lint.fixes.workspace import Workspace
+from compat_lint.workspace.texts import Workspace
 
 
 class Change(NamedTuple):
@@ -20,11 +22,11 @@ class Change(NamedTuple):
     new: bytes
 
 
-def changes(workspace: Workspace, order: list[str]) -> Iterator[Change]:
-    for path in order:
-        source = workspace.before(path)
+def changes(workspace: Workspace) -> Iterator[Change]:
+    for path in workspace.changed():
+        old, new, _ = workspace.drafts[path]
         real = Path(os.path.realpath(workspace.root / path))
-        yield Change(real, source.encode(source.text), source.encode(workspace.texts[path]))
+        yield Change(real, old.encode(old.text), old.encode(new.text))
 
 
 def _quoted(prefix: str, path: str) -> bytes:
@@ -47,40 +49,78 @@ def patch(change: Change, base: Path) -> bytes:
     )
 
 
-def _require_unchanged(change: Change) -> None:
-    if change.path.read_bytes() != change.old:
-        raise UserError(
-            f"{os.path.relpath(change.path)} changed meanwhile and was left alone; run again"
-        )
+def write(pending: Sequence[Change]) -> None:
+    """After a failure or a signal, the files are as they were and no temporary one is left."""
+    with _deferred_signals() as signals, ExitStack() as temporary, ExitStack() as undo:
+        for change in pending:
+            _require_writable(change)
+        staged = [(c, _stage(c, c.new, temporary), _stage(c, c.old, temporary)) for c in pending]
+        for change, draft, backup in staged:
+            _require_writable(change)
+            with _naming(change):
+                shutil.copystat(change.path, backup)
+                undo.callback(_restore, change, backup)
+                os.replace(draft, change.path)
+            if signals:
+                return
+        undo.pop_all()
 
 
-def write(pending: list[Change]) -> None:
-    """Stop at the first failure, so that the order of the changes holds."""
-    change = None
+@contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Gather the signals that would end the process, and deliver the first one afterwards."""
+    received: list[int] = []
+    names = (name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
+    handlers = {
+        number: signal.getsignal(number) for number in map(signal.Signals.__getitem__, names)
+    }
+    for number, handler in handlers.items():
+        if handler != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: received.append(number))
     try:
-        for change in pending:
-            _require_unchanged(change)
-        for change in pending:
-            _replace(change)
+        yield received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@contextmanager
+def _naming(change: Change, outcome: str = "no file was changed") -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        name = os.path.relpath(change.path) if change else "a file"
-        raise UserError(
-            f"cannot write {name}: {error.strerror}; fix that and run again to finish"
-        ) from error
+        name = os.path.relpath(change.path)
+        raise UserError(f"cannot write {name}: {error.strerror}; {outcome}") from error
 
 
-def _replace(change: Change) -> None:
-    handle, draft = tempfile.mkstemp(dir=change.path.parent, prefix=".compat-lint-", suffix=".tmp")
-    try:
+def _require_writable(change: Change) -> None:
+    name = os.path.relpath(change.path)
+    with _naming(change):
+        if not (change.path.stat().st_mode & stat.S_IWUSR and os.access(change.path, os.W_OK)):
+            raise UserError(f"{name} is read-only; no file was changed")
+        if change.path.read_bytes() != change.old:
+            raise UserError(f"{name} changed meanwhile; no file was changed, so run again")
+
+
+def _stage(change: Change, data: bytes, temporary: ExitStack) -> str:
+    """A file beside the target, with its owner and mode, that one rename puts in its place."""
+    with _naming(change):
+        handle, name = tempfile.mkstemp(".tmp", ".compat-lint-", change.path.parent)
+        temporary.callback(Path(name).unlink, missing_ok=True)
         with open(handle, "wb") as file:
-            file.write(change.new)
+            file.write(data)
             file.flush()
             os.fsync(handle)
         status = change.path.stat()
         with suppress(PermissionError, AttributeError):
-            os.chown(draft, status.st_uid, status.st_gid)
-        shutil.copymode(change.path, draft)
-        _require_unchanged(change)
-        os.replace(draft, change.path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+            os.chown(name, status.st_uid, status.st_gid)
+        shutil.copymode(change.path, name)
+    return name
+
+
+def _restore(change: Change, backup: str) -> None:
+    with _naming(change, "it keeps its new text, so restore it from version control"):
+        if change.path.read_bytes() == change.new:
+            shutil.move(backup, change.path)

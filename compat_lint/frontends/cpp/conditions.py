@@ -3,13 +3,15 @@
 import ast
 import re
 from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
 
 import msgspec
 from tree_sitter import Node
 
 from compat_lint.config.settings import Settings
+from compat_lint.evaluate.events import Trace, Unknowable
 from compat_lint.evaluate.expressions import Expressions
-from compat_lint.evaluate.tables import doubted, tabulate
+from compat_lint.evaluate.tables import tabulate
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -20,12 +22,15 @@ from compat_lint.evaluate.values import (
     Val,
     strongest,
 )
-from compat_lint.facts import Link, Place, Span, Test
+from compat_lint.facts import Link, Place, Proof, Span, Test
 from compat_lint.frontends.cpp.expansion import Expansion
 from compat_lint.frontends.cpp.syntax import Snippet
 from compat_lint.index.cpp.definitions import COMPARES, NAME, Macro, is_literal, names_in
+from compat_lint.prove.cpp.macros import MacroProver, Position, require_one_meaning
+from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
 FLOOR_MACRO = re.compile(r"(\w*)MIN_SUPPORTED_(MAJOR|MINOR|PATCH)")
+UNINTERPRETED = Refusal(Obstacle.NOT_INTERPRETED, "the condition")
 _SOLE_ARGUMENT = re.compile(r"<\s*\w+\s*>(?=\s*[(:{])")  # of a template
 
 
@@ -50,24 +55,25 @@ class Evaluator(Expressions[None]):
                 ),
             )
         values = (value for s in self.known if (value := s.constant(name)) is not None)
-        return (Val(next(values, Unknown.ANY)),)
+        if (value := next(values, None)) is None:
+            self.unknowable(name or "a call")
+        return (UNKNOWN if value is None else Val(value),)
 
     def on_binop(self, node: ast.BinOp, frame: None) -> Alts:
         """C truncates toward zero and wraps unsigned numbers, so only naturals are trusted."""
         alts = super().on_binop(node, frame)
         if any(type(val.data) is int and not 0 <= val.data < 2**63 for val in alts):
-            self.doubt("its arithmetic goes below zero or overflows")
+            self.refuse(Obstacle.REARRANGED, "taken below zero or past 63 bits")
         return alts
 
 
 class Conditions:
     """The tests of the whole project, each evaluated once."""
 
-    def __init__(
-        self, settings: Settings, macros: dict[str, list[Macro]], versioned: frozenset[str]
-    ) -> None:
+    def __init__(self, settings: Settings, prover: MacroProver, versioned: frozenset[str]) -> None:
         self.evaluator = Evaluator(settings)
-        self.macros = macros
+        self.prover = prover
+        self.macros = prover.table.macros
         self.versioned = versioned
         self._parsed: dict[str, tuple[Snippet, Node | None]] = {}
         self._tests: dict[Hashable, tuple[Test | None, list[Macro]]] = {}
@@ -90,11 +96,17 @@ class Conditions:
         if key not in self._tests:
             self._tests[key] = self._evaluate(text, hidden | context.parameters)
         test, used = self._tests[key]
-        if test and not test.doubt:
-            for macro in used:
-                if macro.parameters is None and not context.reaches(self.macros[macro.name], used):
-                    return doubted(test, f"no include of this file is sure to define {macro.name}")
-        return test
+        if not (test and isinstance(test.proof, Proof)):
+            return test
+        symbols = [link.name for link in test.via if not link.path]
+        try:
+            absence = self.prover.prove(
+                used, self.evaluator.subjects[test.subject], symbols, context.at
+            )
+        except RefusedError as error:
+            return msgspec.structs.replace(test, proof=error.refusal)
+        proof = msgspec.structs.replace(test.proof, absence=absence)
+        return msgspec.structs.replace(test, proof=proof) if absence else test
 
     def _evaluate(self, text: str, hidden: frozenset[str]) -> tuple[Test | None, list[Macro]]:
         def named(name: str) -> list[Macro]:
@@ -107,7 +119,7 @@ class Conditions:
         except (BudgetError, RecursionError):
             bodies = (macro.body or "" for macro in self._reached(text))
             is_test = any(map(COMPARES.search, (text, *bodies)))
-            return self.opaque(text, "its macros expand too far") if is_test else None, []
+            return self.opaque(text, Refusal(Obstacle.TOO_LONG)) if is_test else None, []
         used = list(expansion.used)
         test = self._tabulate(tree) if tree else None
         if not test or test.is_presence:
@@ -117,7 +129,7 @@ class Conditions:
                 and self.mentions(expansion.text)
                 and COMPARES.search(expansion.text)
             ):
-                test = test if test else self.opaque(text, "it cannot be interpreted")
+                test = test if test else self.opaque(text, UNINTERPRETED)
         if not test:
             return None, used
         if any(map(is_literal, used)) and test.table and len(set(test.table.cells.lower())) == 1:
@@ -137,7 +149,12 @@ class Conditions:
                 map(FLOOR_MACRO.fullmatch, (*NAME.findall(text), *(m.name for m in used)))
             ),
         )
-        return (doubted(test, expansion.doubt) if expansion.doubt else test), used
+        try:
+            for macro in used:
+                require_one_meaning(self.macros[macro.name])
+        except RefusedError as error:
+            test = msgspec.structs.replace(test, proof=error.refusal)
+        return test, used
 
     def _tabulate(self, tree: ast.expr) -> Test | None:
         evaluator = self.evaluator
@@ -151,7 +168,7 @@ class Conditions:
         except (RaisedError, BudgetError, RecursionError):
             mark = UNKNOWN
         return (
-            tabulate(evaluator, mark.subject, run, is_presence=mark.kind < Kind.TEST)
+            tabulate(evaluator, mark.subject, run, _proof, is_presence=mark.kind < Kind.TEST)
             if mark.kind
             else None
         )
@@ -167,33 +184,30 @@ class Conditions:
                 yield macro
             seen.add(name)
 
-    def opaque(self, text: str, doubt: str) -> Test | None:
+    def opaque(self, text: str, refusal: Refusal) -> Test | None:
         """A test that is known only by the subject that its macros lead to."""
         texts = (text, *(f"{macro.body} {macro.condition}" for macro in self._reached(text)))
         subjects = (
             self.evaluator.symbols.get(name) for text in texts for name in NAME.findall(text)
         )
-        return next((Test(subject.name, doubt=doubt) for subject in subjects if subject), None)
+        return next((Test(subject.name, refusal) for subject in subjects if subject), None)
 
 
-class Context:
-    """Where an expression stands: its offset in a file, and the macro parameters in scope."""
+def _proof(trace: Trace) -> Proof | Refusal:
+    """Integer arithmetic has no effects, so only the macros remain to be proved."""
+    names = (event.name for event in trace if type(event) is Unknowable)
+    unknown = next((Refusal(Obstacle.UNKNOWN, name) for name in names), None)
+    return next((e for e in trace if type(e) is Refusal), Proof("", 0, unknown=unknown))
 
-    def __init__(
-        self,
-        span: Callable[[int, int], Span],
-        defines: Callable[[Macro], bool],
-        parameters: frozenset[str] = frozenset(),
-    ) -> None:
-        self.span = span
-        self.defines = defines
-        self.parameters = parameters
+
+class Context(NamedTuple):
+    """Where an expression stands, and the macro parameters in scope."""
+
+    span: Callable[[int, int], Span]
+    at: Position
+    parameters: frozenset[str] = frozenset()
+    is_directive: bool = False
 
     def sees(self, macros: list[Macro]) -> bool:
         """A constant is a plain variable, so its name means nothing in unrelated files."""
-        return any(not macro.is_constant or self.defines(macro) for macro in macros)
-
-    def reaches(self, macros: list[Macro], used: list[Macro]) -> bool:
-        """Using a function-like macro proves that its header is included, and all that is in it."""
-        headers = {macro.path for macro in used if macro.parameters is not None}
-        return any(macro.path in headers or self.defines(macro) for macro in macros)
+        return any(not macro.is_constant or self.at.follows(macro) for macro in macros)

@@ -1,20 +1,18 @@
 """Expand the project's macros in an expression, as the preprocessor would."""
 
-import re
 from collections import deque
 from collections.abc import Callable
 
 from compat_lint.evaluate.values import BudgetError
-from compat_lint.index.cpp.definitions import Macro, is_literal
+from compat_lint.index.cpp.definitions import TOKEN, Macro, is_literal
 
-MAX_TOKENS = 5000
+MAXTOKENS = 5000
 
-_TOKEN = re.compile(r"\d[\w'.]*|\w+|##|<<|>>|[<>=!]=|&&|\|\||::|->|\S")
 Token = tuple[str, frozenset[str]]  # with the macros that it came from, which it cannot invoke
 
 
 class Expansion:
-    """`used` lists the definitions followed, and `doubt` says why one of them is not certain."""
+    """`used` lists the definitions that were followed."""
 
     def __init__(
         self, text: str, macros_named: Callable[[str], list[Macro]], versioned: frozenset[str]
@@ -22,8 +20,7 @@ class Expansion:
         self.macros_named = macros_named
         self.versioned = versioned
         self.used: dict[Macro, None] = {}
-        self.doubt = ""
-        self._budget = MAX_TOKENS
+        self._budget = MAXTOKENS
         self.text = " ".join(word for word, _ in self._expand(_tokens(text, frozenset())))
 
     def _expand(self, tokens: list[Token]) -> list[Token]:
@@ -60,7 +57,6 @@ class Expansion:
         if name not in self.versioned or not macros or not all(map(is_literal, macros)):
             return []
         self.used[macros[0]] = None
-        self.doubt = self.doubt or f"{name} is defined under a condition"
         return macros
 
     def _replace(
@@ -78,7 +74,6 @@ class Expansion:
             ladder = "".join(f"({arm.condition or 1}) ? !!({arm.body or 1}) : " for arm in arms)
             return _tokens(f"({ladder}!1)", hidden)
         self.used[macro] = None
-        self.doubt = self.doubt or uncertainty(macros)
         return self._substitute(macro, args, hidden)
 
     def _substitute(
@@ -89,7 +84,7 @@ class Expansion:
             rest = [token for arg in args[len(names) - 1 :] for token in ((",", hidden), *arg)]
             args = [*args[: len(names) - 1], rest[1:]]
         given = dict(zip(names, args, strict=False))
-        body = _TOKEN.findall(macro.body or "")
+        body = TOKEN.findall(macro.body or "")
         result: list[Token] = []
         for index, word in enumerate(body):
             if word == "##":
@@ -104,31 +99,8 @@ class Expansion:
         return result
 
 
-def uncertainty(macros: list[Macro]) -> str:
-    """Why a macro's meaning is not certain, if it is not."""
-    name = macros[0].name
-    if any(macro.body is None for macro in macros):
-        return f"{name} is undefined somewhere"
-    if len({(macro.parameters, "".join((macro.body or "").split())) for macro in macros}) > 1:
-        return f"the definitions of {name} differ"
-    if any(macro.condition for macro in macros):
-        return f"{name} is defined under a condition"
-    return f"{name} is a variable, which may be shadowed" if macros[0].is_constant else ""
-
-
-def is_enclosed(text: str) -> bool:
-    """Whether an expression stays one operand wherever it is pasted."""
-    outside, depth = [], 0
-    for word in _TOKEN.findall(text):
-        depth -= word == ")"
-        if not depth and word not in "()":
-            outside.append(word)
-        depth += word == "("
-    return all(re.match(r"[\w!~]", word) and word not in ("!=", "and", "or") for word in outside)
-
-
 def _tokens(text: str, hidden: frozenset[str]) -> list[Token]:
-    return [(word, hidden) for word in _TOKEN.findall(text)]
+    return [(word, hidden) for word in TOKEN.findall(text)]
 
 
 def _arguments(queue: deque[Token]) -> list[list[Token]] | None:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 
 import msgspec
@@ -16,11 +16,12 @@ from compat_lint.frontends.cpp.conditions import FLOOR_MACRO, Conditions
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.sites import SiteFinder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
-from compat_lint.index.cpp.definitions import Macro
+from compat_lint.index.cpp.definitions import NAME, MacroTable
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.index.cpp.includes import Includes
+from compat_lint.index.cpp.includes import Include, Included, Includes, conditions_in
 from compat_lint.index.words import Words
-from compat_lint.source import Source
+from compat_lint.prove.cpp.macros import MacroProver, Position
+from compat_lint.workspace.texts import Workspace
 
 _OPENERS = re.compile(r"(?:\s*(?:(?:inline\s+)?namespace\b[\w:\s]*|extern\s*\"\s*\"\s*)\{)*\s*")
 _FLOOR = re.compile(r"(\w+)\s+\(?\s*(\d{1,6})\s*\)?")
@@ -28,33 +29,35 @@ _FLOOR = re.compile(r"(\w+)\s+\(?\s*(\d{1,6})\s*\)?")
 
 class CppReader:
     def __init__(
-        self, settings: Settings, paths: Sequence[str], macros: dict[str, list[Macro]], words: Words
+        self, settings: Settings, workspace: Workspace, table: MacroTable, words: Words
     ) -> None:
-        self.root = settings.root
+        self.workspace = workspace
+        self.subjects = settings.subjects
         self.stamp = settings.stamp
         self.is_stamped = settings.is_stamped
         self.words = words
-        self.includes = Includes(settings.root, paths)
-        self.builder = Builder(Conditions(settings, macros, words.names))
+        known = {name for subject in settings.known_subjects.values() for name in subject.headers}
+        self.includes = Includes(workspace, known)
+        prover = MacroProver(settings, table, self.includes)
+        self.builder = Builder(Conditions(settings, prover, words.names))
 
     def read(self, path: str) -> FileFacts:
-        source = Source.read(self.root / path)
+        source = self.workspace.source(path)
         scan = Scan(source)
 
         @cache
-        def included() -> list[tuple[int, str]]:
+        def listed() -> list[Include]:
             return self.includes.listed(scan, path)
 
-        def defines(macro: Macro, offset: int) -> bool:
-            """Whether the definition is sure to have been seen at an offset of this file."""
-            if macro.path == path:
-                return macro.line <= source.line_at(offset)
-            headers = [header for at, header in included() if at < offset]
-            return macro.path in headers or any(
-                macro.path in self.includes.reached_from(header) for header in headers
-            )
+        def position(offset: int) -> Position:
+            def included() -> Included:
+                is_needed = any(include.conditions for include in listed())
+                conditions = conditions_in(scan.path_at(offset) if is_needed else ())
+                return self.includes.before(listed(), offset, conditions)
 
-        sites = SiteFinder(self.builder, scan, self.words.offsets(source.text), defines).sites
+            return Position(path, source.line_at(offset), cache(included))
+
+        sites = SiteFinder(self.builder, scan, self.words.offsets(source.text), position).sites
         conds = (cond for site in sites for cond in site.conds())
         comments = comment_lines(scan) if annotations.may_be_in(source.text) else []
         return FileFacts(
@@ -63,19 +66,37 @@ class CppReader:
             tuple(sites) if any(map(compares, conds)) else (),
             tuple(_placed(scan, found) for found in annotations.annotations(comments)),
             tuple(annotations.suppressions(comments)),
-            tuple(_floors(scan)),
+            tuple(self._floors(scan, path)),
             digest=source.digest,
             stamp=stamps.stamp_in(scan, self.stamp.macro) if self.is_stamped(path) else None,
             old_namespaces=tuple(stamps.old_namespaces(scan, self.stamp.old_namespaces)),
         )
 
+    def _floors(self, scan: Scan, path: str) -> Iterator[FloorPart]:
+        for directive, _ in scan.directives if "MIN_SUPPORTED" in scan.source.text else ():
+            match = _FLOOR.fullmatch(directive.text) if directive.keyword == "define" else None
+            if match and (name := FLOOR_MACRO.fullmatch(match[1])):
+                span = scan.source.span(*(directive.argument + offset for offset in match.span(2)))
+                defined = (d.text for d, _ in scan.directives if d.keyword == "define")
+                is_in_place = path.endswith("/version.h") and all(
+                    t.startswith(name[1]) for t in defined
+                )
+                yield FloorPart(
+                    match[1], span, (int(match[2]),), self._beside(scan, path, name[1]), is_in_place
+                )
 
-def _floors(scan: Scan) -> Iterator[FloorPart]:
-    for directive, _ in scan.directives if "MIN_SUPPORTED" in scan.source.text else ():
-        match = _FLOOR.fullmatch(directive.text) if directive.keyword == "define" else None
-        if match and FLOOR_MACRO.fullmatch(match[1]):
-            span = scan.source.span(*(directive.argument + offset for offset in match.span(2)))
-            yield FloorPart(match[1], span, (int(match[2]),))
+    def _beside(self, scan: Scan, path: str, prefix: str) -> str:
+        """The subject that the prefix ends in, or that the file's macros of that prefix read."""
+        if (last := prefix.strip("_").rpartition("_")[2].lower()) in self.subjects:
+            return last
+        # A prefix that names the package fits any of the file's macros.
+        is_ours = prefix.strip("_").lower() in f"{self.workspace.root.name}/{path}".lower().split(
+            "/"
+        )
+        texts = (d.text for d, _ in scan.directives if is_ours or d.text.startswith(prefix))
+        names = {name for text in texts for name in NAME.findall(text)}
+        found = [s.name for s in self.subjects.values() if not names.isdisjoint(s.cpp)]
+        return found[0] if len(found) == 1 else ""
 
 
 def _placed(scan: Scan, annotation: Annotation) -> Annotation:

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import msgspec
 from tree_sitter import Node
 
-from compat_lint.evaluate.tables import doubted
 from compat_lint.facts import Cond
 from compat_lint.frontends.cpp.conditions import Conditions, Context
-from compat_lint.frontends.cpp.expansion import is_enclosed
 from compat_lint.frontends.cpp.syntax import LOGICAL, Snippet, integer
-from compat_lint.index.cpp.definitions import NAME, Macro
+from compat_lint.index.cpp.definitions import NAME, Macro, is_enclosed
+from compat_lint.prove.cpp.operands import is_inert
+from compat_lint.refusals import Obstacle, Refusal
 
-_IMPURE = re.compile(r"\b(?!defined\b|__has_|sizeof\b)\w+\s*\(|\+\+|--|[^=!<>]=[^=]|[>\])]\s*\(|\[")
 _ALONE = re.compile(r"[\s(]*\w+(\s*\([^()]*\))?[\s)]*")
 
 
@@ -26,8 +26,8 @@ class Shape(NamedTuple):
     outer: tuple[int, int]
     parts: "tuple[Shape, ...]" = ()
     text: str = ""  # of an operand that may be a test
-    is_pure: bool = True
     is_boolean: bool = True
+    code: str = ""
 
 
 def shape_of(snippet: Snippet, node: Node) -> Shape:
@@ -48,7 +48,7 @@ def shape_of(snippet: Snippet, node: Node) -> Shape:
     is_comparison = sign in ("<", "<=", ">", ">=", "==", "!=")
     return whole._replace(
         text="" if node.type == "conditional_expression" else " ".join(text.split()),
-        is_pure=not _IMPURE.search(text),
+        code=" ".join(text.split()),
         is_boolean=is_comparison or (not sign and text.startswith("defined")),
     )
 
@@ -69,7 +69,7 @@ class Builder:
 
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
-        self._shapes: dict[tuple[Snippet, int], tuple[Shape, str]] = {}
+        self._shapes: dict[tuple[Snippet, int], tuple[Shape, Refusal | None]] = {}
 
     def build(self, snippet: Snippet, node: Node, context: Context) -> tuple[Cond, list[Node]]:
         """The condition, and the operands that may hold conditions of their own."""
@@ -79,21 +79,30 @@ class Builder:
         others: list[Node] = []
         return self._place(*self._shapes[key], context, others), others
 
-    def _examine(self, snippet: Snippet, node: Node) -> tuple[Shape, str]:
+    def _examine(self, snippet: Snippet, node: Node) -> tuple[Shape, Refusal | None]:
         text = snippet.of(node)
         loose = next(_loose_macros(text, self.conditions.macros), "")
         is_safe = not loose or _ALONE.fullmatch(text)
-        return shape_of(snippet, node), "" if is_safe else f"{loose} is not in parentheses"
+        return shape_of(snippet, node), None if is_safe else Refusal(
+            Obstacle.UNPARENTHESIZED, loose
+        )
 
-    def _place(self, shape: Shape, doubt: str, context: Context, others: list[Node]) -> Cond:
+    def _place(
+        self, shape: Shape, refusal: Refusal | None, context: Context, others: list[Node]
+    ) -> Cond:
         span = context.span(*shape.inner)
         outer = span if shape.outer == shape.inner else context.span(*shape.outer)
         if shape.parts:
-            parts = tuple([self._place(part, doubt, context, others) for part in shape.parts])
+            parts = tuple([self._place(part, refusal, context, others) for part in shape.parts])
             return Cond(shape.op, span, parts, outer=outer)
         if test := self.conditions.test(shape.text, context):
-            test = doubted(test, doubt) if doubt else test
+            test = msgspec.structs.replace(test, proof=refusal) if refusal else test
             return Cond("test", span, test=test, is_boolean=test.is_boolean, outer=outer)
         if not shape.text or self.conditions.mentions(shape.text):
             others.append(shape.node)
-        return Cond("other", span, (), None, shape.is_pure, shape.is_boolean, outer)
+        # A macro's parameter stands for any expression, and in `#if` nothing has an effect.
+        can_go = context.is_directive or (
+            is_inert(shape.node) and context.parameters.isdisjoint(NAME.findall(shape.code))
+        )
+        effect = None if can_go else Refusal(Obstacle.EFFECT, shape.code[:60], "", span.line)
+        return Cond("other", span, (), None, effect, shape.is_boolean, outer)

@@ -3,19 +3,19 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from functools import cached_property
 
 from tree_sitter import Node
 
 from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, compares
-from compat_lint.frontends.cpp.conditions import Context
-from compat_lint.frontends.cpp.expansion import is_enclosed
+from compat_lint.frontends.cpp.conditions import UNINTERPRETED, Context
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
-from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, Macro
+from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, is_enclosed
 from compat_lint.index.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.index.cpp.lexing import blanked
+from compat_lint.prove.cpp.macros import Position
+from compat_lint.refusals import Obstacle, Refusal
 
 _STOPS = re.compile(
     r"(\s*(#\s*(error|warning|pragma)\b[^\n]*|static_assert\s*\(\s*(false|0)\b[^;]*;))+\s*"
@@ -32,13 +32,13 @@ class SiteFinder:
         builder: Builder,
         scan: Scan,
         hits: list[int],
-        defines: Callable[[Macro, int], bool],
+        position: Callable[[int], Position],
     ) -> None:
         self.builder = builder
         self.conditions = builder.conditions
         self.scan = scan
         self.source = scan.source
-        self.defines = defines
+        self.position = position
         self.sites: list[Site] = []
         for group in scan.groups:
             if any(_holds(hits, d.argument, d.end) for d in group.directives[:-1]):
@@ -53,31 +53,27 @@ class SiteFinder:
                 self._define(directive)
         done = 0
         for hit in in_code:
-            if hit >= done and self.code[hit] != " ":
-                start, done = statement_around(self.code, hit)
-                self._statement(self.code[start:done], start)
-
-    @cached_property
-    def code(self) -> str:
-        """The code without its directives."""
-        pieces, done = [], 0
-        for directive, _ in self.scan.directives:
-            blank = " " * (directive.end - directive.start)
-            pieces += [self.scan.code[done : directive.start], blank]
-            done = directive.end
-        return "".join([*pieces, self.scan.code[done:]])
+            if hit >= done and self.scan.statements[hit] != " ":
+                start, done = statement_around(self.scan.statements, hit)
+                text = self.scan.statements[start:done].lstrip()
+                self._statement(text, done - len(text))
 
     def _context(self, offset: int, parameters: frozenset[str] = frozenset()) -> Context:
         def span(start: int, end: int) -> Span:
             return self.source.span(offset + start, offset + end)
 
-        return Context(span, lambda macro: self.defines(macro, offset), parameters)
+        return Context(span, self.position(offset), parameters)
 
     def add(
-        self, kind: SiteKind, span: Span, arms: list[Arm], tail: Span | None = None, fixed: str = ""
+        self,
+        kind: SiteKind,
+        span: Span,
+        arms: list[Arm],
+        tail: Span | None = None,
+        refusal: Refusal | None = None,
     ) -> None:
         if any(arm.cond and arm.cond.tests() for arm in arms):
-            self.sites.append(Site(kind, span, tuple(arms), tail, fixed=fixed))
+            self.sites.append(Site(kind, span, tuple(arms), tail, refusal=refusal))
 
     def _group(self, group: Group) -> None:
         source, arms = self.source, []
@@ -92,14 +88,16 @@ class SiteFinder:
             text = source.text[directive.end : min(following.start, directive.end + 5000)]
             may_stop = "error" in text or "static_assert" in text
             stops = may_stop and bool(_STOPS.fullmatch(blanked(text)))
-            arms.append(Arm(self._condition(directive, head), head, body, stops=stops))
+            includes = source.text.find("include", directive.end, following.start) >= 0
+            cond = self._condition(directive, head)
+            arms.append(Arm(cond, head, body, stops=stops, includes=includes))
         span = source.span(group.directives[0].start, group.directives[-1].end)
         self.add("directive", span, arms)
 
     def _condition(self, directive: Directive, head: Span) -> Cond | None:
         if directive.keyword == "else":
             return None
-        context = self._context(directive.argument)
+        context = self._context(directive.argument)._replace(is_directive=True)
         if directive.keyword.endswith("def"):
             test = self.conditions.test(condition_of(directive), context)
             return Cond("test" if test else "other", head, test=test)
@@ -107,11 +105,11 @@ class SiteFinder:
             return Cond("other", head)
         snippet, node = self.conditions.parse(directive.text)
         if node is None:
-            test = self.conditions.opaque(directive.text, "the condition cannot be parsed")
+            test = self.conditions.opaque(directive.text, UNINTERPRETED)
             return Cond("test" if test else "other", head, test=test)
         cond, others = self.builder.build(snippet, node, context)
         for other in others:
-            Walker(self, snippet, context, "it is part of a larger expression").children(other)
+            Walker(self, snippet, context, Refusal(Obstacle.SUBEXPRESSION)).children(other)
         return cond
 
     def _define(self, directive: Directive) -> None:
@@ -120,9 +118,12 @@ class SiteFinder:
             return
         offset, parameters = directive.argument + head.end(), frozenset(NAME.findall(head[2] or ""))
         snippet, node = self.conditions.parse(body)
-        fixed = "" if node and is_enclosed(body) else "it is inside a macro's body"
+        refusal = None if node and is_enclosed(body) else Refusal(Obstacle.MACRO_BODY)
         walker = Walker(
-            self, snippet if node else self._snippet(body), self._context(offset, parameters), fixed
+            self,
+            snippet if node else self._snippet(body),
+            self._context(offset, parameters),
+            refusal,
         )
         walker.search_all(node or walker.snippet.root)
 
@@ -148,16 +149,20 @@ class SiteFinder:
         ):
             snippet = self._snippet(text)
             is_split = (
-                self.code[offset : offset + len(text)]
+                self.scan.statements[offset : offset + len(text)]
                 != self.scan.code[offset : offset + len(text)]
             )
-            fixed = "a directive splits the statement" if is_split else ""
-            fixed = "the statement cannot be parsed on its own" if snippet.root.has_error else fixed
-            Walker(self, snippet, self._context(offset), fixed, offset).search_all(snippet.root)
+            refusal = Refusal(Obstacle.SPLIT) if is_split else None
+            refusal = (
+                Refusal(Obstacle.NOT_INTERPRETED, "the statement")
+                if snippet.root.has_error
+                else refusal
+            )
+            Walker(self, snippet, self._context(offset), refusal, offset).search_all(snippet.root)
 
     def tail(self, end: int) -> Span | None:
         """The rest of the enclosing block, if it can only be entered from above."""
-        code = self.scan.code[end : block_end(self.code, end)]
+        code = self.scan.code[end : block_end(self.scan.statements, end)]
         if code.rstrip()[-1:] not in (";", "}") or _LABEL.search(code) or _MACRO.search(code):
             return None
         return self.source.span(end + len(code) - len(code.lstrip()), end + len(code.rstrip()))
@@ -171,13 +176,13 @@ class Walker:
         finder: SiteFinder,
         snippet: Snippet,
         context: Context,
-        fixed: str,
+        refusal: Refusal | None,
         offset: int | None = None,
     ) -> None:
         self.finder = finder
         self.snippet = snippet
         self.context = context
-        self.fixed = fixed
+        self.refusal = refusal
         self.offset = offset
 
     def _span(self, node: Node) -> Span:
@@ -193,7 +198,7 @@ class Walker:
         text, opaque = self.snippet.text, self.finder.conditions.opaque
         if not self.snippet.is_too_big:
             self.search(node)
-        elif COMPARES.search(text) and (test := opaque(text, "it is too large to parse")):
+        elif COMPARES.search(text) and (test := opaque(text, Refusal(Obstacle.TOO_LARGE))):
             span = self.context.span(len(text) - len(text.lstrip()), len(text.rstrip()))
             self.finder.add("value", span, [Arm(Cond("test", span, test=test), span)])
 
@@ -205,12 +210,12 @@ class Walker:
         elif node.type == "static_assert_declaration" and node.named_children:
             cond = self._cond(node.named_children[0])
             self.finder.add(
-                "assert", cond.span, [Arm(cond, cond.span, stops=True)], fixed=self.fixed
+                "assert", cond.span, [Arm(cond, cond.span, stops=True)], refusal=self.refusal
             )
         elif node.type in _OPERATIONS and not _calls_a_template(node):
             cond = self._cond(node)
             if compares(cond):
-                self.finder.add("value", cond.span, [Arm(cond, cond.span)], fixed=self.fixed)
+                self.finder.add("value", cond.span, [Arm(cond, cond.span)], refusal=self.refusal)
         else:
             self.children(node)
 
@@ -220,13 +225,13 @@ class Walker:
             test, *children = children
             cond, (first, second) = self._cond(test), map(self._span, children)
             arms = [Arm(cond, cond.span, first), Arm(None, second, second)]
-            fixed = "both arms of `?:` decide the type of its result"
-            self.finder.add("ternary", self._span(node), arms, fixed=fixed)
+            refusal = Refusal(Obstacle.TERNARY)
+            self.finder.add("ternary", self._span(node), arms, refusal=refusal)
         for child in children:
             self.search(child)
 
     def _chain(self, node: Node) -> None:
-        arms, bodies, fixed = [], [], self.fixed
+        arms, bodies, refusal = [], [], self.refusal
         clause: Node | None = node
         while clause and clause.type == "if_statement":
             head, body = (
@@ -236,7 +241,7 @@ class Walker:
             if not (head and body and head.named_children):
                 return self.children(node)
             if head.named_child_count > 1 or head.named_children[0].type == "declaration":
-                fixed = "the condition declares a variable"
+                refusal = Refusal(Obstacle.NOT_PLAIN)
             span = self._span(clause).to(self._span(head))
             arms.append(
                 Arm(self._cond(head.named_children[-1]), span, self._span(body), _exits(body))
@@ -256,7 +261,7 @@ class Walker:
         )
         start, end = self.snippet.range(node)
         before = (
-            self.finder.code[: self.offset + start][-200:].rstrip()
+            self.finder.scan.statements[: self.offset + start][-200:].rstrip()
             if self.offset is not None
             else ""
         )
@@ -265,13 +270,10 @@ class Walker:
             or before[-1:] not in (";", "{", "}")
             or _LABEL.search(self.snippet.of(node))
         ):
-            fixed = fixed or "the statement is not a plain `if` in a block"
-        above = self.finder.scan.code[: (self.offset or 0) + start].rstrip().rpartition("\n")[2]
-        if "pragma" in above:
-            fixed = fixed or "a #pragma applies to the statement"
-        has_tail = self.offset is not None and not fixed and any(arm.exits for arm in arms)
+            refusal = refusal or Refusal(Obstacle.NOT_PLAIN)
+        has_tail = self.offset is not None and not refusal and any(arm.exits for arm in arms)
         tail = self.finder.tail((self.offset or 0) + end) if has_tail else None
-        self.finder.add("if", self._span(node), arms, tail, fixed)
+        self.finder.add("if", self._span(node), arms, tail, refusal)
         for body in bodies:
             self.search(body)
         return None

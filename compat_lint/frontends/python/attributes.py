@@ -3,6 +3,7 @@
 import ast
 
 from compat_lint.evaluate import library
+from compat_lint.evaluate.events import Needs
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -10,26 +11,22 @@ from compat_lint.evaluate.values import (
     Ref,
     UnreachedError,
     Val,
-    each,
     strongest,
     union,
 )
 from compat_lint.facts import Link
 from compat_lint.frontends.python.calls import MAX_CALL_DEPTH, Class, decorators_of
 from compat_lint.frontends.python.names import Names
-from compat_lint.frontends.python.slices import END
 from compat_lint.frontends.python.statements import Closure, Env, Frame
-from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import (
+    END,
     Function,
     Scope,
     end_of,
     imported_as,
     targets_of,
 )
-
-# A helper's import of anything else may raise.
-INSTALLED = OUTSIDE | {"pkg_resources", "importlib_metadata", "setuptools"}
+from compat_lint.refusals import Obstacle
 
 
 class Interpreter(Names):
@@ -47,8 +44,9 @@ class Interpreter(Names):
                 package = self.modules.absolute(alias.name if alias.asname else name, path)
             else:
                 package = self.modules.imported_from(node, path)
-            top = package.name.partition(".")[0]
-            frame.refusals += not (package.file or top in INSTALLED or top in self.roots)
+            self.note(
+                Needs(alias.name if isinstance(node, ast.Import) else package.name, self.where())
+            )
             if isinstance(node, ast.Import):
                 env[name] = (Val(package),)
                 continue
@@ -60,7 +58,9 @@ class Interpreter(Names):
         return env
 
     def on_attribute(self, node: ast.Attribute, frame: Frame) -> Alts:
-        return each(lambda val: self.attribute(val, node.attr), [self.evaluate(node.value, frame)])
+        return self.each(
+            lambda val: self.attribute(val, node.attr), [self.evaluate(node.value, frame)]
+        )
 
     def attribute(self, val: Val, name: str) -> Alts:
         data = val.data
@@ -94,6 +94,8 @@ class Interpreter(Names):
             return (Val(member),)
         alts = self.bound_in(module.scope, name, END, False) if module else None
         if alts is None or (member.file and alts == (UNKNOWN,)):
+            if not (member.file or member.name in self.stems or library.is_known(member.name)):
+                self.unknowable(member.name)
             return (Val(member),)
         if not alts:
             raise UnreachedError
@@ -114,7 +116,7 @@ class Interpreter(Names):
         values, stored = self._declared(owner.scope, name)
         members = [member for val in values for member in self._as_member(val, owner)]
         if owner.is_instance or stored:
-            self.doubt(f"a subclass or a caller can replace `{name}`")
+            self.refuse(Obstacle.ATTRIBUTE, name)
         return union((*members, *stored)) or (UNKNOWN,)
 
     def _declared(self, scope: Scope, name: str, depth: int = 0) -> tuple[list[Val], list[Val]]:

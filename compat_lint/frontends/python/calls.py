@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from compat_lint.evaluate import library, requirements
-from compat_lint.evaluate.events import EFFECT, OPERATOR, Outcome, Premise
+from compat_lint.evaluate.events import FRESH, OPERATOR, UNFOLLOWED, Needs, Outcome, Used
+from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -17,7 +18,6 @@ from compat_lint.evaluate.values import (
     RaisedError,
     Ref,
     Val,
-    each,
     is_test,
     pack,
     part_of,
@@ -35,15 +35,16 @@ from compat_lint.index.python.scopes import (
     end_of,
     parameters_of,
 )
+from compat_lint.prove.python.evidence import (
+    Entered,
+    LocalContainer,
+    is_mutable,
+)
 
 MAX_CALL_DEPTH = 16
 MAX_HELPER_LINES = 150
 MAX_HELPER_ARGUMENTS = 4
 
-_TRANSPARENT = re.compile(
-    r"lru_cache|cache|cached_property|property|staticmethod|classmethod|wraps|no_type_check"
-    r"|assume_constant_result"
-)
 _PLUMBING = re.compile(
     r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|any|all|bool|(start|end)swith|contains"
 )
@@ -69,7 +70,6 @@ class Calls(Statements):
     words: frozenset[str]  # the names that are known to carry a version
     helpers: dict[str, str]
     depth = 0
-    cutoffs = 0  # cycles and calls too deep, whose results depend on where evaluation began
     follows_all = False  # to find side effects, calls on run-time data are followed too
 
     @abstractmethod
@@ -97,8 +97,8 @@ class Calls(Statements):
     def on_namedexpr(self, node: ast.NamedExpr, frame: Frame) -> Alts:
         alts = self.evaluate(node.value, frame)
         self.bind(node.target.id, alts, frame)
-        if frame.is_check:
-            self.note(EFFECT)
+        if frame.is_check or frame.is_inline:
+            self.passed_over(node)
         return alts
 
     def on_anything(self, node: ast.expr, frame: Frame) -> Alts:
@@ -106,16 +106,14 @@ class Calls(Statements):
         return (UNKNOWN,)
 
     def on_yield(self, node: ast.expr, frame: Frame) -> Alts:
-        self.note(EFFECT)
         frame.returns.append(UNKNOWN)
-        return (UNKNOWN,)
+        return self.passed_over(node)
 
-    on_yieldfrom = on_await = on_dictcomp = on_yield
+    on_yieldfrom = on_await = on_yield
 
     def on_listcomp(self, node: Comprehension, frame: Frame) -> Alts:
         if len(node.generators) > 1:
-            self.note(EFFECT)
-            return (UNKNOWN,)
+            return self.passed_over(node)
         loop, inner = node.generators[0], frame.inline({})
 
         def element(item: Val) -> tuple[Alts, bool]:
@@ -128,17 +126,18 @@ class Calls(Statements):
 
         def collect(source: Val) -> Alts:
             items = unpack(source)
+            self.iterates(source)
             results = [
                 element(item) for item in ([library.any_item(source)] if items is None else items)
             ]
             if items is None or not all(is_sure for _, is_sure in results):
                 return (part_of(strongest(val for alts, _ in results for val in alts)),)
             container = set if isinstance(node, ast.SetComp) else list
-            return each(
+            return self.each(
                 lambda *vals: (pack(container, vals),), [alts for alts, _ in results if alts]
             )
 
-        return each(collect, [self.evaluate(loop.iter, frame)])
+        return self.each(collect, [self.evaluate(loop.iter, frame)])
 
     on_setcomp = on_generatorexp = on_listcomp
 
@@ -153,23 +152,26 @@ class Calls(Statements):
     def _call_node(self, node: ast.Call, frame: Frame) -> Alts:
         operands, is_complete = self.spread(node.args, frame)
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
-        is_complete &= len(names) == len(node.keywords)
+        if len(names) < len(node.keywords):
+            self.passed_over(node)
+            is_complete = False
         count = len(operands)
         operands += [
             self.evaluate(keyword.value, frame) for keyword in node.keywords if keyword.arg
         ]
         spelt = dotted_name(node.func)
         if not self._is_worth_following(spelt, [val for alts in operands for val in alts], frame):
-            return library.guess(self, spelt, [], {})
+            self.note(UNFOLLOWED)
+            return guess(self, spelt, [], {})
 
         def apply(function: Val, *vals: Val) -> Alts:
             args, keywords = vals[:count], dict(zip(names, vals[count:], strict=True))
             self.comparing(node, frame)
             if not is_complete and not isinstance(function.data, Closure):
-                return library.guess(self, spelt, [*args, UNKNOWN], keywords)
+                return guess(self, spelt, [*args, UNKNOWN], keywords)
             return self.call(function, args, keywords, spelt, is_complete=is_complete)
 
-        return each(apply, [self.evaluate(node.func, frame), *operands])
+        return self.each(apply, [self.evaluate(node.func, frame), *operands])
 
     def _is_worth_following(self, spelt: str, args: Sequence[Val], frame: Frame) -> bool:
         """A call on run-time data is not, unless something in it points to a version."""
@@ -204,10 +206,10 @@ class Calls(Statements):
             results = self._call_closure(callee, args, keywords, is_complete)
             if strongest(results).kind or all(val.known for val in results):
                 return results
-            guessed = library.guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
+            guessed = guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
             return guessed if strongest(guessed).kind else results
         if isinstance(callee, Class) and not callee.is_instance:
-            guessed = library.guess(self, spelt, args, keywords)
+            guessed = guess(self, spelt, args, keywords)
             return guessed if strongest(guessed).kind else (Val(Class(callee.scope, True)),)
         if isinstance(callee, Ref):
             if symbol := self.symbol(f"{callee.name}()"):
@@ -218,11 +220,12 @@ class Calls(Statements):
                 self, callee.name, args, keywords
             )
             if known:
+                if not callee.name.startswith(("builtins.", "method.", "re.", "operator.")):
+                    self.trace |= {Used(callee.name): None, FRESH: None}
                 return known
-            spelt = callee.name
-            if spelt.startswith("method."):
-                args = args[1:]
-        return library.guess(self, spelt, args, keywords)
+            args = args[1:] if callee.name.startswith("method.") else args
+            return guess(self, callee.name, args, keywords, is_resolved=not callee.file)
+        return guess(self, spelt, args, keywords)
 
     def _reflective(self, name: str, args: Sequence[Val]) -> Alts | None:
         """The library functions that need the interpreter itself."""
@@ -237,22 +240,25 @@ class Calls(Statements):
                     return (args[2],)
             case "importlib.import_module" | "builtins.__import__", [str(module)]:
                 self.risks += 1
+                self.note(Needs(module, self.where()))
                 return (Val(Ref(module)),)
             case "pytest.importorskip", [str(module), *_]:
-                self.note(EFFECT)
+                self.effect(f"{name}()")
                 return (Val(Ref(module)),)
             case "builtins.map", [_, _]:
                 items = unpack(args[1])
+                self.iterates(args[1])
                 if items is None:
                     return (part_of(strongest(self.call(args[0], [part_of(args[1])], {}))),)
                 mapped = [self.call(args[0], [item], {}) for item in items]
-                return each(lambda *vals: (pack(list, vals),), mapped)
+                return self.each(lambda *vals: (pack(list, vals),), mapped)
             case "builtins.filter" | "itertools.takewhile", [_, _]:
                 return (self._filtered(args[0], args[1], name == "builtins.filter"),)
         return None
 
     def _filtered(self, predicate: Val, source: Val, goes_on: bool) -> Val:
         if (items := unpack(source)) is None:
+            self.iterates(source)
             return part_of(source)
         kept = []
         for item in items:
@@ -273,9 +279,18 @@ class Calls(Statements):
         run = partial(self._run_function, function, args, keywords, is_complete)
         given = (*args, *keywords.values())
         is_plain = all(not (val.kind or isinstance(val.data, Opaque)) for val in given)
-        if function.frame.scope.parent or function.frame.is_inline or not is_plain:
+        is_probed = self.state and all(val.known for val in given)
+        if function.frame.scope.parent or function.frame.is_inline or not (is_plain or is_probed):
             return run()
-        key = function.node, repr((args, keywords)), is_complete
+        kinds = () if is_plain else (self.state, repr([type(val.data) for val in given]))
+        key = (
+            function.node,
+            repr((args, keywords)),
+            kinds,
+            is_complete,
+            self.depth,
+            self.follows_all,
+        )
         return self.remembered(function.frame.scope, key, run, is_call=True)
 
     def _run_function(
@@ -283,13 +298,13 @@ class Calls(Statements):
     ) -> Alts:
         node = function.node
         if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - node.lineno > MAX_HELPER_LINES:
-            self.cutoffs += self.depth >= MAX_CALL_DEPTH
-            self.note(EFFECT)
+            self.unknowable(name := f"{getattr(node, 'name', 'lambda')}()")
+            self.effect(name)
             return (UNKNOWN,)
         if any(map(requirements.operator_in, (*args, *keywords.values()))):
             self.note(OPERATOR)
         env = self._arguments(function, args, keywords, is_complete)
-        outer, self.trace = self.trace, {}
+        outer, self.trace, at = self.trace, {}, self.at
         self.depth += 1
         try:
             if isinstance(node, ast.Lambda):
@@ -311,10 +326,8 @@ class Calls(Statements):
                         not function.frame.is_call,
                     )
                 ] = None
-            elif isinstance(node, ast.FunctionDef) and any(val.known for val in results):
-                self.note(Premise(node.name))
         finally:
-            self.depth -= 1
+            self.depth, self.at = self.depth - 1, at
             self.trace = outer | self.trace
         given = [*args, *keywords.values()]
         deciders = [val for alts in frame.deciders for val in alts]
@@ -331,6 +344,9 @@ class Calls(Statements):
 
     def _run_body(self, node: ast.FunctionDef, frame: Frame) -> Alts:
         frame.is_call = True
+        self.note(Entered(frame.scope))
+        for name, alts in list(frame.env.items()):
+            self.bind(name, alts, frame)
         for name in frame.scope.declared:
             try:
                 frame.env[name] = self.lookup(name, node, frame)
@@ -340,11 +356,8 @@ class Calls(Statements):
             frame.returns.append(Val(None))
         if not frame.returns:
             raise RaisedError
-        if frame.refusals:
-            self.note(EFFECT)
-        for name in decorators_of(node):
-            if not _TRANSPARENT.fullmatch(name):
-                self.doubt(f"{node.name} is wrapped by @{name}")
+        if any(is_mutable(val.data) for val in frame.returns):
+            self.note(LocalContainer(frame.scope, ""))
         return union(frame.returns)
 
     def _arguments(

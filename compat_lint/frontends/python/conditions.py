@@ -2,19 +2,29 @@
 
 import ast
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
 from compat_lint.evaluate.comparisons import release_in
-from compat_lint.evaluate.events import EFFECT, EXHAUSTED, SKIP, Outcome
+from compat_lint.evaluate.events import EXHAUSTED, SKIP, UNFOLLOWED, Outcome, Trace
+from compat_lint.evaluate.expressions import gives_a_boolean
 from compat_lint.evaluate.requirements import call_helper, call_range
-from compat_lint.evaluate.tables import TOO_LONG, doubted, tabulate
-from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, strongest
-from compat_lint.facts import Cond, Fault, Test, compares
+from compat_lint.evaluate.tables import tabulate
+from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, strongest, unpack
+from compat_lint.facts import Cond, Fault, Proof, Test, compares
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
 from compat_lint.index.python.scopes import Scope, start_of
+from compat_lint.prove.python import operands
+from compat_lint.prove.python.evidence import (
+    Assumed,
+    Lookup,
+)
+from compat_lint.prove.python.prover import Grounds, Prover, is_handled
+from compat_lint.refusals import Obstacle, Refusal
 
 # Among the shadowed names, this marks a lambda or a generator, which may run at any later time.
 LATE = "<late>"
@@ -22,13 +32,25 @@ LATE = "<late>"
 Atom = ast.Compare | ast.Call | ast.Name | ast.Attribute | ast.Subscript
 
 
+class Shared(NamedTuple):
+    """A test, with the grounds that are the same for all who write it alike."""
+
+    test: Test
+    grounds: Grounds
+    words: frozenset[str] | None  # those that were known, if another could change the result
+
+
+SharedTests = dict[Hashable, Shared]
+
+
 class Conditions:
     """`tests` is shared between files, so that equal conditions are evaluated once."""
 
-    def __init__(self, tracker: Tracker, tests: dict[Hashable, Test]) -> None:
+    def __init__(self, tracker: Tracker, prover: Prover, tests: SharedTests) -> None:
         self.interpreter = tracker.interpreter
         self.module = tracker.module
         self.is_hit = tracker.is_hit
+        self.prover = prover
         self.tests = tests
         self._needs_presence = True
         self.others: list[ast.expr] = []  # operands that may hold conditions of their own
@@ -77,7 +99,7 @@ class Conditions:
         span = self.module.span(node)
         if test:
             return Cond("test", span, test=test, is_boolean=test.is_boolean)
-        return Cond("other", span, is_boolean=_is_boolean(node))
+        return Cond("other", span, is_boolean=_is_boolean(node, self.module.scope))
 
     def _with_purity(
         self, cond: Cond, nodes: dict[object, ast.expr], scope: Scope, shadowed: Env
@@ -85,20 +107,33 @@ class Conditions:
         if cond.op != "other":
             parts = tuple(self._with_purity(part, nodes, scope, shadowed) for part in cond.parts)
             return msgspec.structs.replace(cond, parts=parts)
-        node = nodes[cond.span]
-        is_pure = all(
-            self._is_query(inner, scope, shadowed)
-            if isinstance(inner, ast.Call)
-            else _is_inert(inner)
-            for inner in ast.walk(node)
+        return msgspec.structs.replace(
+            cond, effect=self.effect_of(nodes[cond.span], scope, shadowed)
         )
-        return msgspec.structs.replace(cond, is_pure=is_pure)
 
-    def _is_query(self, call: ast.Call, scope: Scope, shadowed: Env) -> bool:
-        self.interpreter.follows_all = True
-        self._survey(call, scope, shadowed)
-        self.interpreter.follows_all = False
-        return EFFECT not in self.interpreter.trace
+    def effect_of(self, node: ast.expr, scope: Scope, shadowed: Env) -> Refusal | None:
+        def effect_of_call(call: ast.Call) -> Refusal | None:
+            self.interpreter.follows_all = True
+            self._survey(call, scope, shadowed)
+            self.interpreter.follows_all = False
+            grounds = self.prover.grounds(self.interpreter.trace, self.module.path)
+            return grounds.refusal or grounds.if_not_imported
+
+        def is_container(inner: ast.expr) -> bool:
+            return all(unpack(val) is not None for val in self._survey(inner, scope, shadowed))
+
+        effect = operands.effect_of(node, is_handled(node, scope), effect_of_call, is_container)
+        return effect and effect.at(self.module.path, node.lineno)
+
+    def _tabulate(
+        self, node: ast.expr, scope: Scope, subject: str, run: Callable[[], Alts]
+    ) -> Test:
+        def prove(trace: Trace) -> Proof | Refusal:
+            return self.prover.proof(
+                [self.prover.grounds(trace, self.module.path)], subject, node, scope
+            )
+
+        return tabulate(self.interpreter, subject, run, prove)
 
     def _test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:
         if not isinstance(node, Atom) or not self.is_hit(node):
@@ -111,22 +146,56 @@ class Conditions:
         mark = strongest(alts)
         if not mark.kind and isinstance(node, ast.Compare) and EXHAUSTED in self.interpreter.trace:
             names = (self.subject_of(side, scope) for side in (node.left, *node.comparators))
-            return next((Test(name, doubt=TOO_LONG) for name in names if name), None)
+            return next((Test(name, Refusal(Obstacle.TOO_LONG)) for name in names if name), None)
         if not mark.kind or (mark.kind >= Kind.TEST and not is_test(alts)):
             return None
         subject = self.interpreter.subjects[mark.subject]
         is_presence = mark.kind < Kind.TEST
         if is_presence and not (self._needs_presence and (subject.optional or subject.placeholder)):
             return None
-        key = self._key(node, scope, shadowed)
-        if key not in self.tests:
-            self.tests[key] = tabulate(
-                self.interpreter,
-                subject.name,
-                lambda: self._evaluate(node, scope, shadowed),
-                is_presence=is_presence,
+        return self._with_spelling(
+            self._shared(node, scope, shadowed, subject.name, is_presence), node
+        )
+
+    def _shared(
+        self, node: ast.expr, scope: Scope, shadowed: Env, subject: str, is_presence: bool
+    ) -> Test:
+        """Equal tests are probed once. Only the names that each one spells are proved anew."""
+        path, key = self.module.path, self._key(node, scope, shadowed)
+        words = self.interpreter.words
+        if key not in self.tests or self.tests[key].words not in (None, words):
+            traces: list[Trace] = []
+            overview = self.interpreter.trace
+
+            def keep(trace: Trace) -> Refusal:
+                traces.append(trace)
+                return Refusal(Obstacle.TOO_LONG)
+
+            run = partial(self._evaluate, node, scope, shadowed)
+            test = tabulate(self.interpreter, subject, run, keep, is_presence=is_presence)
+            own = self._own_lookups(node, scope, shadowed)
+            trace = {
+                e: None
+                for e in (traces or [{test.proof: None}])[0]
+                if type(e) is not Lookup or e not in own
+            }
+            is_open = UNFOLLOWED in trace or UNFOLLOWED in overview or not traces
+            self.tests[key] = Shared(
+                test, self.prover.grounds(trace, path), words if is_open else None
             )
-        return self._with_spelling(self.tests[key], node)
+        test, shared, _ = self.tests[key]
+        own_grounds = self.prover.grounds(self._own_lookups(node, scope, shadowed), path)
+        proof = self.prover.proof([own_grounds, shared], subject, node, scope)
+        return msgspec.structs.replace(test, proof=proof)
+
+    def _own_lookups(self, node: ast.expr, scope: Scope, shadowed: Env) -> Trace:
+        found: Trace = {}
+        for name in (inner for inner in ast.walk(node) if isinstance(inner, ast.Name)):
+            self._survey(name, scope, shadowed)
+            trace = self.interpreter.trace
+            found |= dict.fromkeys([event for event in trace if type(event) is Lookup][:1])
+            found |= {event: None for event in trace if type(event) is Assumed}
+        return found
 
     def _with_spelling(self, test: Test, node: ast.expr) -> Test:
         """Only the source shows that the float 2.1 was written as 2.10."""
@@ -136,17 +205,17 @@ class Conditions:
                 if re.fullmatch(r"\d+\.[1-9]0", text):
                     message = f'the float {text} means {inner.value}; write "{text}"'
                     faults = (*test.faults, Fault("lossy-comparison", message))
-                    return msgspec.structs.replace(doubted(test, message), faults=faults)
+                    return msgspec.structs.replace(
+                        test, proof=Refusal(Obstacle.FLOAT, text), faults=faults
+                    )
         return test
 
     def _key(self, node: ast.expr, scope: Scope, shadowed: Env) -> Hashable:
         """Equal for expressions that read the same, with names that are imported the same."""
         meanings: list[Hashable] = [ast.dump(node)]
         for name in (inner for inner in ast.walk(node) if isinstance(inner, ast.Name)):
-            home: Scope = scope
-            while home.parent and not home.owns(name.id):
-                home = home.parent
-            bindings = self.interpreter.bindings(home, name.id)
+            home = scope.home_of(name.id)
+            bindings = self.interpreter.modules.bindings(home, name.id)
             is_plain = name.id not in (*shadowed, *home.parameters, *self.module.outer_writes)
             is_plain &= all(binding in home.node.body for binding in bindings[:1])  # unconditional
             match bindings if is_plain and not isinstance(home.node, ast.ClassDef) else None:
@@ -174,7 +243,7 @@ class Conditions:
             interpreter.decorate(self._evaluate(node, scope, {}))
             outcomes = [event.result for event in interpreter.trace if type(event) is Outcome]
             result = SKIP in interpreter.trace if skips else outcomes.count(True) % 2 == 1
-            interpreter.doubt("what the decorator does is for a person to judge")
+            interpreter.refuse(Obstacle.DECORATOR)
             return (Val(result, subject, Kind.TEST),)
 
         skips, subject = True, ""
@@ -185,7 +254,7 @@ class Conditions:
         is_closure = any(isinstance(val.data, Closure) for val in made)
         if not (has_compared(interpreter) and (skips or (names_version and is_closure))):
             return self._required(node, scope)
-        return self._leaf(node, tabulate(interpreter, subject, run))
+        return self._leaf(node, self._tabulate(node, scope, subject, run))
 
     def _required(self, node: ast.expr, scope: Scope) -> Cond | None:
         """A decorator from outside that is given a requirement, or a package and a range."""
@@ -196,7 +265,7 @@ class Conditions:
 
         test = self._test(node, scope, {})
         if not test and (subject := strongest(survey(self.interpreter, run)).subject):
-            test = tabulate(self.interpreter, subject, run)
+            test = self._tabulate(node, scope, subject, run)
         return self._leaf(node, test) if test and not test.is_presence else None
 
     def guard(self, call: ast.Call, subject: str, scope: Scope) -> Cond:
@@ -209,7 +278,7 @@ class Conditions:
             return call_helper(interpreter, "", f"{subject} >=", lowest) or (UNKNOWN,)
 
         survey(interpreter, run)
-        return self._leaf(call, tabulate(interpreter, subject, run))
+        return self._leaf(call, self._tabulate(call, scope, subject, run))
 
     def subject_of(self, node: ast.expr, scope: Scope) -> str:
         """The subject whose version an expression is, if any."""
@@ -227,23 +296,20 @@ def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.Compare:
     return node
 
 
-def _is_inert(node: ast.AST) -> bool:
-    """A subscript can raise, or fill a defaultdict. That of a tensor's shape is taken not to."""
-    if isinstance(node, ast.Subscript):
-        return isinstance(node.value, ast.Attribute) and node.value.attr == "shape"
-    return not isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom)
-
-
 def _is_literal(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant | ast.Tuple)
 
 
-def _is_boolean(node: ast.expr) -> bool:
+def _is_boolean(node: ast.expr, module: Scope) -> bool:
     match node:
-        case ast.Compare(_, [ast.Eq() | ast.NotEq()], [ast.Constant(str())]):
-            return True
-        case ast.Compare(ops=ops):
-            return all(isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn) for op in ops)
         case ast.Call(ast.Name(name)):
-            return name in ("isinstance", "hasattr", "bool", "callable", "any", "all")
-    return False
+            is_builtin = name not in module.bindings
+            return is_builtin and name in (
+                "isinstance",
+                "hasattr",
+                "bool",
+                "callable",
+                "any",
+                "all",
+            )
+    return gives_a_boolean(node)

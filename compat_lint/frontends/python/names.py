@@ -2,18 +2,36 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate.comparisons import release_in
-from compat_lint.evaluate.events import EFFECT, FLOOR, LOOKUP, Outcome, Premise, Read, State, Trace
+from compat_lint.evaluate.events import (
+    FLOOR,
+    FRESH,
+    UNFOLLOWED,
+    Effect,
+    Needs,
+    Outcome,
+    Read,
+    State,
+    Tested,
+    Trace,
+    Used,
+    Vouched,
+)
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
+    Bound,
+    BudgetError,
     Kind,
     RaisedError,
     Ref,
+    Unknown,
     UnreachedError,
     Val,
     is_test,
@@ -23,7 +41,7 @@ from compat_lint.evaluate.values import (
 from compat_lint.facts import Link, Place
 from compat_lint.frontends.python.calls import Calls, Class, decorators_of
 from compat_lint.frontends.python.slices import Slicer
-from compat_lint.frontends.python.statements import Frame
+from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.scopes import (
     Function,
@@ -34,23 +52,43 @@ from compat_lint.index.python.scopes import (
     end_of,
     start_of,
 )
+from compat_lint.prove.python.evidence import (
+    Assumed,
+    Constant,
+    Evidence,
+    Lookup,
+    Sort,
+    is_mutable,
+    items_of,
+)
+from compat_lint.refusals import Obstacle, Refusal
 
 FLOOR_NAMES = ("MIN_SUPPORTED_VERSION", "MIN_SUPPORTED")
 LONG_LOOKUP = 60  # steps
+MAX_NESTED_LOOKUPS = 350
 
 
 class Memo(NamedTuple):
+    """A result with all that computing it noted and cost, so that reusing it changes nothing."""
+
     alts: Alts
     trace: Trace
     is_risky: bool
     steps: int
+    nesting: int
+
+
+Memos = dict[tuple[Hashable, State | str | None], Memo]
 
 
 class Notes(NamedTuple):
     """What has been worked out about one module."""
 
-    slicers: dict[Scope, dict[str, Slicer | None]]
-    values: dict[tuple[Hashable, State | str | None], Memo]
+    slicers: dict[tuple[Scope, str], Slicer | None]
+    homes: dict[Hashable, list[Lookup]]
+    lookups: dict[Lookup, Callable[[], Alts] | None]
+    definitions: dict[Hashable, Callable[[], Alts]]
+    values: Memos
 
 
 class Names(Calls):
@@ -67,19 +105,23 @@ class Names(Calls):
             for name, form in subject.python.items()
         }
         self.roots = {name.partition(".")[0] for name in self.symbols}
+        self.stems = {name.rpartition(".")[0] for name in self.symbols} | {"importlib.metadata"}
+        self._cycles = 0
+        self._deepest = 0
         self._where: tuple[ast.expr, Frame] | None = None
         self._notes: dict[Module, Notes] = {}
         self._pending: set[Hashable] = set()
 
     def start(self, state: State | None) -> None:
         super().start(state)
-        self._where = None
+        self._where, self.at = None, ("", 0)
 
     def expect(self, words: frozenset[str]) -> None:
         if words != self.words:
             self.words = words
             for notes in self._notes.values():
-                notes.values.clear()
+                for key in [key for key, memo in notes.values.items() if UNFOLLOWED in memo.trace]:
+                    del notes.values[key]
 
     def comparing(self, node: ast.expr, frame: Frame) -> None:
         self._where = node, frame
@@ -94,10 +136,14 @@ class Names(Calls):
         if name not in self.symbols:
             return None
         subject, form = self.symbols[name]
+        self.note(FRESH)
         return self.read(subject, name, form)
 
     def on_name(self, node: ast.Name, frame: Frame) -> Alts:
-        return self.lookup(node.id, node, frame)
+        alts = self.lookup(node.id, node, frame)
+        if id(UNKNOWN) in map(id, alts):
+            self.unknowable(node.id)
+        return alts
 
     def lookup(self, name: str, at: ast.expr | ast.stmt, frame: Frame) -> Alts:
         is_late = False
@@ -112,95 +158,123 @@ class Names(Calls):
 
     def variable(self, scope: Scope, name: str, at: Position, is_late: bool = False) -> Alts:
         """A name's value at a position; if `is_late`, at any time from there on."""
-        home: Scope | None = scope
-        is_global = scope.declared.get(name) is ast.Global
-        while home:
-            is_visible = home is scope or home.is_function or not home.parent
-            if is_visible and not (is_global and home.parent):
-                alts = self.bound_in(home, name, at, is_late)
-                if alts:
-                    is_flag = not home.parent and strongest(alts).kind >= Kind.TEST
-                    later = _assignments(home, name)[1:] if is_flag else ()
-                    if any(start_of(node) > at for node in later):
-                        self.doubt(f"{name} is reassigned further down")
-                    return alts
-                has_no_fallback = home.is_function or not (home.parent or hasattr(builtins, name))
-                if alts is not None and has_no_fallback:
-                    raise UnreachedError
-            if not isinstance(home.node, ast.Module):
-                at, is_late = start_of(home.node), is_late or home.is_function
-            home = home.parent
+        known = self._notes_on(scope).homes
+        if (key := (scope, name, at, is_late)) not in known:
+            known[key] = [lookup for lookup in _lookups(*key) if self._defining(lookup)]
+        for lookup in known[key]:
+            if alts := self._look_up(lookup):
+                return alts
+            home = lookup.scope
+            if home.is_function or not (home.parent or hasattr(builtins, name)):
+                raise UnreachedError
         if hasattr(builtins, name):
             return (Val(Ref(f"builtins.{name}")),)
-        return (Val(Ref(name)) if name in self.roots else UNKNOWN,)
+        if name not in self.roots:
+            return (UNKNOWN,)
+        self.refuse(Obstacle.STAR_IMPORT, name)
+        return (Val(Ref(name)),)
 
-    def bindings(self, scope: Scope, name: str) -> list[ast.stmt]:
-        stars = [] if scope.parent else self.modules.stars_binding(scope.module, name, set())
-        return [*scope.bindings.get(name, ()), *stars]
-
-    def _slices(
-        self, scope: Scope, name: str, at: Position, is_late: bool
-    ) -> list[list[ast.stmt]] | None:
+    def _definition(self, lookup: Lookup) -> Callable[[], Alts] | None:
+        """What computes a name's value. Lookups that the same statements decide share one."""
+        scope, name, at, is_late = lookup
         known = self._notes_on(scope)
-        if name not in known.slicers.setdefault(scope, {}):
-            bindings = self.bindings(scope, name) if scope.owns(name) or not scope.parent else []
+        if (scope, name) not in known.slicers:
+            bindings = (
+                self.modules.bindings(scope, name) if scope.owns(name) or not scope.parent else []
+            )
             is_written = not scope.parent and name in scope.module.outer_writes
             is_bound = bindings or name in scope.parameters or is_written
-            known.slicers[scope][name] = Slicer(name, bindings) if is_bound else None
-        slicer = known.slicers[scope][name]
-        return slicer.slices(scope.node.body, at, is_late) if slicer else None
+            known.slicers[scope, name] = Slicer(name, bindings) if is_bound else None
+        if not (slicer := known.slicers[scope, name]):
+            return None
+        slices = slicer.slices(scope.node.body, at, is_late)
+        compute = partial(self._run_slices, scope, name, slices)
+        return known.definitions.setdefault((scope, name, *map(tuple, slices)), compute)
 
     def _notes_on(self, scope: Scope) -> Notes:
         if scope.module not in self._notes:
-            self._notes[scope.module] = Notes({}, {})
+            self._notes[scope.module] = Notes({}, {}, {}, {}, {})
         return self._notes[scope.module]
 
-    def forget(self, module: Module) -> None:
+    def release(self, module: Module) -> None:
         self._notes.pop(module, None)
 
     def bound_in(self, scope: Scope, name: str, at: Position, is_late: bool) -> Alts | None:
         """None if the scope does not bind the name, and nothing if it has no value here."""
-        if (slices := self._slices(scope, name, at, is_late)) is None:
+        return self._look_up(Lookup(scope, name, at, is_late))
+
+    def _defining(self, lookup: Lookup) -> Callable[[], Alts] | None:
+        known = self._notes_on(lookup.scope).lookups
+        if lookup not in known:
+            known[lookup] = self._definition(lookup)
+        return known[lookup]
+
+    def _look_up(self, lookup: Lookup) -> Alts | None:
+        if not (definition := self._defining(lookup)):
             return None
-        if name in FLOOR_NAMES:
+        if lookup.name in FLOOR_NAMES:
             self.note(FLOOR)
-        key = scope, name, *map(tuple, slices)
-        return self.remembered(scope, key, lambda: self._run_slices(scope, name, slices))
+        self.trace[lookup] = None
+        return self.remembered(lookup.scope, definition, definition)
 
     def remembered(
         self, scope: Scope, key: Hashable, compute: Callable[[], Alts], *, is_call: bool = False
     ) -> Alts:
-        """Evaluate once for each state, or once for all if no version is read.
+        """Evaluate once for each state, or once for all if no version is read."""
+        if key in self._pending:
+            self._cycles += 1
+            if is_call:
+                self.effect("a recursive call")
+            return (UNKNOWN,)
+        memos, state, steps = self._notes_on(scope).values, self.state, self.steps
+        memo = memos.get((key, "any")) or memos.get((key, state))
+        if not memo and state and not is_call:
+            self.state, self.steps = None, 0
+            with suppress(RaisedError, BudgetError):
+                memo = memos.get((key, None)) or self._compute(memos, key, compute, is_call)
+            self.state, self.steps = state, steps
+            memo = memos.get((key, "any")) or self._from_overview(memo)
+            if memo and (key, None) in memos:
+                memos[key, state] = memo
+        memo = memo or self._compute(memos, key, compute, is_call)
+        self.steps = steps
+        self.step(memo.steps)
+        self._descend(memo.nesting)
+        self.trace |= memo.trace
+        self.risks += memo.is_risky
+        return memo.alts
 
-        What a definition did is over by the time its name is read; what a call does is not.
-        """
-        memo = self._notes_on(scope).values
-        entry = memo.get((key, "any")) or memo.get((key, self.state))
-        if not (entry := entry or self._from_overview(memo.get((key, None)))):
-            if key in self._pending:
-                self.cutoffs += 1
-                self.trace |= {EFFECT: None} if is_call else {}
-                return (UNKNOWN,)
-            outer, self.trace, cutoffs, risks = self.trace, {}, self.cutoffs, self.risks
-            depth, self.depth = self.depth, self.depth if is_call else 0
-            steps = self.steps
-            self._pending.add(key)
-            try:
-                entry = Memo(
-                    compute(), self.trace, is_call and self.risks > risks, self.steps - steps
-                )
-            finally:
-                self._pending.remove(key)
-                self.trace, self.risks, self.depth = outer, risks, depth
+    def _descend(self, nesting: int) -> None:
+        if (depth := len(self._pending) + nesting) > self._deepest:
+            self._deepest = depth
+        if depth > MAX_NESTED_LOOKUPS:
+            raise BudgetError
+
+    def _compute(
+        self, memos: Memos, key: Hashable, compute: Callable[[], Alts], is_call: bool
+    ) -> Memo:
+        saved = self.trace, self.risks, self.depth, self.at
+        steps, cycles, deepest = self.steps, self._cycles, self._deepest
+        self.trace, self.at, self._deepest = {}, ("", 0), 0
+        self.depth = self.depth if is_call else 0
+        self._pending.add(key)
+        try:
+            self._descend(0)
+            alts = compute()
             if not is_call:
-                entry.trace.pop(EFFECT, None)
-                entry.trace.pop(LOOKUP, None)
-            if cutoffs == self.cutoffs or not self._pending:
-                varies = any(type(event) is Read for event in entry.trace)
-                memo[key, self.state if varies else "any"] = entry
-        self.trace |= entry.trace
-        self.risks += entry.is_risky
-        return entry.alts
+                self.forget(Effect | Needs)  # the definition has run before its name is read
+            nesting = self._deepest - len(self._pending) + 1
+            memo = Memo(
+                alts, self.trace, is_call and self.risks > saved[1], self.steps - steps, nesting
+            )
+        finally:
+            self._pending.remove(key)
+            self.trace, self.risks, self.depth, self.at = saved
+            self._deepest = deepest
+        if cycles == self._cycles:  # a cycle's result depends on where it was entered
+            varies = any(type(event) is Read for event in memo.trace)
+            memos[key, self.state if varies else "any"] = memo
+        return memo
 
     def _from_overview(self, entry: Memo | None) -> Memo | None:
         """A long lookup that hands the version on untouched need not run again in each state."""
@@ -226,9 +300,9 @@ class Names(Calls):
             values.append(UNKNOWN)  # that it always fails is likelier our misreading than the truth
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
         kind = strongest(alts).kind
-        is_plain = any(val.known and not val.kind for val in alts)
-        if not scope.is_function and (kind >= Kind.TEST or is_plain):
-            self._rely_on(scope, name, is_premise=not kind)
+        self._record(scope, name, alts)
+        if not scope.in_function:
+            self.trace.pop(FRESH, None)
         is_bound = not (kind or scope.is_function) and any(map(_may_be_a_bound, alts))
         if is_bound or (not self.state and kind >= Kind.VERSION):
             nodes = _assignments(scope, name)
@@ -244,19 +318,18 @@ class Names(Calls):
             self.trace = {link: None, **self.trace}
         return alts
 
-    def _rely_on(self, scope: Scope, name: str, is_premise: bool) -> None:
-        """Note how a shared name that is assigned here could come to have another value."""
-        own = [node for node in _assignments(scope, name) if not isinstance(node, ast.ImportFrom)]
-        if not own:
+    def _record(self, scope: Scope, name: str, alts: Alts) -> None:
+        """Leave the evidence for a proof. A name that may be anything needs none."""
+        if any(val.data is Unknown.ANY and not val.kind for val in alts):
+            self.forget(Evidence | Refusal | Tested | Vouched | Used)
             return
-        if is_premise:
-            self.note(Premise(name))
-        stars = scope.bindings.get("*", ()) if name[0] != "_" else ()
-        later = [n for n in stars if isinstance(n, ast.ImportFrom) and n.lineno > own[0].lineno]
-        if any(not self.modules.imported_from(n, scope.module.path).file for n in later):
-            self.doubt(f"a later star import can replace {name}")
-        if scope.may_change(name):
-            self.doubt(f"{name} may be changed in {scope.module.path}")
+        for val in alts:
+            self.note(Assumed(scope, name, _sort_of(val.data)))
+        is_data = not all(isinstance(val.data, Ref | Closure | Class | Bound) for val in alts)
+        is_own = any(not isinstance(node, ast.ImportFrom) for node in scope.bindings.get(name, ()))
+        is_shared = is_data and is_own and not scope.is_function
+        if is_shared and not any(type(event) is Read for event in self.trace):
+            self.note(Constant(scope, name, alts))
 
     def _run_slice(self, scope: Scope, name: str, steps: list[ast.stmt]) -> Alts:
         frame = Frame(
@@ -287,6 +360,29 @@ class Names(Calls):
         except RaisedError:
             alts = ()
         return (UNKNOWN, *(val for val in alts if val.kind == Kind.VERSION))
+
+
+def _lookups(scope: Scope, name: str, at: Position, is_late: bool) -> Iterator[Lookup]:
+    """The scopes in which a name is looked for, from the inside out."""
+    home: Scope | None = scope
+    is_global = scope.declared.get(name) is ast.Global
+    while home:
+        is_visible = home is scope or home.is_function or not home.parent
+        if is_visible and not (is_global and home.parent):
+            yield Lookup(home, name, at, is_late)
+        if not isinstance(home.node, ast.Module):
+            at, is_late = start_of(home.node), is_late or home.is_function
+        home = home.parent
+
+
+def _sort_of(data: object) -> Sort:
+    if isinstance(data, Ref):
+        return "import"
+    if isinstance(data, Class):
+        return "value" if data.is_instance else "class"
+    if is_mutable(data):
+        return "nested" if any(map(is_mutable, items_of(data))) else "container"
+    return "value"
 
 
 def _assignments(scope: Scope, name: str) -> list[ast.stmt]:

@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
 from compat_lint.evaluate.library import SKIPS
 from compat_lint.evaluate.values import UNKNOWN, Ref
-from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, Test, compares
+from compat_lint.facts import Arm, Binding, Cond, Proof, Site, SiteKind, Span, Test, compares
+from compat_lint.frontends.python import guards
 from compat_lint.frontends.python.conditions import LATE, Conditions
 from compat_lint.frontends.python.statements import Env
 from compat_lint.index.python.scopes import (
@@ -21,6 +22,8 @@ from compat_lint.index.python.scopes import (
     parameters_of,
     target_names,
 )
+from compat_lint.prove.python.prover import is_handled
+from compat_lint.refusals import Obstacle, Refusal
 
 Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
 Logical = (
@@ -29,46 +32,46 @@ Logical = (
 
 
 class SiteFinder:
-    def __init__(self, conditions: Conditions) -> None:
+    def __init__(self, conditions: Conditions, is_build_script: Callable[[str], bool]) -> None:
+        self.is_build_script = is_build_script
         self.conditions = conditions
         self.module = conditions.module
         self.is_hit = conditions.is_hit
         self.sites: list[Site] = []
-        self.block(self.module.tree.body, self.module.scope, is_caught=False)
+        self.block(self.module.tree.body, self.module.scope)
 
-    def block(self, nodes: Sequence[ast.stmt], scope: Scope, is_caught: bool) -> None:
-        """`is_caught`: an enclosing `try` may catch what is raised here."""
+    def block(self, nodes: Sequence[ast.stmt], scope: Scope) -> None:
         for index, node in enumerate(nodes):
             if not self.is_hit(node):
                 continue
-            count = len(self.sites)
             if isinstance(node, ast.If):
-                self._chain(node, nodes[index + 1 :], scope, is_caught)
-            else:
-                self._head(node, scope, is_caught)
-            if is_caught:
-                self.sites[count:] = map(_within_try, self.sites[count:])
-            if isinstance(node, ast.If):
+                self._chain(node, nodes[index + 1 :], scope)
                 continue
-            inner = scope.child(node) if isinstance(node, Definition) else scope
+            self._head(node, scope)
             for block in blocks_of(node):
-                is_tried = bool(getattr(node, "handlers", None)) and block is getattr(
-                    node, "body", None
-                )
-                self.block(block, inner, is_caught or is_tried)
+                self.block(block, scope.child(node) if isinstance(node, Definition) else scope)
+
+    def _can_guard(self, node: ast.stmt, scope: Scope) -> bool:
+        """Whether a failure here stops the import or the build."""
+        runs_at_once = not scope.in_function or self.is_build_script(self.module.path)
+        return runs_at_once and not is_handled(node, scope)
 
     def _add(
-        self, kind: SiteKind, span: Span, arms: Sequence[Arm], scope: Scope, fixed: str = ""
+        self,
+        kind: SiteKind,
+        span: Span,
+        arms: Sequence[Arm],
+        scope: Scope,
+        refusal: Refusal | None = None,
     ) -> None:
         if any(arm.cond and compares(arm.cond) for arm in arms):
-            self.sites.append(Site(kind, span, tuple(arms), None, scope.in_function, fixed))
+            self.sites.append(Site(kind, span, tuple(arms), None, scope.in_function, refusal))
 
-    def _head(self, node: ast.stmt, scope: Scope, is_caught: bool) -> None:
+    def _head(self, node: ast.stmt, scope: Scope) -> None:
         span, skipped = self.module.span(node), []
         match node:
             case ast.Assert(test):
-                stops = not (scope.in_function or is_caught)
-                arm = Arm(self._cond(test, scope, {}), span, stops=stops)
+                arm = Arm(self._cond(test, scope, {}), span, stops=self._can_guard(node, scope))
                 self._add("assert", span, [arm], scope)
                 skipped = [test]
             case ast.While(test):
@@ -78,7 +81,12 @@ class SiteFinder:
                 self._call_statement(call, function, scope)
                 skipped = [call]
             case ast.Match(value) if subject := self.conditions.subject_of(value, scope):
-                self._opaque("test", value, Test(subject, doubt="it is a `match`"), scope)
+                self._opaque(
+                    "test",
+                    value,
+                    Test(subject, Refusal(Obstacle.NOT_INTERPRETED, "a `match`")),
+                    scope,
+                )
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 skipped = node.decorator_list
                 for decorator in filter(self.is_hit, skipped):
@@ -86,6 +94,23 @@ class SiteFinder:
         for part in head_of(node):
             if part not in skipped:
                 self._search(part, scope, {})
+        if self.sites and (name := self._helper_result(node, scope)):
+            self.sites[-1] = _as_a_flag(self.sites[-1], self.module.span(node), name)
+
+    def _helper_result(self, node: ast.stmt, scope: Scope) -> str:
+        """The name in `NEW = helper(...)`, if no caller can have been promised an object.
+
+        That holds for a private name, and for a helper that is declared as a comparison.
+        """
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Call(callee)) | ast.AnnAssign(
+                ast.Name(name), _, ast.Call(callee)
+            ):
+                helpers = self.conditions.interpreter.helpers
+                meaning = helpers.get(self._callee(callee, scope), "") if helpers else ""
+                if meaning and not scope.parent and (name[0] == "_" or meaning[-1] in "<=>"):
+                    return name
+        return ""
 
     def _opaque(self, kind: SiteKind, node: ast.expr, test: Test, scope: Scope) -> None:
         span = self.module.span(node)
@@ -107,7 +132,9 @@ class SiteFinder:
         callee = self.conditions.constant(function, scope)
         return callee.name if isinstance(callee, Ref) else ""
 
-    def _skip(self, node: ast.expr, scope: Scope, shadowed: Env, fixed: str = "") -> bool:
+    def _skip(
+        self, node: ast.expr, scope: Scope, shadowed: Env, refusal: Refusal | None = None
+    ) -> bool:
         """Record a call of `skipIf` or its kin, if that is what the node is."""
         if not isinstance(node, ast.Call) or "skip" not in dotted_name(node.func).lower():
             return False
@@ -118,13 +145,11 @@ class SiteFinder:
         others = [
             arg for arg in (*node.args, *(k.value for k in node.keywords)) if arg is not tests[0]
         ]
-        calls = (n for arg in others for n in ast.walk(arg) if isinstance(n, ast.Call))
-        has_more_conditions = len(node.args) > 1 and dotted_name(node.func).endswith("skipif")
-        if has_more_conditions or any(
-            not dotted_name(call.func).endswith(".format") for call in calls
-        ):
-            fixed = "the decorator has other conditions or calls"
-        self._add(kind, span, [Arm(self._cond(tests[0], scope, shadowed), span)], scope, fixed)
+        if len(node.args) > 1 and dotted_name(node.func).endswith("skipif"):
+            refusal = Refusal(Obstacle.MARK)
+        effects = (self.conditions.effect_of(part, scope, shadowed) for part in _fields(others))
+        refusal = refusal or next(filter(None, effects), None)
+        self._add(kind, span, [Arm(self._cond(tests[0], scope, shadowed), span)], scope, refusal)
         return True
 
     def _decorator(self, node: ast.expr, scope: Scope) -> None:
@@ -134,19 +159,18 @@ class SiteFinder:
         if len(self.sites) == count and (cond := self.conditions.decorator(node, scope)):
             self._add("test", cond.span, [Arm(cond, cond.span)], scope)
 
-    def _chain(self, node: ast.If, rest: Sequence[ast.stmt], scope: Scope, is_caught: bool) -> None:
+    def _chain(self, node: ast.If, rest: Sequence[ast.stmt], scope: Scope) -> None:
         clauses = [node]
         while (orelse := clauses[-1].orelse) and self._is_elif(orelse[0]):
             assert isinstance(orelse[0], ast.If)
             clauses.append(orelse[0])
-        can_stop = not (scope.in_function or is_caught)
         blocks = [clause.body for clause in clauses]
         heads = [(self._cond(c.test, scope, {}), self.module.span(c, c.test)) for c in clauses]
         arms = [
-            self._arm(*head, block, can_stop) for head, block in zip(heads, blocks, strict=True)
+            self._arm(*head, block, node, scope) for head, block in zip(heads, blocks, strict=True)
         ]
         if orelse:
-            arms.append(self._arm(None, self._else(blocks[-1][-1], orelse[0]), orelse, can_stop))
+            arms.append(self._arm(None, self._else(blocks[-1][-1], orelse[0]), orelse, node, scope))
         if any(cond.tests() for cond, _ in heads):
             tail = (
                 self.module.span(rest[0], rest[-1]) if rest and any(a.exits for a in arms) else None
@@ -155,7 +179,7 @@ class SiteFinder:
                 Site("if", self.module.span(node), tuple(arms), tail, scope.in_function)
             )
         for block in (*blocks, orelse):
-            self.block(block, scope, is_caught)
+            self.block(block, scope)
 
     def _is_elif(self, node: ast.stmt) -> bool:
         return isinstance(node, ast.If) and self.module.source.line(
@@ -168,9 +192,12 @@ class SiteFinder:
                 return Span(line, match.start(1) + 1, line, match.end(1) + 1)
         return self.module.span(first)
 
-    def _arm(self, cond: Cond | None, head: Span, block: list[ast.stmt], can_stop: bool) -> Arm:
+    def _arm(
+        self, cond: Cond | None, head: Span, block: list[ast.stmt], node: ast.If, scope: Scope
+    ) -> Arm:
+        stops = (guards.stops(block) or guards.only_warns(block)) and self._can_guard(node, scope)
         body = self.module.span(block[0], block[-1])
-        return Arm(cond, head, body, _exits(block), can_stop and _stops(block))
+        return Arm(cond, head, body, _exits(block), stops, guards.skips_test(block, scope))
 
     def _cond(self, node: ast.expr, scope: Scope, shadowed: Env, is_branch: bool = True) -> Cond:
         cond = self.conditions.read(node, scope, shadowed, is_branch=is_branch)
@@ -186,8 +213,7 @@ class SiteFinder:
         """Look for conditions in any part of an expression."""
         if isinstance(node, ast.expr) and not self.is_hit(node):
             return
-        fixed = "the mark is not applied as a decorator"
-        if isinstance(node, ast.expr) and self._skip(node, scope, shadowed, fixed):
+        if isinstance(node, ast.expr) and self._skip(node, scope, shadowed, Refusal(Obstacle.MARK)):
             return
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         if isinstance(node, Logical) and is_read:
@@ -227,11 +253,30 @@ class SiteFinder:
             self._search(child, scope, shadowed)
 
 
-def _within_try(site: Site) -> Site:
-    """The lookup in a check may be the very thing that the `try` is there for."""
-    tests = (test for cond in site.conds() for test in cond.tests())
-    fixed = "it raises if the package is missing, and the `try` handles that"
-    return msgspec.structs.replace(site, fixed=fixed) if any(t.looks_up for t in tests) else site
+def _as_a_flag(site: Site, statement: Span, name: str) -> Site:
+    """The object that a helper gives may become a boolean if only its truth is ever used."""
+    cond, replace = site.arms[0].cond, msgspec.structs.replace
+    if not (cond and cond.test and isinstance(proof := cond.test.proof, Proof)):
+        return site
+    if cond.span.end != statement.end:
+        return site
+    proof = replace(proof, rests_on=(*proof.rests_on, Binding(proof.path, name, "object")))
+    cond = replace(cond, test=replace(cond.test, proof=proof), is_boolean=True)
+    return replace(site, arms=(replace(site.arms[0], cond=cond),))
+
+
+def _fields(messages: Sequence[ast.expr]) -> Iterator[ast.expr]:
+    """What is evaluated to put these messages together."""
+    for node in messages:
+        match node:
+            case ast.JoinedStr(parts) | ast.Call(
+                ast.Attribute(ast.Constant(), "format"), parts, []
+            ):
+                yield from _fields(parts)
+            case ast.FormattedValue(value):
+                yield value
+            case _:
+                yield node
 
 
 def _exits(block: Sequence[ast.stmt]) -> bool:
@@ -239,16 +284,3 @@ def _exits(block: Sequence[ast.stmt]) -> bool:
     if isinstance(last, ast.If):
         return _exits(last.body) and _exits(last.orelse)
     return isinstance(last, Exit)
-
-
-def _stops(block: Sequence[ast.stmt]) -> bool:
-    """Whether a block only ends the program, perhaps after putting a message together."""
-    *before, last = block
-    match last:
-        case ast.Expr(ast.Call(function)):
-            is_end = dotted_name(function) in ("sys.exit", "exit", "quit", "os._exit", "os.abort")
-        case ast.Assert(ast.Constant(value)):
-            is_end = not value
-        case _:
-            is_end = isinstance(last, ast.Raise)
-    return is_end and all(isinstance(node, ast.Expr | ast.Assign | ast.Import) for node in before)

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from compat_lint.index.python.scopes import (
+    END,
     Definition,
     Position,
     any_within,
@@ -15,7 +16,6 @@ from compat_lint.index.python.scopes import (
     walruses_in,
 )
 
-END: Position = (1 << 60, 0)
 Loop = ast.For | ast.AsyncFor | ast.While
 
 
@@ -109,7 +109,8 @@ class Slicer:
                 return [node]
         kept = self._head(node, END)
         if isinstance(node, ast.If):
-            return [*kept, ast.If(node.test, self._arm(node.body), self._arm(node.orelse))]
+            cut = ast.If(node.test, self._arm(node.body), self._arm(node.orelse))
+            return [*kept, ast.copy_location(cut, node)]
         if isinstance(node, ast.Try):
             body = self.up_to(node.body)
             if body != node.body:

@@ -5,15 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from compat_lint.evaluate import library, operators
-from compat_lint.evaluate.events import EFFECT, SKIP
-from compat_lint.evaluate.expressions import ARITHMETIC, Expressions
+from compat_lint.evaluate.events import SKIP, Effect
+from compat_lint.evaluate.expressions import ARITHMETIC, Expressions, spelling
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
     Opaque,
     RaisedError,
     Val,
-    each,
     pack,
     part_of,
     strongest,
@@ -28,6 +27,12 @@ from compat_lint.index.python.scopes import (
     mutated_by,
     statements_in,
 )
+from compat_lint.prove.python.evidence import (
+    Evidence,
+    LocalContainer,
+    is_mutable,
+)
+from compat_lint.refusals import Obstacle
 
 MAX_TURNS = 64
 
@@ -49,7 +54,7 @@ class Frame:
         self.returns: list[Val] = []
         self.deciders: list[Alts] = []
         self.loops: list[tuple[list[Env], list[Env]]] = []  # at `break` and at `continue`
-        self.refusals = 0
+        self.tries: list[list[Env | None]] = []  # wherever each open `try` may be left
 
     def inline(self, env: Env) -> "Frame":
         frame = Frame(self.scope, env, self)
@@ -79,6 +84,11 @@ def merged(envs: Iterable[Env | None]) -> Env | None:
 
 
 class Statements(Expressions[Frame], ABC):
+    at = ("", 0)  # the statement that is running
+
+    def where(self) -> tuple[str, int]:
+        return self.at
+
     @abstractmethod
     def define(self, node: Definition, frame: Frame) -> Alts: ...
 
@@ -91,23 +101,26 @@ class Statements(Expressions[Frame], ABC):
             if env is None:
                 break
             self.step()
-            frame.env = dict(env)
+            frame.env, before, risks = dict(env), env, self.risks
+            self.at = frame.scope.module.path, getattr(node, "lineno", self.at[1])
             try:
                 env = self._execute(node, frame)
             except RaisedError:
-                self.risks += 1
+                self.dropped("a value that does not fit")
                 env = None
+            for interrupted in frame.tries if self.risks > risks else ():
+                interrupted += [before, env] if hasattr(node, "body") else [before]
         return env
 
     def _execute(self, node: ast.stmt, frame: Frame) -> Env | None:
         match node:
             case ast.Assign(targets, value):
-                alts = self.evaluate(value, frame)
+                alts = self._value(value, frame)
                 for target in targets:
                     self.assign(target, alts, frame)
             case ast.AnnAssign(target, _, value):
                 if value:
-                    self.assign(target, self.evaluate(value, frame), frame)
+                    self.assign(target, self._value(value, frame), frame)
             case ast.AugAssign(target, op, value):
                 self._update(target, ARITHMETIC[type(op)], self.evaluate(value, frame), frame)
             case ast.Expr(value):
@@ -118,11 +131,13 @@ class Statements(Expressions[Frame], ABC):
             case ast.Raise(error):
                 if error and "Skip" in dotted_name(getattr(error, "func", error)):
                     self.note(SKIP)
-                frame.refusals += 1
+                self.effect(spelling(node), Obstacle.MAY_RAISE)
                 raise RaisedError
             case ast.Assert(test):
                 ways = self.truths(self.evaluate(test, frame))
-                frame.refusals += False in ways
+                if False in ways:
+                    self.risks += 1
+                    self.effect(spelling(node), Obstacle.MAY_RAISE)
                 if True not in ways:
                     raise RaisedError
             case ast.If():
@@ -147,9 +162,19 @@ class Statements(Expressions[Frame], ABC):
                 return self._other(node, frame)
         return frame.env
 
+    def _value(self, node: ast.expr, frame: Frame) -> Alts:
+        """The value of a statement. A line such as `torch.ops.fused` is there to raise."""
+        known, risks = len(self.trace), self.risks
+        alts = self.evaluate(node, frame)
+        if self.risks > risks and isinstance(node, ast.Attribute | ast.Name):
+            self.effect(spelling(node), Obstacle.MAY_RAISE)
+        if alts[0] is UNKNOWN and any(type(event) is Effect for event in [*self.trace][known:]):
+            self.forget(Evidence, since=known)  # nothing is assumed of its value
+        return alts
+
     def _other(self, node: ast.stmt, frame: Frame) -> Env | None:
         """`with`, `match`, `del` and the like: anything may happen."""
-        self.note(EFFECT)
+        self.passed_over(node)
         for name in bound_by(node):
             self.bind(name, (UNKNOWN,), frame)
         before = frame.env
@@ -159,12 +184,12 @@ class Statements(Expressions[Frame], ABC):
 
     def _expression(self, node: ast.stmt, value: ast.expr, frame: Frame) -> None:
         if not (name := mutated_by(node)):
-            self.evaluate(value, frame)
+            self._value(value, frame)
             return
         assert isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute)
-        if not frame.scope.owns(name):
-            self.note(EFFECT)
-        added = self.evaluate(value.args[0], frame) if value.args else (UNKNOWN,)
+        if not frame.scope.owns(name) or name in frame.scope.parameters:
+            self.passed_over(node)
+        added = [*self.spread(value.args, frame)[0], (UNKNOWN,)][0]
         if value.func.attr == "append":
             added = tuple(pack(list, [val]) for val in added)
         elif value.func.attr != "extend":
@@ -173,13 +198,17 @@ class Statements(Expressions[Frame], ABC):
 
     def _update(self, target: ast.expr, operator: str, operand: Alts, frame: Frame) -> None:
         operands = [self.evaluate(target, frame), operand]
-        alts = each(lambda a, b: (operators.arithmetic(self, operator, a, b),), operands)
+        if operands[0][0] is UNKNOWN and getattr(target, "id", "") in frame.scope.parameters:
+            self.passed_over(target)  # the caller's own list or tensor may change
+        alts = self.each(lambda a, b: (operators.arithmetic(self, operator, a, b),), operands)
         self.assign(target, alts, frame)
 
     def bind(self, name: str, alts: Alts, frame: Frame) -> None:
         is_outer = frame.is_call and not frame.is_inline and name in frame.scope.declared
-        if is_outer and not strongest(alts).kind:  # caching the version changes nothing
-            self.note(EFFECT)
+        if is_outer:
+            self.effect(f"{name} = ...")
+        elif frame.is_call and any(is_mutable(val.data) for val in alts):
+            self.note(LocalContainer(frame.scope, name))
         if frame.loops or frame.only in ("", name):
             frame.env[name] = alts
 
@@ -190,41 +219,42 @@ class Statements(Expressions[Frame], ABC):
             rows = [row for val in alts if (row := _row(val, target.elts)) is not None]
             if not rows:
                 raise RaisedError
+            if len(rows) < len(alts):
+                self.dropped("a value that does not fit")
             for element, column in zip(target.elts, zip(*rows, strict=True), strict=True):
                 inner = element.value if isinstance(element, ast.Starred) else element
                 self.assign(inner, union(column), frame)
         elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
-            if not frame.scope.owns(target.value.id):
-                self.note(EFFECT)
+            if not frame.scope.owns(target.value.id) or target.value.id in frame.scope.parameters:
+                self.passed_over(target)
             self.bind(target.value.id, (part_of(strongest(alts)),), frame)
         else:
-            self.note(EFFECT)
+            self.passed_over(target)
 
     def _if(self, node: ast.If, frame: Frame) -> Env | None:
+        known = len(self.trace)
         test = self.evaluate(node.test, frame)
         ways, before = self.truths(test), frame.env
         if len(ways) > 1:
             frame.deciders.append(test)
+            hides_no_call = frame.only or not any(type(n) is ast.Call for n in ast.walk(node.test))
+            if hides_no_call and not strongest(test).kind:  # both arms count, so nothing is assumed
+                self.forget(Evidence, since=known)
         return merged([
             self.run(node.body if way else node.orelse, frame, _narrowed(before, node.test, way))
             for way in sorted(ways, reverse=True)
         ])  # fmt: skip
 
     def _try(self, node: ast.Try, frame: Frame) -> Env | None:
-        env: Env | None = frame.env
+        outer, self.trace = self.trace, {}
         interrupted: list[Env | None] = []
-        refusals = frame.refusals
-        for statement in node.body:
-            risks, before = self.risks, env
-            env = self.run([statement], frame, env)
-            if self.risks > risks:
-                interrupted += (
-                    [before, env] if interrupted or hasattr(statement, "body") else [before]
-                )
-            elif interrupted:
-                interrupted.append(env)
-        if node.handlers:
-            frame.refusals = refusals
+        frame.tries.append(interrupted)
+        try:
+            env = self.run(node.body, frame, frame.env)
+        finally:
+            frame.tries.pop()
+            is_caught = _is_unusable if node.handlers else lambda _: False
+            self.trace = outer | {event: None for event in self.trace if not is_caught(event)}
         ends = [self.run(node.orelse, frame, env)]
         for handler in node.handlers:
             if (start := merged(interrupted)) is not None:
@@ -235,6 +265,7 @@ class Statements(Expressions[Frame], ABC):
     def _loop(self, node: ast.For | ast.While, frame: Frame) -> Env | None:
         source = self.evaluate(node.iter, frame) if isinstance(node, ast.For) else ()
         items = unpack(source[0]) if len(source) == 1 else None
+        self.iterates(*source)
         breaks: list[Env] = []
         env: Env | None = frame.env
 
@@ -266,12 +297,16 @@ class Statements(Expressions[Frame], ABC):
             item = union(i for val in source for i in unpack(val) or [library.any_item(val)])
             env = merged([widened, turn(widened, item or (UNKNOWN,))])
             if isinstance(node, ast.While):
-                self.note(EFFECT)  # it may never end
+                self.effect(spelling(node), Obstacle.ENDLESS)
             break
         env = merged([self.run(node.orelse, frame, env), *breaks])
         if env and frame.only and not frame.loops:
             return {name: alts for name, alts in env.items() if name == frame.only}
         return env
+
+
+def _is_unusable(event: object) -> bool:
+    return type(event) is Effect and event.refusal.obstacle is Obstacle.UNUSABLE
 
 
 def _row(val: Val, targets: Sequence[ast.expr]) -> list[Val] | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from compat_lint.evaluate.events import EFFECT, EXHAUSTED, SKIP, Outcome, Read
+from compat_lint.evaluate.events import EXHAUSTED, SKIP, Outcome, Read
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -21,14 +21,12 @@ from compat_lint.evaluate.values import (
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.scopes import (
-    Definition,
     Function,
     Located,
     Module,
     Position,
     Scope,
     any_within,
-    blocks_of,
     bound_by,
     defaults_of,
     dotted_name,
@@ -38,6 +36,7 @@ from compat_lint.index.python.scopes import (
     targets_of,
     walruses_in,
 )
+from compat_lint.refusals import Obstacle
 
 SAMPLE = Val("1.2")
 
@@ -53,7 +52,7 @@ def survey(interpreter: Interpreter, run: Callable[[], Alts], is_likely: bool = 
     except RaisedError:
         return (UNKNOWN,)
     except (BudgetError, RecursionError):
-        interpreter.note(EFFECT)
+        interpreter.refuse(Obstacle.TOO_LONG)
         interpreter.note(EXHAUSTED)
         subject = subject_read(interpreter) if is_likely else ""
         return (Val(subject=subject, kind=Kind.TEST) if subject else UNKNOWN,)
@@ -88,16 +87,7 @@ class Tracker:
 
     def statements(self) -> Iterator[tuple[ast.stmt, Scope]]:
         """The statements that hold a hit, in order."""
-        stack = [(node, self.module.scope) for node in reversed(self.module.tree.body)]
-        while stack:
-            node, scope = stack.pop()
-            if self.is_hit(node):
-                yield node, scope
-                inner = scope.child(node) if isinstance(node, Definition) else scope
-                stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
-
-    def watch(self, name: str) -> None:
-        self._add(name, self.module.scope, is_exported=False)
+        return self.module.scope.walk(wanted=self.is_hit)
 
     def _add(self, name: str, scope: Scope, *, is_exported: bool = True) -> None:
         if not scope.is_function or scope.declared.get(name) is ast.Global:

@@ -14,7 +14,10 @@ from compat_lint.index.cpp.directives import (
     condition_of,
 )
 
+EVERY_MACRO = "*"  # what a file that cannot be opened may define
+
 NAME = re.compile(r"\b[A-Za-z_]\w*")
+TOKEN = re.compile(r"\d[\w'.]*|\w+|##|<<|>>|[<>=!]=|&&|\|\||::|->|\S")
 DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")
 COMPARES = re.compile(r"(?<![-<>])[<>](?![<>])|[=!]=")
 _LITERAL = re.compile(r"\(?\s*(0|1|true|false|)\s*\)?")
@@ -22,6 +25,7 @@ _CONSTANT = re.compile(
     r"const(?:expr)?\s+(?:std::)?(?:bool|auto|long|unsigned|size_t|u?int(?:\d+_t)?)\s+(\w+)"
     r"\s*[={]([^;{}#]*)\}?(;?)"
 )
+_POP = re.compile(r'pop_macro\s*\(\s*"(\w+)')
 _OPERATOR_WORDS = frozenset(("defined", "and", "or", "not", "true", "false"))
 
 
@@ -46,12 +50,24 @@ class Macro(NamedTuple):
         return set(NAME.findall(self.body or "")) - set(self.parameters or ())
 
 
+class MacroTable(NamedTuple):
+    """The definitions that conditions on a version depend on.
+
+    `others` has the files with a definition that is not followed: of a subject's own macro, or in a
+    folder that is skipped.
+    """
+
+    macros: dict[str, list[Macro]]
+    others: dict[str, list[str]]
+
+
 class Outline(NamedTuple):
     macros: list[Macro]
     conditions: set[frozenset[str]]  # the names in each condition
 
 
-def _condition(path: Path) -> str:
+def condition_around(path: Path) -> str:
+    """What holds in the innermost arm of a path."""
     group, index = path[-1]
     earlier = [f"!({condition_of(directive)})" for directive in group.directives[:index]]
     return " && ".join([*earlier, f"({condition_of(group.directives[index])})"])
@@ -79,9 +95,13 @@ def outline(scan: Scan, file: str) -> Outline:
                 body if directive.keyword == "define" else None,
                 file,
                 scan.source.line_at(directive.hash),
-                _condition(path) if path else "",
+                condition_around(path) if path else "",
             )
             macros.append(macro)
+        elif directive.keyword == "pragma" and (
+            popped := _POP.match(scan.source.text, directive.argument)
+        ):
+            macros.append(Macro(popped[1], None, None, file, scan.source.line_at(directive.hash)))
     macros += _constants(scan, file)
     return Outline(macros, set(map(names_in, conditions)))
 
@@ -102,6 +122,17 @@ def _may_carry(value: str) -> bool:
 
 def is_literal(macro: Macro) -> bool:
     return macro.parameters in (None, ()) and bool(_LITERAL.fullmatch(macro.body or ""))
+
+
+def is_enclosed(text: str) -> bool:
+    """Whether an expression stays one operand wherever it is pasted."""
+    outside, depth = [], 0
+    for word in TOKEN.findall(text):
+        depth -= word == ")"
+        if not depth and word not in "()":
+            outside.append(word)
+        depth += word == "("
+    return all(re.match(r"[\w!~]", word) and word not in ("!=", "and", "or") for word in outside)
 
 
 class Definitions:

@@ -4,6 +4,7 @@ A syntax tree loses conditionals that split a statement, so their nesting comes 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -52,6 +53,15 @@ class Scan:
         return blanked(self.source.text)
 
     @cached_property
+    def statements(self) -> str:
+        """The code with its directives blanked too."""
+        pieces, done = [], 0
+        for directive, _ in self.directives:
+            pieces += [self.code[done : directive.start], " " * (directive.end - directive.start)]
+            done = directive.end
+        return "".join([*pieces, self.code[done:]])
+
+    @cached_property
     def comments(self) -> list[tuple[int, int]]:
         return comments_in(self.source.text)
 
@@ -88,6 +98,17 @@ class Scan:
 
     def _error(self, reason: str, directive: Directive) -> UnreadableError:
         return UnreadableError(reason, self.source.line_at(directive.hash))
+
+    def path_at(self, offset: int) -> Path:
+        """The conditional arms around an offset."""
+        index = bisect_left(self.directives, offset + 1, key=lambda entry: entry[0].end)
+        if index == len(self.directives):
+            return ()
+        directive, path = self.directives[index]
+        if directive.start <= offset or directive.keyword not in (*LATER_ARMS, "endif"):
+            return path
+        group = next(group for group in self.groups if directive in group.directives)
+        return (*path, (group, group.directives.index(directive) - 1))
 
     def include_guard(self) -> tuple[Group | None, str]:
         """The group that wraps the whole file, and its macro."""

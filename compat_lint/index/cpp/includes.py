@@ -1,68 +1,149 @@
-"""Which headers a file is sure to have included."""
+"""Which headers a place in a file has included: surely, or under some condition."""
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
-from compat_lint.index.cpp.definitions import unconditional
-from compat_lint.index.cpp.directives import Scan
-from compat_lint.source import Source
+from compat_lint.index.cpp.definitions import condition_around, unconditional
+from compat_lint.index.cpp.directives import Path, Scan
+from compat_lint.workspace.texts import EVERY_FILE, Workspace
 
 _HEADER = re.compile(r'[<"]([^>"\n]+)[>"]')
+_INCLUDED = re.compile(rb'include[ \t]*[<"](?:[^>"\n]*/)?([^>"\n/]+)[>"]')
+_STANDARD = re.compile(
+    r"<(\w+|(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|unistd|sys/\w+)\.h)>"
+)
+
+
+class Include(NamedTuple):
+    """`header` is a path of the project, or else the name as it is spelt, in angle brackets."""
+
+    header: str
+    path: str
+    line: int
+    offset: int
+    conditions: frozenset[str] = frozenset()  # of the conditional arms around it
+    is_certain: bool = True  # no other file of the project could be meant
+
+
+class Included:
+    """The headers that some includes lead to, at any depth."""
+
+    def __init__(
+        self, includes: "Includes", sure: Iterable[Include], every: Iterable[Include]
+    ) -> None:
+        self.includes = includes
+        self._sure = sure
+        self._every = every
+
+    def _follow(self, start: Iterable[Include], *, is_sure: bool) -> dict[str, Include]:
+        found: dict[str, Include] = {}
+        queue = list(start)
+        for include in queue:
+            if include.header not in found:
+                found[include.header] = include
+                inner = self.includes.of(include.header)
+                queue += [i for i in inner if not is_sure or (i.is_certain and not i.conditions)]
+        return found
+
+    @cached_property
+    def surely(self) -> dict[str, Include]:
+        return self._follow(self._sure, is_sure=True)
+
+    @cached_property
+    def possibly(self) -> dict[str, Include]:
+        return self._follow(self._every, is_sure=False)
+
+
+def conditions_in(path: Path) -> frozenset[str]:
+    """What holds inside some conditional arms. Equal conditions have equal text."""
+    texts = (condition_around(path[: end + 1]) for end in range(len(path)))
+    return frozenset(re.sub(r"\s|(?<=defined)\s*\(\s*(\w+)\s*\)", r"\1", text) for text in texts)
+
+
+def is_outside(header: str) -> bool:
+    return header.startswith("<")
+
+
+def is_standard(header: str) -> bool:
+    return bool(_STANDARD.fullmatch(header))
 
 
 class Includes:
-    """`consulted` gathers every file whose content a result may depend on."""
+    """`known` are the headers of the subjects, which a namesake in the project does not hide."""
 
-    def __init__(self, root: Path, paths: Sequence[str]) -> None:
-        self.root = root
-        self.paths = paths
-        self.consulted: set[str] = set()
-        self._direct: dict[str, list[str]] = {}
-        self._reached: dict[str, set[str]] = {}
+    def __init__(self, workspace: Workspace, known: Collection[str]) -> None:
+        self.workspace = workspace
+        self.known = known
+        self._direct: dict[str, list[Include]] = {}
+        self._included: dict[tuple[tuple[Include, ...], ...], Included] = {}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for path in self.paths:
+        for path in self.workspace.paths("cpp", with_skipped=True):
             index.setdefault(posixpath.basename(path), []).append(path)
         return index
 
-    def listed(self, scan: Scan, path: str) -> list[tuple[int, str]]:
-        """The project's headers that a file includes unconditionally, each with its offset."""
+    def listed(self, scan: Scan, path: str) -> list[Include]:
         found = []
         for directive, enclosing in unconditional(scan):
-            if directive.keyword == "include" and not enclosing:
+            if directive.keyword == "include":
                 name = _HEADER.match(scan.source.text, directive.argument)
-                if name and (header := self._resolve(name[1], path)):
-                    found.append((directive.start, header))
+                headers = self._resolve(name, path) if name else [f"<{directive.text}.h>"]
+                at = path, scan.source.line_at(directive.hash), directive.start
+                found += [
+                    Include(header, *at, conditions_in(enclosing), len(headers) == 1)
+                    for header in headers
+                ]
         return found
 
-    def _resolve(self, name: str, includer: str) -> str | None:
+    def _resolve(self, spelt: re.Match[str], includer: str) -> list[str]:
+        name, outside = spelt[1], [f"<{spelt[1]}>"]
+        if spelt[0][0] == "<" and (name in self.known or is_standard(spelt[0])):
+            return outside
         known = self._by_name.get(posixpath.basename(name), [])
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
-        matches = [path for path in known if f"/{path}".endswith(f"/{name}")]
-        return beside if beside in known else matches[0] if len(matches) == 1 else None
+        if beside in known:
+            return [beside]
+        return [path for path in known if f"/{path}".endswith(f"/{name}")] or outside
 
-    def reached_from(self, header: str) -> set[str]:
-        if header not in self._reached:
-            seen, queue = {header}, [header]
-            while queue:
-                fresh = set(self._includes_of(queue.pop())) - seen
-                seen |= fresh
-                queue += fresh
-            self._reached[header] = seen
-        return self._reached[header]
-
-    def _includes_of(self, path: str) -> list[str]:
-        if path not in self._direct:
-            self.consulted.add(path)
+    def of(self, path: str) -> list[Include]:
+        if path not in self._direct and not is_outside(path):
+            self.workspace.consulted.add(path)
             try:
-                listed = self.listed(Scan(Source.read(self.root / path)), path)
+                self._direct[path] = self.listed(Scan(self.workspace.source(path)), path)
             except UnreadableError:
-                listed = []
-            self._direct[path] = [header for _, header in listed]
-        return self._direct[path]
+                self._direct[path] = [Include(f"<{path}>", path, 1, 0)]
+        return self._direct.get(path, [])
+
+    def whole(self, path: str) -> Included:
+        return self.before(self.of(path), 1 << 60, frozenset())
+
+    def before(
+        self, listed: Iterable[Include], offset: int, conditions: frozenset[str]
+    ) -> Included:
+        """A conditional include is sure wherever its conditions are known to hold."""
+        every = tuple(include for include in listed if include.offset < offset)
+        sure = tuple(i for i in every if i.is_certain and i.conditions <= conditions)
+        if (sure, every) not in self._included:
+            self._included[sure, every] = Included(self, sure, every)
+        return self._included[sure, every]
+
+    @cached_property
+    def _users(self) -> dict[bytes, list[str]]:
+        """The files that include each file name."""
+        users: dict[bytes, list[str]] = {}
+        for path, data in self.workspace.contents("cpp"):
+            for name in set(_INCLUDED.findall(data or b"")):
+                users.setdefault(name, []).append(path)
+        return users
+
+    def includers(self, header: str) -> list[Include]:
+        """The directives that include a header."""
+        self.workspace.consulted.add(EVERY_FILE)
+        paths = self._users.get(posixpath.basename(header).encode(errors="replace"), ())
+        return [include for path in paths for include in self.of(path) if include.header == header]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.index.python.parse import STRING_OR_COMMENT, parse, parse_as_is
-from compat_lint.source import Source
+from compat_lint.source import Edit, Source
 
 LARGE = 30_000  # characters
 
@@ -81,11 +81,11 @@ class Bodies:
         self.weight = len(hollow)
         return tree
 
-    def _stand_in(self, body: Body) -> tuple[int, int, str]:
+    def _stand_in(self, body: Body) -> Edit:
         """An empty tuple with the extent of the body."""
         first, last = map(self.source.line_at, (body.start, body.end - 1))
         width = len(self.source.text[self.source.starts[last - 1] : body.end].encode())
-        return body.start, body.end, "(" + "\n" * (last - first) + ")".rjust(width)
+        return Edit(*body, "(" + "\n" * (last - first) + ")".rjust(width))
 
     def _statements(self, body: Body) -> list[ast.stmt]:
         """Blank lines put a body in its place. When they add up, one parse of all costs less."""

@@ -4,29 +4,29 @@ import ast
 import posixpath
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.bodies import Bodies
-from compat_lint.index.python.scopes import Module
+from compat_lint.index.python.scopes import Import, Module, Scope, any_within
 from compat_lint.source import Source
+from compat_lint.workspace.texts import Workspace
 
 # Top-level names that never mean a module deep inside the project's own package.
 OUTSIDE = frozenset((*sys.stdlib_module_names, "packaging", "pytest", "distutils"))
+SOURCE_FOLDERS = ("src", "python", "lib")
 _PLAIN_ALL = re.compile(r"""\n__all__ = \[((?:\s*["']\w+["']\s*,)*(?:\s*["']\w+["'])?)\s*\]\r?\n""")
 
 
 class Modules:
-    """`consulted` gathers every file whose content a result may depend on."""
-
-    def __init__(self, root: Path, paths: Sequence[str]) -> None:
-        self.root = root
-        self.paths = frozenset(paths)
-        self.consulted: set[str] = set()
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.root = workspace.root
+        self.paths = frozenset(workspace.paths("python"))
+        self.consulted = workspace.consulted
         self.bodies: dict[str, Bodies] = {}
         self._loaded: dict[str, Module | None] = {}
         self._sources: dict[str, Source] = {}
@@ -36,7 +36,7 @@ class Modules:
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
-            self._sources[path] = Source.read(self.root / path)
+            self._sources[path] = self.workspace.source(path)
         return self._sources[path]
 
     def load(self, path: str) -> Module:
@@ -45,6 +45,12 @@ class Modules:
             module = self._loaded[path] = Module(path, bodies.source, bodies.module())
             self.bodies[path] = bodies
         return module
+
+    def require_parsed(self, module: Module, words: Iterable[str]) -> None:
+        """Raise if one of the words stands in a function whose body does not parse."""
+        for node, error in self.bodies[module.path].broken:
+            if any_within(module.positions_of(words), node):
+                raise error
 
     def drop(self, path: str) -> None:
         self._stars = {key: found for key, found in self._stars.items() if key[0].path != path}
@@ -77,11 +83,11 @@ class Modules:
         """Each module and folder, without a suffix, under its last name."""
         stems = {path.rpartition(".")[0] for path in self.paths}
         folders = stems
-        while folders := {posixpath.dirname(folder) for folder in folders} - {""}:
+        while folders := {folder.rpartition("/")[0] for folder in folders} - {""}:
             stems |= folders
         index: dict[str, list[str]] = {}
         for stem in sorted(stems):
-            index.setdefault(posixpath.basename(stem), []).append(stem)
+            index.setdefault(stem.rpartition("/")[2], []).append(stem)
         return index
 
     def _file_of(self, stem: str) -> str | None:
@@ -94,11 +100,45 @@ class Modules:
             package if not stem or stem in self._by_name.get(posixpath.basename(stem), ()) else None
         )
 
-    def may_be_ours(self, ref: Ref) -> bool:
-        """Whether a dotted name can lead into the project, however that is installed."""
-        names = ref.name.split(".")
-        is_plainly_foreign = len(names) > 1 and names[0] not in (*self._by_name, self.root.name, "")
-        return bool(ref.file) or not is_plainly_foreign
+    def dotted(self, path: str) -> str:
+        """A module's name with every folder above it, of which its import name is the end."""
+        stem = path.rpartition(".")[0]
+        return f"{self.root.name}/{stem}".removesuffix("/__init__").replace("/", ".")
+
+    def is_sure(self, name: str, importer: str) -> bool:
+        """Whether an absolute import can only mean the project's module that it was taken for."""
+        parts, file = name.split("."), self.absolute(name, importer).file
+        if not file or (parts[0] == self.root.name and "__init__.py" in self.paths):
+            return True
+        top = file.rpartition(".")[0].removesuffix("/__init__").rsplit("/", len(parts) - 1)[0]
+        base = posixpath.dirname(top)
+        if f"{top}.py" in self.paths and f"{top}/__init__.py" in self.paths:
+            return False
+        if posixpath.join(base, "__init__.py") in self.paths:
+            # A vendored package that is put on the path, and names its own submodules in full.
+            return importer.startswith(f"{top}/") and len(parts) > 2
+        tops = [stem for stem in self._by_name[parts[0]] if self._file_of(stem) in self.paths]
+        rivals = [
+            t for t in tops if t != top and f"{posixpath.dirname(t)}/__init__.py" not in self.paths
+        ]
+        if importer.startswith(f"{top}/") or base == posixpath.dirname(importer):
+            return True
+        is_on_path = importer.startswith(base) or posixpath.basename(base) in SOURCE_FOLDERS
+        is_package = f"{top}/__init__.py" in self.paths
+        return is_on_path and (not rivals or (is_package and not base))
+
+    def exports(self, path: str, name: str) -> bool:
+        """Whether a star import may take a name from a module."""
+        return _is_public(self.load(path), name)
+
+    def has_plain_exports(self, path: str) -> bool:
+        """Whether the names that a star import takes from a module can be read off its text."""
+        module = self.defining(path, "__all__")
+        match module.scope.bindings.get("__all__") if module else None:
+            case [ast.Assign(value=ast.List(items) | ast.Tuple(items))]:
+                return all(isinstance(item, ast.Constant) for item in items)
+            case others:
+                return others is None
 
     def submodule(self, package: Ref, name: str) -> Ref:
         folder, _, file = (package.file or "").rpartition("/")
@@ -139,6 +179,28 @@ class Modules:
         stem = "/".join([*folder, *filter(None, (node.module or "").split("."))])
         return Ref(stem.replace("/", "."), self._file_of(stem))
 
+    def top_package(self, path: str) -> str:
+        """The outermost of the packages around a file, if it is in one."""
+        top, folder = "", posixpath.dirname(path)
+        while folder and f"{folder}/__init__.py" in self.paths:
+            top, folder = folder, posixpath.dirname(folder)
+        return top
+
+    def named(self, node: Import, alias: ast.alias, importer: str) -> list[Ref]:
+        """The modules that importing one name loads. A name that none binds may be compiled."""
+        if isinstance(node, ast.Import):
+            return [self.absolute(alias.name, importer)]
+        package = self.imported_from(node, importer)
+        member = self.submodule(package, alias.name)
+        home = self.defining(package.file, alias.name) if package.file else None
+        is_bound = alias.name == "*" or (home and self.bindings(home.scope, alias.name))
+        return [package] if is_bound and not member.file else [package, member]
+
+    def loaded_by(self, node: Import, importer: str) -> list[str]:
+        """The project's files that a statement names."""
+        refs = (ref for alias in node.names for ref in self.named(node, alias, importer))
+        return [ref.file for ref in refs if ref.file in self.paths]
+
     def _may_export(self, path: str, name: str) -> bool:
         """A plain `__all__` is read without a parse: one package can star-import hundreds."""
         if path not in self._exported and path in self.paths:
@@ -151,13 +213,18 @@ class Modules:
         listed = self._exported.get(path)
         return listed is None or name in listed
 
+    def bindings(self, scope: Scope, name: str) -> list[ast.stmt]:
+        """The statements that bind a name in a scope, star imports included."""
+        stars = [] if scope.parent else self.stars_binding(scope.module, name, set())
+        return [*scope.bindings.get(name, ()), *stars]
+
     def stars_binding(self, module: Module, name: str, seen: set[str]) -> list[ast.stmt]:
         """The star imports that bring in a name, unless its own definition follows them."""
         if "*" not in module.scope.bindings:
             return []
         if (module, name) in self._stars:
             return self._stars[module, name]
-        own = module.scope.bindings.get(name, ())
+        own = module.scope.bindings[name] if module.scope.owns(name) else []
         hidden_until = own[0].lineno if own and own[0].col_offset == 0 else 0
         is_outermost, found = not seen, list[ast.stmt]()
         seen.add(module.path)

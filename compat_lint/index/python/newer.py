@@ -9,7 +9,7 @@ import sys
 import libcst as cst
 from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
 
-from compat_lint.source import Source
+from compat_lint.source import Edit, Source
 
 
 def _blank(text: str) -> str:
@@ -32,7 +32,7 @@ class Respeller(cst.CSTVisitor):
     def __init__(self, source: Source) -> None:
         super().__init__()
         self.source = source
-        self.edits: list[tuple[int, int, str]] = []
+        self.edits: list[Edit] = []
 
     def _range(self, node: cst.CSTNode) -> tuple[int, int]:
         def offset(position: CodePosition) -> int:
@@ -42,17 +42,19 @@ class Respeller(cst.CSTVisitor):
         return offset(found.start), offset(found.end)
 
     def _replace(self, start: int, end: int, opening: str, closing: str = "") -> None:
-        self.edits.append((start, end, _replaced(self.source.text[start:end], opening, closing)))
+        self.edits.append(
+            Edit(start, end, _replaced(self.source.text[start:end], opening, closing))
+        )
 
     def on_visit(self, node: cst.CSTNode) -> bool:
         text = self.source.text
         if isinstance(node, cst.FormattedString | cst.TemplatedString):
             start, end = self._range(node)
-            self.edits.append((start, end, _continued(_replaced(text[start:end], 'f"', '"'))))
+            self.edits.append(Edit(start, end, _continued(_replaced(text[start:end], 'f"', '"'))))
             return False
         if isinstance(node, cst.TypeParameters):
             start, end = self._range(node)
-            self.edits.append((start, end, _continued(_blank(text[start:end]))))
+            self.edits.append(Edit(start, end, _continued(_blank(text[start:end]))))
             return False
         if isinstance(node, cst.TypeAlias):
             self._replace(*self._range(node), "(", ")")

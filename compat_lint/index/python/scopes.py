@@ -3,7 +3,7 @@
 import ast
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from compat_lint.facts import Span
@@ -12,7 +12,9 @@ from compat_lint.source import Source
 Position = tuple[int, int]  # a line, and a column in UTF-8 bytes as `ast` counts it
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
 Located = ast.stmt | ast.expr | ast.excepthandler
+END: Position = (1 << 60, 0)
 
 MUTATORS = frozenset((
     "append", "extend", "add", "update", "insert", "pop", "remove", "discard", "clear", "sort",
@@ -170,10 +172,15 @@ class Module:
         line = self.source.line_at(offset)
         return line, len(self.source.text[self.source.starts[line - 1] : offset].encode())
 
-    @cached_property
-    def sets_by_name(self) -> bool:
-        """Whether it assigns globals whose names are known only at run time."""
-        return any(pattern.search(self.source.text) for pattern in _SETS_BY_NAME)
+    def positions_of(self, words: Iterable[str]) -> list[Position]:
+        """Where these stand as whole words, in order."""
+        patterns = (re.compile(rf"{word}\b(?<!\w{word})") for word in map(re.escape, words))
+        matches = (match for pattern in patterns for match in pattern.finditer(self.source.text))
+        return sorted(self.position(match.start()) for match in matches)
+
+    def statements_at(self, positions: Sequence[Position]) -> Iterator[tuple[ast.stmt, "Scope"]]:
+        """The statements that hold one of the positions, outer ones first."""
+        return self.scope.walk(wanted=lambda node: any_within(positions, node))
 
     @cached_property
     def outer_writes(self) -> dict[str, list[tuple["Scope", ast.stmt]]]:
@@ -190,11 +197,6 @@ class Module:
 # A pattern that begins with a literal is searched for much faster than a choice.
 _DECLARES = [
     re.compile(rf"{word}\b[ \t]*(\\|\w+[ \t]*([,;#\\\r\n]|$))") for word in ("global", "nonlocal")
-]
-
-_SETS_BY_NAME = [
-    re.compile(r"globals\(\)(\.update\(|\[\w.*\]\s*=[^=])"),
-    re.compile(r"setattr\(\s*sys\.modules\[__name__\],\s*\w"),
 ]
 
 
@@ -243,14 +245,35 @@ class Scope:
         declarations = (n for n in self.statements if isinstance(n, ast.Global | ast.Nonlocal))
         return {name: type(node) for node in declarations for name in node.names}
 
-    def may_change(self, name: str) -> bool:
-        """Whether the module's text can alter a global or a class attribute behind its bindings."""
-        source, word = self.module.source, rf"{re.escape(name)}\b"
-        pattern = rf"{word}(?<!\w{word})(\[.*\]\s*[-+|&]?=[^=]|\.({'|'.join(MUTATORS)})\("
-        pattern += rf"|(?<=\.{word})\s*[-+|&]?=[^=])" if self.parent else ")"
-        lines = {source.line_at(match.start()) for match in re.finditer(pattern, source.text)}
-        is_option = not self.parent and name[0] != "_" and self.module.sets_by_name
-        return is_option or bool(lines - {node.lineno for node in self.bindings.get(name, ())})
+    def walk(
+        self,
+        block: Sequence[ast.stmt] | None = None,
+        wanted: Callable[[ast.stmt], bool] = lambda _: True,
+    ) -> Iterator[tuple[ast.stmt, "Scope"]]:
+        """The statements at every depth, in order, each with the scope that it stands in."""
+        stack = [(node, self) for node in reversed(self.node.body if block is None else block)]
+        while stack:
+            node, scope = stack.pop()
+            if wanted(node):
+                yield node, scope
+                inner = scope.child(node) if isinstance(node, Definition) else scope
+                stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
+
+    def nested(self, name: str = "") -> Iterator[tuple[str, "Scope"]]:
+        """This scope and all inside it, by qualified name."""
+        yield name, self
+        for node in self.statements:
+            if isinstance(node, Definition):
+                yield from self.child(node).nested(f"{name}.{node.name}".lstrip("."))
+
+    def home_of(self, name: str) -> "Scope":
+        """The scope in which a name that is read here is looked up."""
+        if self.declared.get(name) is ast.Global:
+            return self.module.scope
+        home = self
+        while home.parent and not (home.owns(name) and (home is self or home.is_function)):
+            home = home.parent
+        return home
 
     def owns(self, name: str) -> bool:
         """Changing a container in place does not make its name local."""

@@ -1,21 +1,10 @@
-"""Random programs of nested checks, for the property tests."""
+"""One Python module of nested conditions: ladders, ternaries, early returns and yields."""
 
 import random
+import re
 
-OPERATORS = ("<", "<=", ">", ">=", ">=", "<", "==", "!=")
-RELEASES = (
-    (1, 13),
-    (2, 0),
-    (2, 9),
-    (2, 11),
-    (2, 12),
-    (2, 12),
-    (2, 13),
-    (2, 13),
-    (2, 14),
-    (2, 15),
-    (3, 0),
-)
+from tests.generate.program import OPERATORS, RELEASES, Program, numbered
+
 HELPERS = """\
 import torch
 from demo._compat.version import CURRENT_VERSION
@@ -30,6 +19,18 @@ from demo._compat.version import CURRENT_VERSION
 from helpers import MAJOR, MINOR, at_least
 from probe import flag, log
 """
+VERSION_MODULE = """\
+import torch
+from packaging.version import Version
+CURRENT_VERSION = Version(torch.__version__).release[:2]
+MAJOR, MINOR = map(int, torch.__version__.split(".")[:2])
+def at_least(*wanted):
+    return CURRENT_VERSION >= wanted
+"""
+SHARED_NAMES = re.compile(r"\b(CURRENT_VERSION|MAJOR|MINOR|at_least|_FLAG)\b")
+SLOT = "<slot>"
+# The tool's time goes by the number of comparisons, so few programs have many.
+COMPARISONS = (1,) * 12 + (2,) * 14 + (3,) * 4 + (5, 12)
 
 
 class Python:
@@ -110,71 +111,49 @@ class Python:
                 lines += [indent + head, *self.block(depth - 1, indent + "    ", in_function)]
         return lines
 
-    def program(self) -> str:
-        lines = [f"_FLAG = {self.condition(1)}", "x = y = 0"]
-        self.flags = ["_FLAG", "x"]
-        lines += ["def f(x=0):", *self.block(2, "    ", True), *self.block(1, "", False)]
+
+class _Outline(Python):
+    """Leaves a slot wherever a comparison could stand."""
+
+    def comparison(self) -> str:
+        return SLOT
+
+    def body(self) -> str:
+        lines = ["x = y = 0"]
+        self.flags = []
+        if self.random.random() < 0.3:
+            lines.append(f"_FLAG = {self.condition(1)}")
+            self.flags.append("_FLAG")
+        self.flags.append("x")
+        if self.random.random() < 0.25:
+            return "\n".join(lines + self.block(2, "", False))
         lines += [
+            "def f(x=0):",
+            *self.block(self.random.choice((1, 1, 2)), "    ", True),
             "log(f.__doc__)",
             "result = f()",
             'log(list(result) if hasattr(result, "send") else result)',
         ]
-        return PYTHON_HEAD + "\n".join(lines) + "\n"
+        return "\n".join(lines)
 
 
-class Cpp:
-    def __init__(self, seed: int) -> None:
-        self.random = random.Random(seed)
-        self.count = 0
+def program(seed: int) -> Program:
+    outline, comparisons = _Outline(seed), Python(seed)
+    body, wanted = "", outline.random.choice(COMPARISONS)
+    while not wanted <= body.count(SLOT) <= 2 * wanted + 2:
+        body = outline.body()
+    slots = body.count(SLOT)
+    fillers = [comparisons.comparison() for _ in range(wanted)]
+    fillers += outline.random.choices(("flag", "other"), k=slots - wanted)
+    outline.random.shuffle(fillers)
+    body = re.sub(SLOT, lambda _: fillers.pop(), body)
 
-    def comparison(self, *, with_cuda: bool) -> str:
-        choose = self.random.choice
-        op, (major, minor), cuda = (
-            choose(OPERATORS),
-            choose(RELEASES),
-            choose((11080, 12000, 12040, 12080, 13000)),
-        )
-        torch = [
-            *[f"PKG_VERSION_GE({major}, {minor})"] * 3,
-            f"TORCH_VERSION_MAJOR {op} {major}",
-            f"TORCH_VERSION_MINOR {op} {minor}",
-            f"(TORCH_VERSION_MAJOR) * 100 + TORCH_VERSION_MINOR {op} {major * 100 + minor}",
-        ]
-        toolkit = [
-            f"CUDA_VERSION {op} {cuda}",
-            "defined(CUDA_VERSION)",
-            f"__CUDACC_VER_MAJOR__ {op} {cuda // 1000}",
-        ]
-        return choose(torch + toolkit * with_cuda)
-
-    def condition(self, depth: int = 2, *, is_pure: bool = False) -> str:
-        roll = self.random.random()
-        if depth and roll < 0.4:
-            operands = (
-                self.condition(depth - 1, is_pure=is_pure)
-                for _ in range(self.random.choice((2, 2, 3)))
-            )
-            text = self.random.choice((" && ", " || ", " && \\\n  ")).join(operands)
-            return self.random.choice((text, f"({text})"))
-        if depth and roll < 0.5:
-            return f"!({self.condition(depth - 1, is_pure=is_pure)})"
-        return (
-            self.comparison(with_cuda=not is_pure) if is_pure or roll < 0.88 else "defined(USE_X)"
-        )
-
-    def block(self, depth: int = 3) -> str:
-        lines = []
-        for _ in range(self.random.randint(1, 2)):
-            self.count += 1
-            lines.append(f"int v{self.count};\n")
-            if depth and self.random.random() < 0.6:
-                heads = [
-                    f"#{'el' * bool(i)}if {self.condition()}"
-                    for i in range(self.random.choice((1, 1, 2, 3)))
-                ]
-                lines += [
-                    f"{head}\n{self.block(depth - 1)}"
-                    for head in heads + ["#else"] * self.random.randint(0, 1)
-                ]
-                lines.append("#endif\n")
-        return "".join(lines)
+    head = ["import torch", "from probe import flag, log, other"]
+    if "Version(" in body:
+        head.append("from packaging.version import Version")
+    files = {"__init__.py": ""}
+    if names := sorted(set(SHARED_NAMES.findall(body)) - {"_FLAG"}):
+        head.append(f"from p$.version$ import {', '.join(names)}")
+        files["version$.py"] = VERSION_MODULE
+    files["main.py"] = "\n".join([*head, body, ""])
+    return numbered(seed, {path: SHARED_NAMES.sub(r"\1$", text) for path, text in files.items()})

@@ -1,0 +1,1 @@
+"""Analyse, fix and validate, again and again, until nothing is left to do."""

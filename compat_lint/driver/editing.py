@@ -1,0 +1,138 @@
+"""Carry out one plan in the workspace. A site that cannot be edited goes back as manual."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from compat_lint.errors import UnreadableError
+from compat_lint.facts import Span
+from compat_lint.fixes import comments
+from compat_lint.fixes.cpp import CppEditor
+from compat_lint.index.cpp.search import MacroSearch
+from compat_lint.index.python.parse import parse
+from compat_lint.index.python.scopes import Module
+from compat_lint.model.checks import Chain
+from compat_lint.model.plan import Plan
+from compat_lint.model.project import Project
+from compat_lint.model.reduction import Cut
+from compat_lint.prove.python.operands import Properties
+from compat_lint.refusals import Obstacle, Refusal, RefusedError
+from compat_lint.source import Source, language_of
+from compat_lint.validate import cpp as cpp_model
+from compat_lint.validate import python as python_model
+from compat_lint.validate.scopes import ScopeChanges
+from compat_lint.versions import Version
+
+Cuts = dict[Chain, Cut]
+Refusals = dict[Chain, Refusal]
+
+
+class Result(NamedTuple):
+    """A validated text, with the old line for each of its lines."""
+
+    text: str
+    origins: Sequence[int]
+
+
+def edit_python(
+    module: Module,
+    cuts: Sequence[Cut] = (),
+    going: Sequence[Span] = (),
+    removals: python_model.Removals | None = None,
+) -> Result:
+    from compat_lint.fixes import python  # libcst is slow to import
+
+    text = module.source.edited(python.edits(module, cuts, going, removals))
+    values = {span: value for cut in cuts for span, value in cut.values}
+    return Result(text, python_model.validate(module.source, text, values, removals or {}))
+
+
+def edit_cpp(editor: CppEditor, cuts: Sequence[Cut], going: Sequence[Span] = ()) -> Result:
+    edits = editor.edits(cuts, going)
+    text = editor.source.edited(edits)
+    in_directives = [cut for cut in cuts if cut.site.kind == "directive"]
+    values = {span: value for cut in in_directives for span, value in cut.values}
+    dead = [span for cut in cuts if cut.site.kind != "directive" for span in cut.deleted()]
+    cpp_model.validate(editor.source, text, values, dead)
+    return Result(text, editor.source.origins(edits))
+
+
+class Editing:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.results: dict[str, Result] = {}
+
+    @cached_property
+    def _macros(self) -> MacroSearch:
+        return MacroSearch(self.project.workspace)
+
+    @cached_property
+    def _properties(self) -> Properties:
+        return Properties(self.project.workspace)
+
+    def _require_plain_attributes(self, cut: Cut, source: Source) -> None:
+        for operand in cut.dropped_operands():
+            self._properties.require_plain(source.slice(operand.span))
+
+    def run(self, floors: Mapping[str, Version], wants: Callable[[str], bool]) -> Plan:
+        """The plan that was carried out."""
+        refused: Refusals = {}
+        done: dict[str, Cuts] = {}
+        while True:
+            plan, count = Plan(self.project, floors, wants, refused), len(refused)
+            by_file: dict[str, Cuts] = defaultdict(dict)
+            for chain, cut in plan.cuts.items():
+                by_file[chain.file.path][chain] = cut
+            for path, cuts in by_file.items():
+                if done.get(path) != cuts:
+                    done[path] = cuts
+                    refused |= self._file(plan, path, cuts)
+            if len(refused) == count:
+                break
+        for path in by_file:
+            self.project.workspace.edit(path, self.project.analysed(path), *self.results[path])
+        return plan
+
+    def _file(self, plan: Plan, path: str, cuts: Cuts) -> Refusals:
+        """Keep the file's new text, or give the sites that stand in its way."""
+        source = self.project.analysed(path)
+        going = list(comments.outdated(plan, path, source))
+        proofs = [partial(comments.require_none_inside, path=path, source=source, going=going)]
+        refused: Refusals = {}
+        edit: Callable[..., Result]
+        if language_of(path) == "cpp":
+            editor = CppEditor(path, source, self._macros)
+            edit, proofs = partial(edit_cpp, editor), [*proofs, partial(editor.prove)]
+        else:
+            try:
+                module = Module(path, source, parse(source.text))
+            except UnreadableError as error:
+                return dict.fromkeys(cuts, Refusal(Obstacle.NOT_PARSED, "", path, error.line))
+            proofs.append(partial(self._require_plain_attributes, source=source))
+            edit, refused = partial(edit_python, module), ScopeChanges(module, cuts).refused
+        for chain, cut in cuts.items():
+            try:
+                for prove in proofs:
+                    prove(cut)
+            except RefusedError as error:
+                refused[chain] = error.refusal
+        if refused:
+            return refused
+        try:
+            self.results[path] = edit(list(cuts.values()), going)
+        except RefusedError as error:
+            return dict(_to_blame(list(cuts.items()), edit)) or dict.fromkeys(cuts, error.refusal)
+        return {}
+
+
+def _to_blame(
+    cuts: list[tuple[Chain, Cut]], edit: Callable[[list[Cut]], Result]
+) -> Iterator[tuple[Chain, Refusal]]:
+    """The cuts whose edit fails, found by halving."""
+    try:
+        edit([cut for _, cut in cuts])
+    except RefusedError as error:
+        halves = (cuts[: len(cuts) // 2], cuts[len(cuts) // 2 :]) if cuts[1:] else ()
+        blamed = [pair for half in halves for pair in _to_blame(half, edit)]
+        yield from blamed or [(cuts[-1][0], error.refusal)]

@@ -1,0 +1,47 @@
+"""Search the whole project for the few macros that an edit asks about."""
+
+import re
+from functools import cached_property
+
+from compat_lint.errors import UnreadableError
+from compat_lint.index.cpp.definitions import outline
+from compat_lint.index.cpp.directives import Scan
+from compat_lint.index.words import macros_defined
+from compat_lint.workspace.texts import Workspace
+
+
+class MacroSearch:
+    """Folders that get no findings are searched too."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    @cached_property
+    def _homes(self) -> dict[bytes, list[str]]:
+        homes: dict[bytes, list[str]] = {}
+        for path, data in self.workspace.contents("cpp"):
+            for name in macros_defined(data or b""):
+                homes.setdefault(name, []).append(path)
+        return homes
+
+    def bodies_of(self, name: str) -> list[str]:
+        """In a file that cannot be read, a macro may be anything."""
+        bodies = []
+        for path in self._homes.get(name.encode(errors="replace"), ()):
+            try:
+                macros = outline(Scan(self.workspace.source(path)), path).macros
+                bodies += [macro.body or "" for macro in macros if macro.name == name]
+            except UnreadableError:
+                bodies.append("else unknown()")
+        return bodies
+
+    def is_used_in_code(self, name: str) -> bool:
+        """Whether a macro stands anywhere but in conditional directives and its own definition."""
+        word = re.compile(rb"\b%s\b" % name.encode())
+        allowed = re.compile(rb"\s*(//|#\s*(if|elif|else|endif|(define|undef)\s+$))")
+        return any(
+            not allowed.match(data[data.rfind(b"\n", 0, match.start()) + 1 : match.start()])
+            for _, data in self.workspace.contents("cpp")
+            if data and name.encode() in data
+            for match in word.finditer(data)
+        )

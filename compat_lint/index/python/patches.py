@@ -1,0 +1,58 @@
+"""The code in one file that can change the bindings that proofs rest on."""
+
+from collections.abc import Iterator, Sequence
+
+from compat_lint.errors import UnreadableError
+from compat_lint.facts import Binding, Patch, Reach
+from compat_lint.index.python.reach import reach_of
+from compat_lint.index.python.references import ANY, Access, Reference, References
+from compat_lint.index.python.resolver import Resolver
+from compat_lint.index.python.search import stem_of
+from compat_lint.refusals import Obstacle, Refusal
+
+
+def patches_in(resolver: Resolver, path: str, bindings: Sequence[Binding]) -> Iterator[Patch]:
+    words = {word for b in bindings for word in (*b.name.split(".")[-2:], stem_of(b.path))}
+    try:
+        module = resolver.modules.load(path)
+        references = References(resolver, module, words - {""})
+        resolver.modules.require_parsed(module, words)
+    except UnreadableError as error:
+        data = resolver.modules.workspace.data(path) or b""
+        for binding in [b for b in bindings if b.name.encode() in data] or bindings:
+            yield Patch(binding, Refusal(Obstacle.UNREADABLE_USER, binding.name, path, error.line))
+        return
+    is_blind = references.patches_blindly
+    for binding in bindings:
+        dotted = resolver.modules.dotted(binding.path) if binding.path else ""
+        for found in references.found:
+            if obstacle := _obstacle(found, binding, dotted, is_blind):
+                refusal = Refusal(obstacle, binding.name, path, found.node.lineno)
+                reach = Reach() if binding.path else reach_of(resolver, module, found.node)
+                yield Patch(binding, refusal, reach)
+                if reach == Reach():
+                    break
+
+
+def _obstacle(found: Reference, binding: Binding, module: str, is_blind: bool) -> Obstacle | None:
+    """`is_blind`: the file also patches by a computed name, which any of its strings could be."""
+    access, is_own = found.access, binding.kind != "import"
+    spelt = f"{found.owner}.{found.name}".lstrip(".")
+    is_write = access is Access.WRITE or (access is Access.STRING and is_blind)
+    if not binding.path:
+        return Obstacle.PATCHED if is_write and spelt == binding.name else None
+    if found.name == binding.name and (found.may_be_in(module) or (is_own and found.owner == ANY)):
+        if is_write or (access is Access.STRING and is_own and found.owner != ANY):
+            return Obstacle.PATCHED
+        if binding.kind == "container" and access is Access.ESCAPE:
+            return Obstacle.ESCAPES
+        if binding.kind == "class" and not (found.has_member or access is Access.IMPORT):
+            return Obstacle.ATTRIBUTE
+        if binding.kind == "object" and access in (Access.READ, Access.ESCAPE):
+            return Obstacle.NOT_BOOLEAN
+    elif is_write and is_own:
+        # Either any name in the module is set, or the module is replaced as a whole.
+        whole = found if found.name == ANY else found._replace(owner=spelt)
+        is_word = "." not in spelt and found.name != ANY and module.count(".") > 1
+        return Obstacle.COMPUTED if whole.may_be_in(module) and not is_word else None
+    return None

@@ -1,0 +1,123 @@
+"""Choose the files worth parsing for references, from their bytes. It errs towards too many."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from compat_lint.facts import Binding
+from compat_lint.index.words import SIEVE_SIZE, sieves
+
+_IMPORTED = re.compile(rb"import\b\s*(\((?:[^)#]+|#.*)*|(?:[^\n\\]+|\\\s*)*)")
+_REFLECTS = re.compile(rb"globals|(vars|locals)\(\)|exec\(|\.modules\b|import_module\(__name__")
+_SETTER = rb"(attr|patch|patch\.\w+|setitem)\(|(__|\)|modules)\["
+_IN_SETTER = re.compile(rb"(%s)([^()]|\([^()]*\))*$" % _SETTER)
+_COMPUTES = re.compile(rb"import_module|__import__|sys\.modules|getattr|patch")
+# What follows an attribute that is assigned, alone or in a tuple, or that is deleted.
+_ASSIGNED = rb"\s*(?:[-+|&*]?=[^=]|:[^\n=]*=[^=]|[,)\]][^\n(]*=[^=])"
+# The ways to spell a name that is set: as an attribute, in a string, or as a keyword.
+_SPELLINGS = (".{} =", ".{}=", ".{},", '.{}"', ".{}'", '"{}"', "'{}'", "{}=")
+
+
+def imports_any(data: bytes, names: Iterable[str], *, or_a_star: bool = True) -> bool:
+    """Whether an import statement lists one of the names."""
+    choice = rb"\b(%s)\b" % "|".join(map(re.escape, names)).encode() + rb"|\*" * or_a_star
+    return bool(re.search(choice, b" ".join(_IMPORTED.findall(data))))
+
+
+def may_take(data: bytes, hits: dict[int, str]) -> bool:
+    """Whether Python code can get one of the names at these offsets from another module."""
+    before = {data[max(0, start - 200) : start].rstrip()[-1:] for start in hits}
+    is_fetched = not before.isdisjoint((b'"', b"'")) and b"getattr" in data
+    return b"." in before or is_fetched or imports_any(data, set(hits.values()))
+
+
+@lru_cache(maxsize=4096)
+def stem_of(path: str) -> str:
+    """The last part of a module's dotted name."""
+    return path.rpartition(".")[0].removesuffix("/__init__").rpartition("/")[2]
+
+
+def may_hold(data: bytes, path: str, module: str) -> bool:
+    """Whether the file at `path` can get hold of a module itself, and not only of names in it."""
+    stem, word = stem_of(module), re.escape(stem_of(module)).encode()
+    folder = module.rpartition(".")[0].removesuffix("/__init__").rpartition("/")[0]
+    parent = folder.rpartition("/")[2].encode()
+    # Its name, other than on the way to one of its own names or in `from NAME import`.
+    bare = rb"%s\b(?<!\w%s)(?!\.(?!__dict__|__class__)\w|[ \t]+import\b|\()" % (word, word)
+    starts = [match.start() for match in re.finditer(bare, data)]
+    owners = (parent + b".", b".") if parent + b" as " in data else parent + b"."
+    if any(data.endswith(owners, 0, start) for start in starts):
+        return True
+    if not starts or not (parent in data or path.startswith(folder)):
+        return False
+    is_computed = re.search(rb"""["']\.?%s["'.]""" % word, data) and _COMPUTES.search(data)
+    return bool(is_computed) or imports_any(data, [stem], or_a_star=parent + b" import *" in data)
+
+
+@lru_cache(maxsize=16)
+def _mentions(data: bytes, name: str) -> tuple[bool, list[bytes]]:
+    """Whether a name is plainly set, and what stands before each string that ends in it."""
+    word = re.escape(name).encode()
+    ends = (match.start() for match in re.finditer(rb"""%s["']""" % word, data))
+    texts = [data[max(0, end - 200) : end] for end in ends]
+    is_assigned = re.search(rb"\.%s\b%s" % (word, _ASSIGNED), data)
+    is_deleted = b"del " in data and re.search(rb"del .*\.%s\b" % word, data)
+    is_keyword = b"patch." in data and re.search(rb"[(,]\s*%s=" % word, data)
+    is_argument = (text.endswith((b".", b'"', b"'")) and _IN_SETTER.search(text) for text in texts)
+    return bool(is_assigned or is_deleted or is_keyword or any(is_argument)), texts
+
+
+def _may_set(data: bytes, owner: str, name: str) -> bool:
+    """Whether the name is assigned as an attribute, or spelt in a string as a patch would."""
+    is_set, texts = _mentions(data, name)
+    spelt = (owner or "?").encode()
+    owners = spelt + b".", spelt + b', "', spelt + b", '", b"}.", b'".', b"'.", b"%s."
+    return is_set or any(text.endswith(owners) for text in texts)
+
+
+class PatchSearch:
+    """Finds the bindings that a file may be able to change."""
+
+    def __init__(self, bindings: Collection[Binding]) -> None:
+        self.by_path: dict[str, list[Binding]] = defaultdict(list)
+        by_pattern: dict[str, list[Binding]] = defaultdict(list)
+        for binding in bindings:
+            name = binding.name.rpartition(".")[2]
+            if binding.kind == "import":
+                patterns = [spelling.format(name) for spelling in _SPELLINGS]
+            else:
+                self.by_path[binding.path].append(binding)
+                patterns = [name, stem_of(binding.path)]
+            for pattern in patterns:
+                by_pattern[pattern].append(binding)
+        # A match hides the patterns inside it, so it stands for them too.
+        self.candidates = [
+            [b for inner in by_pattern if inner in pattern for b in by_pattern[inner]]
+            for pattern in by_pattern
+        ]
+        self.sieves = sieves([pattern.encode() for pattern in by_pattern])
+
+    def bindings_in(self, path: str, data: bytes) -> list[Binding]:
+        found: set[Binding] = set()
+        for number, sieve in enumerate(self.sieves):
+            for index in {match[0] for match in sieve.find_matches_as_indexes(data)}:
+                found.update(*self.candidates[number * SIEVE_SIZE + index :][:1])
+        suspects = {binding for binding in found if _may_change(path, data, binding)}
+        if path in self.by_path and _REFLECTS.search(data):
+            suspects.update(self.by_path[path])
+        return sorted(suspects)
+
+
+def _may_change(path: str, data: bytes, binding: Binding) -> bool:
+    owner, _, name = binding.name.rpartition(".")
+    stem = stem_of(binding.path) or owner.rpartition(".")[2]
+    if binding.kind == "import":
+        if not (_may_set(data, stem, name) and stem.encode() in data):
+            return False
+        is_dotted = b"%s.%s" % (stem.encode(), name.encode()) in data
+        return is_dotted or binding.path in ("", path) or may_hold(data, path, binding.path)
+    word = name.encode()
+    is_quoted = (b'"%s"' % word in data or b"'%s'" % word in data) and _COMPUTES.search(data)
+    is_named = word in data and (binding.kind != "value" or is_quoted or _may_set(data, stem, name))
+    return bool(is_named) or may_hold(data, path, binding.path)

@@ -1,0 +1,158 @@
+"""Who uses a module's top-level name, anywhere in the project."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from compat_lint.errors import UnreadableError
+from compat_lint.index.python.parse import hidden_names
+from compat_lint.index.python.references import ANY, Access, Reference, References
+from compat_lint.index.python.resolver import Global, Resolver
+from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.search import imports_any, may_hold, stem_of
+from compat_lint.index.words import Words
+
+_NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")
+_CODE_WORDS = re.compile(r"""\b(not|and|or|in|is|if|else)\b|\[['"].*\]""")
+
+
+class Use(NamedTuple):
+    """Without a reference, the file is no Python that can be read, and may do anything."""
+
+    path: str
+    line: int
+    reference: Reference | None = None
+
+    @property
+    def is_in_code(self) -> bool:
+        """Whether an expression names it, other than in a string or by a computed name."""
+        found = self.reference
+        return bool(found and found.name and found.access not in (Access.IMPORT, Access.STRING))
+
+
+@lru_cache(maxsize=256)
+def names_read(scope: Scope, *, with_strings: bool = True) -> frozenset[str]:
+    """What a scope may read: in code, strings that are code, doctests and type comments."""
+    module, names = scope.module, hidden_names(scope.module.tree)
+    for node in ast.walk(scope.node):
+        match node:
+            case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
+                names.add(name)
+            case ast.Global(declared) | ast.Nonlocal(declared):
+                names.update(declared)
+            case ast.Constant(str(text)) if with_strings and ">>>" in text:
+                names.update(*map(_NAME.findall, re.findall(r"(?:>>>|\.\.\.) .*", text)))
+            case ast.Constant(str(text)) if with_strings:
+                is_prose = re.search(r"\w \w", _CODE_WORDS.sub("-", text))
+                names.update(() if is_prose else _NAME.findall(text))
+    return frozenset(
+        names.union(*map(_NAME.findall, re.findall(r"#\s*type:.*", module.source.text)))
+    )
+
+
+class Users:
+    def __init__(self, resolver: Resolver) -> None:
+        self.resolver = resolver
+        self.modules = resolver.modules
+        self.contents = list(self.modules.workspace.contents("python"))
+
+    def references(self, path: str, words: Collection[str]) -> References:
+        module = self.modules.load(path)
+        found = References(self.resolver, module, words)
+        self.modules.require_parsed(module, words)
+        return found
+
+    def of(self, names: Collection[Global]) -> dict[Global, list[Use]]:
+        """Every use, in the name's own module too."""
+        uses: dict[Global, list[Use]] = {name: [] for name in names}
+        is_ours = {name: self._is_ours(name) for name in names}
+        words = Words({word for name in names for word in (name.name, stem_of(name.path)) if word})
+        for path, data in self.contents:
+            found = {word for _, _, word in words.find(data or b"")}
+            near = (
+                n
+                for n in names
+                if n.path == path or not found.isdisjoint((n.name, stem_of(n.path)))
+            )
+            wanted = [n for n in near if _may_use(path, data or b"", n, is_ours[n])]
+            wanted = list(names) if data is None else wanted
+            for name, use in self._uses_in(path, wanted, is_ours) if wanted else ():
+                uses[name].append(use)
+        for path in filter(self.modules.workspace.exists, ("pyproject.toml", "setup.cfg")):
+            data = self.modules.workspace.data(path) or b""
+            for name in (n for n in names if f"{stem_of(n.path)}:{n.name}".encode() in data):
+                uses[name].append(Use(path, 1))  # an entry point
+        return uses
+
+    def _is_ours(self, name: Global) -> bool:
+        """Whether the project defines it. Nobody takes `os` or `torch` from a module by chance."""
+        scope = self.modules.load(name.path).scope
+        targets = self.resolver.resolve(ast.Name(name.name), scope)
+        return not targets or any(isinstance(target, Global) for target in targets)
+
+    def _uses_in(
+        self, path: str, wanted: list[Global], is_ours: dict[Global, bool]
+    ) -> Iterator[tuple[Global, Use]]:
+        words = {word for name in wanted for word in (name.name, stem_of(name.path)) if word}
+        try:
+            references = self.references(path, words).found
+        except UnreadableError as error:
+            yield from ((name, Use(path, error.line)) for name in wanted)
+            return
+        strings = {found.name for found in references if found.access is Access.STRING}
+        for name in wanted:
+            module = self.modules.dotted(name.path)
+            for found in references:
+                is_all = found.name == ANY or (found.name == "*" and self.modules.exports(*name))
+                is_here = found.may_be_in(module) and (is_all or found.name == name.name)
+                is_anywhere = found.owner == ANY and found.name == name.name
+                if is_here or (is_anywhere and (is_ours[name] or stem_of(name.path) in strings)):
+                    yield name, Use(path, found.node.lineno, found)
+
+    def _holding(self, pattern: bytes, word: str, owner: str) -> Iterator[Use]:
+        """The references to a word in the files that match a pattern."""
+        search = re.compile(pattern).search
+        for path, data in self.contents:
+            try:
+                if data is None or search(data):
+                    found = self.references(path, [word, owner]).found
+                    yield from (Use(path, r.node.lineno, r) for r in found if r.name == word)
+            except UnreadableError as error:
+                yield Use(path, error.line)
+
+    def reaching(self, submodule: str) -> Use | None:
+        """Code that gets at a submodule through its package, without importing it."""
+        parent, _, name = submodule.rpartition(".")
+        last, word = (re.escape(text.rpartition(".")[2]).encode() for text in (parent, name))
+        # `parent.name` outside an import, `parent, "name"`, or `.name` if the parent has an alias.
+        ways = rb"""\.NAME\b(?![\w.]* import)|, ["']NAME| as (?s:.*)\.NAME\b""".replace(
+            b"NAME", word
+        )
+        for use in self._holding(rb"%s(%s)" % (last, ways), name, last.decode()) if parent else ():
+            if not (found := use.reference):
+                return use
+            nodes = (*found.scope.node.body, *found.scope.module.tree.body)
+            aliases = (a for node in nodes if isinstance(node, ast.Import) for a in node.names)
+            is_loaded = any(f".{submodule}".endswith(f".{a.name}") for a in aliases if not a.asname)
+            if found.access is not Access.IMPORT and found.may_be_in(parent) and not is_loaded:
+                return use
+        return None
+
+    def trying(self, path: str) -> Use | None:
+        """An import of a module that opens a `try`, and so waits for it to fail."""
+        word = re.escape(stem_of(path)).encode()
+        pattern = re.compile(rb"try:\s+(?:(?:from|import) .*\s+)*?(?:from|import) .*\b%s\b" % word)
+        for user, data in self.contents:
+            if data and user != path and (match := pattern.search(data)):
+                return Use(user, data.count(b"\n", 0, match.end()) + 1)
+        return None
+
+
+def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:
+    stem, word = stem_of(name.path).encode(), name.name.encode()
+    if path == name.path or (word in data and (is_ours or b"%s.%s" % (stem, word) in data)):
+        return True
+    is_source = re.search(rb"%s\s+import\b" % re.escape(stem), data)
+    return bool(is_source and imports_any(data, [name.name])) or may_hold(data, path, name.path)

@@ -1,0 +1,178 @@
+"""A macro may be relied on if the definition that reaches the test is known."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import NamedTuple
+
+from compat_lint.config.settings import Settings
+from compat_lint.config.subjects import Subject
+from compat_lint.errors import UnreadableError
+from compat_lint.index.cpp.definitions import EVERY_MACRO, Macro, MacroTable, is_literal
+from compat_lint.index.cpp.directives import Scan
+from compat_lint.index.cpp.includes import Included, Includes, is_outside, is_standard
+from compat_lint.refusals import Obstacle, Refusal, RefusedError
+
+SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
+
+
+class Position(NamedTuple):
+    """Where a test stands. Its includes are followed only if they are needed."""
+
+    path: str
+    line: int
+    included: Callable[[], Included]
+
+    def follows(self, macro: Macro) -> bool:
+        """Whether a definition is sure to have been seen here."""
+        if macro.path == self.path:
+            return macro.line <= self.line
+        return macro.path in self.included().surely
+
+
+def require_one_meaning(definitions: Sequence[Macro]) -> None:
+    """All of the project's definitions of a name agree, and none depends on a condition."""
+    first = definitions[0]
+    for macro in definitions:
+        place = macro.name, macro.path, macro.line
+        if macro.body is None:
+            raise RefusedError(Obstacle.UNDEFINED, *place)
+        if macro.is_constant:
+            raise RefusedError(Obstacle.VARIABLE, *place)
+        if macro.condition and is_literal(macro):
+            raise RefusedError(Obstacle.CONDITIONAL_MACRO, *place)
+        if (macro.parameters, macro.body.replace(" ", "")) != (
+            first.parameters,
+            (first.body or "").replace(" ", ""),
+        ):
+            raise RefusedError(Obstacle.DEFINITIONS_DIFFER, *place)
+    for macro in (macro for macro in definitions if macro.condition):
+        raise RefusedError(Obstacle.CONDITIONAL_MACRO, macro.name, macro.path, macro.line)
+
+
+class MacroProver:
+    def __init__(self, settings: Settings, table: MacroTable, includes: Includes) -> None:
+        self.table = table
+        self.includes = includes
+        self.always_present = settings.options.always_present
+        self.headers = {
+            f"<{name}>": patterns
+            for subject in settings.known_subjects.values()
+            for name, patterns in subject.headers.items()
+        }
+        self._lines: dict[tuple[str, str], int] = {}
+
+    def prove(
+        self, used: Sequence[Macro], subject: Subject, symbols: Sequence[str], at: Position
+    ) -> Refusal | None:
+        """Raise, or return the sign that a symbol which may be absent is in fact absent here."""
+        # An undefined function-like macro does not compile, so its header is there, and whole.
+        called = {macro.path for macro in used if macro.parameters is not None}
+        for macro in used:
+            self._require_reached(macro, called, at)
+        absence = None
+        for path in self.table.others.get(EVERY_MACRO, ()):
+            if path in at.included().possibly:
+                raise RefusedError(Obstacle.UNREADABLE_USER, symbols[0], path, 1)
+        for symbol in symbols:
+            for path, line in self._others(symbol):
+                if self._meets(path, at.path):
+                    raise RefusedError(Obstacle.FALLBACK, symbol, path, line)
+            is_optional = subject.group_of(symbol) is not None
+            if not is_optional or subject.name in self.always_present:
+                absence = absence or self._absence(symbol, at, called, set())
+                if absence and not is_optional:
+                    raise RefusedError(absence.obstacle, symbol, absence.path, absence.line)
+        return absence
+
+    def _require_reached(self, macro: Macro, called: set[str], at: Position) -> None:
+        definitions = self.table.macros[macro.name]
+        is_sure = any(map(at.follows, definitions))
+        for path, line in self._others(macro.name):
+            if not is_sure or self._meets(path, at.path):
+                raise RefusedError(Obstacle.DEFINITIONS_DIFFER, macro.name, path, line)
+        homes = {definition.path for definition in definitions}
+        # In a cycle of includes, the header that is entered second sees nothing of the first.
+        if is_sure and (homes & {at.path, *called} or at.path not in at.included().possibly):
+            return
+        possibly = at.included().possibly
+        is_foreign = at.path.endswith(SOURCES) or any(map(self._is_unknown, possibly))
+        if (
+            homes.isdisjoint(called)
+            or at.path in homes
+            or (is_foreign and homes.isdisjoint(possibly))
+        ):
+            raise RefusedError(Obstacle.NOT_INCLUDED, macro.name)
+
+    def _others(self, name: str) -> Iterator[tuple[str, int]]:
+        """The definitions that the evaluator did not follow."""
+        for path in self.table.others.get(name, ()):
+            if (name, path) not in self._lines:
+                self._lines[name, path] = self._line_of(name, path)
+            if line := self._lines[name, path]:
+                yield path, line
+
+    def _line_of(self, name: str, path: str) -> int:
+        """Zero if only a comment holds the definition."""
+        try:
+            scan = Scan(self.includes.workspace.source(path))
+        except UnreadableError as error:
+            return error.line
+        found = (d for d, _ in scan.directives if d.keyword in ("define", "undef"))
+        offsets = (d.hash for d in found if d.text.replace("(", " ").split()[:1] == [name])
+        return next(map(scan.source.line_at, offsets), 0)
+
+    def _meets(self, other: str, path: str) -> bool:
+        """Whether two files can be part of one translation unit."""
+        queue = [path]
+        for file in queue:
+            if other == file or other in self.includes.whole(file).possibly:
+                return True
+            queue += sorted({include.path for include in self.includes.includers(file)} - {*queue})
+        return False
+
+    def _is_unknown(self, header: str) -> bool:
+        return is_outside(header) and header not in self.headers and not is_standard(header)
+
+    def _may_give(self, header: str, symbol: str) -> bool:
+        globs = (glob for glob in self.headers if "*" in glob and fnmatchcase(header, glob))
+        return header not in self.headers and any(self._gives(glob, symbol) for glob in globs)
+
+    def _gives(self, header: str, symbol: str) -> bool:
+        return any(fnmatchcase(symbol, pattern) for pattern in self.headers.get(header, ()))
+
+    def _absence(
+        self, symbol: str, at: Position, called: set[str], seen: set[str]
+    ) -> Refusal | None:
+        """Why the symbol may be undefined at a place.
+
+        A header can have it from each of its includers. With no outside header in sight at all,
+        it is taken to come from the build.
+        """
+        if not any(self._gives(header, symbol) for header in self.headers):
+            return None
+        included = at.included()
+        homes = [self.includes.whole(path) for path in sorted(called)]
+        surely = [header for each in (included, *homes) for header in each.surely]
+        if any(self._gives(header, symbol) for header in surely):
+            return None
+        for header, include in included.possibly.items():
+            if self._gives(header, symbol):
+                return Refusal(Obstacle.CONDITIONAL_INCLUDE, symbol, include.path, include.line)
+        if any(self._may_give(header, symbol) for header in surely):
+            return None
+        has_outside = any(map(is_outside, included.possibly))
+        includers = (
+            [] if has_outside and at.path.endswith(SOURCES) else self.includes.includers(at.path)
+        )
+        if has_outside and not includers:
+            return Refusal(Obstacle.NOT_INCLUDED, symbol, at.path, at.line)
+        seen.add(at.path)
+        for include in (include for include in includers if include.path not in seen):
+            listed = self.includes.of(include.path)
+            before = partial(self.includes.before, listed, include.offset + 1, include.conditions)
+            if found := self._absence(
+                symbol, Position(include.path, include.line, before), set(), seen
+            ):
+                return found
+        return None

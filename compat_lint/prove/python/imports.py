@@ -1,0 +1,131 @@
+"""An import may go if that unloads nothing that is needed."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from compat_lint.evaluate import library
+from compat_lint.index.python.modules import OUTSIDE
+from compat_lint.index.python.scopes import Function, Import, Scope, imported_as
+from compat_lint.index.python.users import Users
+from compat_lint.refusals import Obstacle, RefusedError
+
+# Importing the package loads these too.
+_ALWAYS_LOADED = re.compile(
+    r"os\.path|torch\.(autograd|cuda|distributed|jit|library|nn|nn\.functional|optim|version)"
+)
+
+Name = tuple[ast.stmt, str]  # an import statement, and one of the names that it binds
+
+
+class Loading:
+    """A module goes by its file, or by its dotted name if the project has no source for it.
+
+    `installed` are the top-level modules of the subjects that are present. `first_effect` gives
+    the line at which a file first does more than define a name, or zero.
+    """
+
+    def __init__(
+        self, users: Users, installed: set[str], first_effect: Callable[[str], int]
+    ) -> None:
+        self.users = users
+        self.modules = users.modules
+        self.installed = installed
+        self.first_effect = first_effect
+        self.removed: set[Name] = set()
+
+    def prove(self, scope: Scope, node: Import, name: str, may_be_module: bool) -> None:
+        """Raise, or count the name as removed from now on."""
+        path, gone = scope.module.path, self.removed | {(node, name)}
+        own = [n for n in scope.node.body if isinstance(n, Import) and n.lineno < node.lineno]
+        outer = [n for n in scope.module.tree.body if isinstance(n, Import) and scope.parent]
+        staying = {*self._keys([*outer, *own, node], path, gone), *self._with_parents(path)}
+        named = list(self._keys([node], path, self.removed))
+        if named and named[0] in self.installed and (use := self.users.trying(path)):
+            raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
+        if not may_be_module and isinstance(node, ast.ImportFrom):
+            member = next(alias.name for alias in node.names if imported_as(alias) == name)
+            staying.update(key for key in named if key.endswith(f".{member}"))
+        try:
+            lost = self._closure(named, set(staying), [path])
+            self._require_unneeded(lost, path, self._keys(scope.module.tree.body, path, gone))
+        except RefusedError:
+            # Something else may load it first. That takes the whole package to find out.
+            more = [n for n in (*own, node) if n not in scope.module.tree.body]
+            before, after = (self._order(path, more, names) for names in (self.removed, gone))
+            if [key for key in before if key in after] != list(after):
+                raise
+            lost = (key for key in before if key not in after and key not in staying)
+            self._require_unneeded(lost, path, after)
+        self.removed = gone
+
+    def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
+        """`loaded` is what the file at `path` goes on loading."""
+        others = [key for key in loaded if key not in self._with_parents(path)]
+        for key in filter(self._may_be_module, lost):
+            is_file = key in self.modules.paths
+            if self._has_effects(key):
+                place = (key, self.first_effect(key)) if is_file else ()
+                raise RefusedError(Obstacle.LOADS, key, *place)
+            if key in self.installed and any(map(self._has_effects, others)):
+                raise RefusedError(Obstacle.LOADS, key)  # an extension needs its libraries first
+            if key in self.installed and (use := self.users.trying(path)):
+                raise RefusedError(Obstacle.HANDLED, key, use.path, use.line)
+            if _ALWAYS_LOADED.fullmatch(key) or (key.count(".") > 1 and library.is_known(key)):
+                continue
+            if use := self.users.reaching(self.modules.dotted(key) if is_file else key):
+                raise RefusedError(Obstacle.REACHED, key, use.path, use.line)
+
+    def _may_be_module(self, key: str) -> bool:
+        """`typing.Optional` and `torch.__version__` are none, nor is a line of `_order`."""
+        return key in self.modules.paths or not re.search(r"\.([A-Z][a-z]|[A-Z_]{3}|__)\w*$|:", key)
+
+    def _has_effects(self, key: str) -> bool:
+        if key in self.modules.paths:
+            return bool(self.first_effect(key))
+        return self._may_be_module(key) and key.partition(".")[0] not in (*OUTSIDE, *self.installed)
+
+    def _closure(self, keys: Iterable[str], seen: set[str], running: list[str]) -> Iterator[str]:
+        """All that some modules may load. In a cycle, the order decides whether that works."""
+        for key in keys:
+            if running[1:] and key in running and not key.endswith("__init__.py"):
+                raise RefusedError(Obstacle.LOADS, key)
+            if key not in seen:
+                seen.add(key)
+                yield key
+                nodes = self.modules.load(key).scope.statements if key in self.modules.paths else ()
+                yield from self._closure(
+                    self._keys(nodes, key, self.removed), seen, [*running, key]
+                )
+
+    def _order(self, path: str, more: list[Import], skipped: set[Name]) -> dict[str, None]:
+        """What importing a file is sure to run, in order, and then what `more` does."""
+        order: dict[str, None] = {}
+        seen: set[str] = set()
+
+        def load(keys: Iterable[str]) -> None:
+            for key in (key for key in keys if key not in seen):
+                seen.add(key)
+                module = self.modules.defining(key, "import")
+                for node in module.tree.body if module else ():
+                    load(self._keys([node], key, skipped))
+                    if key == path and not isinstance(node, Import | Function):
+                        order[f"{key}:{node.lineno}"] = None
+                order[key] = None
+
+        load([*self._with_parents(path), *self._keys(more, path, skipped)])
+        return order
+
+    def _keys(self, nodes: Iterable[ast.stmt], path: str, skipped: set[Name]) -> Iterator[str]:
+        """The modules that statements name, each after its packages, less the skipped names."""
+        for node in (node for node in nodes if isinstance(node, Import)):
+            aliases = (alias for alias in node.names if (node, imported_as(alias)) not in skipped)
+            for ref in (ref for alias in aliases for ref in self.modules.named(node, alias, path)):
+                cuts = range(ref.name.count("."), -1, -1)
+                packages = (ref.name.rsplit(".", cut)[0] for cut in cuts)
+                yield from self._with_parents(ref.file) if ref.file else packages
+
+    def _with_parents(self, path: str) -> list[str]:
+        parts = path.split("/")
+        parents = ("/".join([*parts[:end], "__init__.py"]) for end in range(len(parts)))
+        return [file for file in (*parents, path) if file in self.modules.paths]

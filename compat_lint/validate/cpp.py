@@ -1,0 +1,99 @@
+"""An edited C++ file must have the same tokens as the old one, whichever conditions hold.
+
+In the old text, each settled condition is given its value. The rest of the conditions are made of
+operands whose meaning is not known here, so both texts are read under many guesses at them.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from hashlib import sha256
+from itertools import accumulate
+from operator import and_, or_
+
+from compat_lint.errors import UnreadableError
+from compat_lint.facts import Span
+from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Scan, condition_of
+from compat_lint.refusals import Obstacle, RefusedError
+from compat_lint.source import Edit, Source
+
+GUESSES = 256  # one bit each
+ALL = (1 << GUESSES) - 1
+
+_TOKEN = re.compile(r"\w+|&&|\|\||!=|\S")
+# What rewriting a statement or a value adds or takes away, besides dead code.
+_STRUCTURE = frozenset(
+    _TOKEN.findall("if else constexpr ( ) { } && || ! and or not true false 0 1 =")
+)
+
+
+def validate(old: Source, text: str, values: Mapping[Span, bool], dead: Sequence[Span]) -> None:
+    """`values` are the settled conditions of directives. `dead` is what goes elsewhere."""
+    edits = [Edit(*old.offsets(span), f" {value:d} ") for span, value in values.items()]
+    edits += [Edit(*old.offsets(span), " ") for span in dead]
+    try:
+        expected, found = (list(_tokens(Scan(Source(each)))) for each in (old.edited(edits), text))
+    except UnreadableError as error:
+        raise RefusedError(Obstacle.INVALID, "its conditionals would not balance") from error
+    if dead:
+        if _open_brackets(expected) != _open_brackets(found):
+            raise RefusedError(Obstacle.INVALID, "its brackets would not balance")
+        expected, found = (
+            [pair for pair in each if pair[0] not in _STRUCTURE] for each in (expected, found)
+        )
+    if expected != found:
+        raise RefusedError(Obstacle.INVALID, "it would change more than the check")
+
+
+def _open_brackets(tokens: list[tuple[str, int]]) -> tuple[int, int]:
+    counts = Counter(token for token, _ in tokens)
+    return counts["("] - counts[")"], counts["{"] - counts["}"]
+
+
+def _tokens(scan: Scan) -> Iterator[tuple[str, int]]:
+    """Each token that can be compiled, with the guesses under which it is."""
+    active, done = ALL, 0
+    groups: list[tuple[int, int]] = []  # the guesses around each group, and those not yet taken
+    for directive, _ in scan.directives:
+        is_conditional = directive.keyword in (*OPENERS, *LATER_ARMS, "endif")
+        end = directive.start if is_conditional else directive.end
+        yield from ((token, active) for token in _TOKEN.findall(scan.code, done, end) if active)
+        done = directive.end
+        if directive.keyword == "endif":
+            active = groups.pop()[0]
+        elif is_conditional:
+            outer, waiting = (active, active) if directive.keyword in OPENERS else groups.pop()
+            active = waiting & _truth(_TOKEN.findall(condition_of(directive)))
+            groups.append((outer, waiting & ~active))
+    yield from ((token, active) for token in _TOKEN.findall(scan.code, done))
+
+
+def _split(tokens: list[str], signs: Iterable[str]) -> list[list[str]]:
+    """At the signs that stand outside parentheses."""
+    parts: list[list[str]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token == "(") - (token == ")")
+        if token in signs and not depth:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def _truth(tokens: list[str]) -> int:
+    if len(_split(tokens, ("?",))) == 1:
+        if len(parts := _split(tokens, ("||", "or"))) > 1:
+            return reduce(or_, map(_truth, parts))
+        if len(parts := _split(tokens, ("&&", "and"))) > 1:
+            return reduce(and_, map(_truth, parts))
+        if tokens[:1] in (["!"], ["not"]):
+            return ALL & ~_truth(tokens[1:])
+    depths = list(accumulate((token == "(") - (token == ")") for token in tokens))
+    if tokens[:1] == ["("] and all(depths[:-1]):
+        return _truth(tokens[1:-1])
+    operand = " ".join(token for token in tokens if token not in "()")
+    return {"0": 0, "1": ALL}.get(
+        operand, int.from_bytes(sha256(operand.encode(errors="replace")).digest(), "big")
+    )

@@ -1,0 +1,176 @@
+"""An edited Python file must be the old one with its settled conditions folded, and no more.
+
+Both trees are folded by the few rules here, and must then be equal.
+"""
+
+import ast
+import warnings
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from typing import Any
+
+from compat_lint.errors import UnreadableError
+from compat_lint.facts import Span
+from compat_lint.index.python.parse import parse
+from compat_lint.index.python.scopes import Definition, Module, end_of, imported_as, start_of
+from compat_lint.refusals import Obstacle, RefusedError
+from compat_lint.source import Source
+
+Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
+Removals = Mapping[tuple[int, int], Collection[str]]
+
+
+def validate(old: Source, text: str, values: Mapping[Span, bool], removals: Removals) -> list[int]:
+    """Raise, or give the old line for each new one. `values` are the settled conditions."""
+    new = Source(text, old.encoding)
+    try:
+        before, after = (Module("", source, parse(source.text)) for source in (old, new))
+        is_same_encoding = Source.decode(old.encode(text), "python").text == text
+    except UnreadableError as error:
+        raise RefusedError(Obstacle.INVALID, "the result would not parse") from error
+    if not is_same_encoding:
+        raise RefusedError(Obstacle.INVALID, "a comment would become an encoding declaration")
+    if not _compiles(text) and _compiles(old.text):
+        raise RefusedError(Obstacle.INVALID, "the result would not compile")
+    if ast.get_docstring(before.tree) != ast.get_docstring(after.tree):
+        raise RefusedError(Obstacle.INVALID, "a string would become the module's docstring")
+    _skip_unchanged(before, after, {span.line for span in values} | {line for line, _ in removals})
+    expected, found = (
+        Fold(before, values, removals).visit(before.tree),
+        Fold(after, {}, {}).visit(after.tree),
+    )
+    if ast.dump(expected) != ast.dump(found):
+        raise RefusedError(Obstacle.INVALID, "it would change more than the check")
+    pairs = zip(ast.walk(found), ast.walk(expected), strict=True)
+    anchors = {
+        vars(a)["lineno"]: vars(b)["lineno"]
+        for a, b in reversed(list(pairs))
+        if "lineno" in vars(a) and "lineno" in vars(b)
+    }
+    origins = [0]
+    for line in range(1, new.line_count + 1):
+        origins.append(anchors.get(line, origins[-1] + 1))
+    return origins[1:]
+
+
+def _compiles(text: str) -> bool:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(text, "<pruned>", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def _skip_unchanged(before: Module, after: Module, touched: set[int]) -> None:
+    """Let its text stand for each top-level definition that both have, which saves folding it."""
+
+    def texts(module: Module) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index, node in enumerate(module.tree.body):
+            first, last = start_of(node)[0], end_of(node)[0]
+            is_touched = module is before and not touched.isdisjoint(range(first, last + 1))
+            if isinstance(node, Definition) and last > first and not is_touched:
+                found.setdefault("".join(module.source.lines[first - 1 : last]), []).append(index)
+        return found
+
+    old, new = texts(before), texts(after)
+    for text in old.keys() & new.keys():
+        for body, indexes in ((before.tree.body, old[text]), (after.tree.body, new[text])):
+            for index in indexes:
+                body[index] = ast.copy_location(ast.Global([text]), body[index])
+
+
+def _truth(node: ast.AST | None) -> bool | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, bool) else None
+
+
+def _exits(block: list[ast.stmt]) -> bool:
+    match block:
+        case [*_, ast.If(_, body, orelse)]:
+            return _exits(body) and _exits(orelse)
+    return bool(block) and isinstance(block[-1], Exit)
+
+
+class Fold(ast.NodeTransformer):
+    def __init__(self, module: Module, values: Mapping[Span, bool], removals: Removals) -> None:
+        self.module = module
+        self.values = values
+        self.removals = removals
+        self.lines = {span.line for span in values} | {line for line, _ in removals}
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.expr | ast.stmt) and node.lineno in self.lines:
+            span = self.module.span(node)
+            if isinstance(node, ast.expr) and span in self.values:
+                return ast.copy_location(ast.Constant(self.values[span]), node)
+            if isinstance(node, ast.stmt) and span.start in self.removals:
+                if not isinstance(node, ast.Import | ast.ImportFrom):
+                    return None
+                node.names = [
+                    a for a in node.names if imported_as(a) not in self.removals[span.start]
+                ]
+                return node if node.names else None
+        if isinstance(node, Definition):
+            node.name += repr(ast.get_docstring(node))
+        if isinstance(node, ast.Compare) and len(node.ops) == 2:
+            return self.visit(_halves(node))
+        return self._folded(self.generic_visit(node))
+
+    def _folded(self, node: ast.AST) -> ast.AST | list[ast.stmt] | None:
+        for field in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, field, None), list):
+                ends = (i + 1 for i in range(len(block)) if _exits(block[i : i + 1]))
+                del block[next(ends, len(block)) :]
+        match node:
+            case ast.Pass() | ast.Assert(ast.Constant(True)):
+                return None
+            case ast.If(test, body, orelse) | ast.IfExp(test, body, orelse) if (
+                _truth(test) is not None
+            ):
+                return body if _truth(test) else orelse
+            case ast.UnaryOp(ast.Not(), operand) if _truth(operand) is not None:
+                return ast.copy_location(ast.Constant(not _truth(operand)), node)
+            case ast.BoolOp():
+                return _operands(node)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                node.decorator_list = [d for d in node.decorator_list if not _never_skips(d)]
+        return node
+
+
+def _halves(node: ast.Compare) -> ast.BoolOp:
+    """`a < b < c` as `a < b and b < c`."""
+    halves: list[ast.expr] = []
+    for left, op, right in zip(
+        [node.left, *node.comparators], node.ops, node.comparators, strict=False
+    ):
+        half = ast.copy_location(ast.Compare(deepcopy(left), [op], [right]), left)
+        half.end_lineno, half.end_col_offset = end_of(right)
+        halves.append(half)
+    return ast.copy_location(ast.BoolOp(ast.And(), halves), node)
+
+
+def _operands(node: ast.BoolOp) -> ast.expr:
+    neutral = isinstance(node.op, ast.And)
+    values: list[ast.expr] = []
+    for value in node.values:
+        if _truth(value) is (not neutral):
+            return value
+        if isinstance(value, ast.BoolOp) and type(value.op) is type(node.op):
+            values += value.values
+        elif _truth(value) is None:
+            values.append(value)
+    if len(values) < 2:
+        return values[0] if values else ast.copy_location(ast.Constant(neutral), node)
+    node.values = values
+    return node
+
+
+def _never_skips(decorator: ast.expr) -> bool:
+    if not isinstance(decorator, ast.Call) or "skip" not in (
+        name := ast.unparse(decorator.func).lower()
+    ):
+        return False
+    conditions = [*decorator.args, *(k.value for k in decorator.keywords if k.arg == "condition")]
+    return bool(conditions) and _truth(conditions[0]) is ("unless" in name)

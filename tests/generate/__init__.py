@@ -1,0 +1,23 @@
+"""Seeded random programs for the property tests. A seed fixes the kind and every file."""
+
+from collections.abc import Callable
+
+from tests.generate import directives, nested, projects, statements
+from tests.generate.directives import Cpp
+from tests.generate.nested import HELPERS, PYTHON_HEAD, Python
+from tests.generate.program import Program
+
+__all__ = ["HELPERS", "KINDS", "PYTHON_HEAD", "Cpp", "Program", "Python", "kind_of"]
+
+KINDS: dict[str, Callable[[int], Program]] = {
+    "py-project": projects.program,
+    "py-nested": nested.program,
+    "cpp-directives": directives.program,
+    "cpp-statements": statements.program,
+}
+# Of twenty seeds in a row. Nested Python is slow to prune, and statements are slow to compile.
+_MIX = ["py-project"] * 9 + ["py-nested"] * 2 + ["cpp-directives"] * 7 + ["cpp-statements"] * 2
+
+
+def kind_of(seed: int) -> str:
+    return _MIX[seed % len(_MIX)]
