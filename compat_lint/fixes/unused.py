@@ -23,7 +23,7 @@ from compat_lint.index.python.scopes import (
 )
 from compat_lint.index.python.users import Users, names_read
 from compat_lint.prove.python.imports import Loading
-from compat_lint.refusals import Refusal, RefusedError
+from compat_lint.refusals import Obstacle, Refusal, RefusedError
 from compat_lint.workspace.texts import Workspace
 
 _PRIVATE = re.compile(r"_\w*(?<!__)")
@@ -75,8 +75,10 @@ class Orphans:
         uses = self.users.of(sorted(shared)) if shared else {}
         removals: dict[str, Removals] = defaultdict(lambda: defaultdict(set))
         for found in candidates:
-            is_used = not found.scope.parent and uses[Global(found.path, found.name)]
-            if not is_used and self._can_go(found):
+            own = [] if found.scope.parent else uses[Global(found.path, found.name)]
+            if own and isinstance(found.statement, Import) and not any(u.is_sure for u in own):
+                self.kept.append((found, Refusal(Obstacle.MAY_BE_USED, found.name, *own[0][:2])))
+            elif not own and self._can_go(found):
                 removals[found.path][found.scope.module.span(found.statement).start].add(found.name)
         return removals
 

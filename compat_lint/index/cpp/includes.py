@@ -78,6 +78,7 @@ class Includes:
     def __init__(self, workspace: Workspace, known: Collection[str]) -> None:
         self.workspace = workspace
         self.known = known
+        self.guards: dict[str, str] = {}  # of the files whose includes have been listed
         self._direct: dict[str, list[Include]] = {}
         self._included: dict[tuple[tuple[Include, ...], ...], Included] = {}
 
@@ -115,7 +116,9 @@ class Includes:
         if path not in self._direct and not is_outside(path):
             self.workspace.consulted.add(path)
             try:
-                self._direct[path] = self.listed(Scan(self.workspace.source(path)), path)
+                scan = Scan(self.workspace.source(path))
+                self._direct[path] = self.listed(scan, path)
+                self.guards[path] = scan.include_guard()[1]
             except UnreadableError:
                 self._direct[path] = [Include(f"<{path}>", path, 1, 0)]
         return self._direct.get(path, [])

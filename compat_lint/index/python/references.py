@@ -11,6 +11,7 @@ from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import COMPUTED, Global, Resolver
 from compat_lint.index.python.scopes import Import, Module, Scope, dotted_name, imported_as
+from compat_lint.index.python.search import stem_of
 from compat_lint.index.python.usage import is_only_read, is_only_tested, parents_in
 
 ANY = ""  # an owner or a name that is known only at run time
@@ -65,17 +66,23 @@ class References:
         self.found: list[Reference] = []
         self._patches_by_text = self._imports_by_text = False
         text = module.source.text
+        self._executes = "exec(" in text
         aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in words)
         self.words = set(words).union(*aliases)
         self.patchers = re.findall(r"patch\s+as\s+(\w+)", text)
         positions = module.positions_of([*self.words, *self.patchers, *_REFLECTIVE])
+        is_lazy = "__getattr__" in text  # then its exports may come from any module
         for statement, scope in module.statements_at(positions):
             self.scope, self.parents = scope, parents_in(statement)
             if isinstance(statement, Import):
                 self._import(statement)
+            exports = set() if is_lazy else _listed_exports(statement)
             for node in self.parents:
                 if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                    self._string(node, node.value)
+                    if node in exports:
+                        self._add(Access.IMPORT, self.own, node.value, node)
+                    else:
+                        self._string(node, node.value)
                 elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
                     self._reflection(node)
                     self._name(node)
@@ -121,6 +128,8 @@ class References:
 
     def _string(self, node: ast.Constant, text: str) -> None:
         """`"pkg.ops.Table.size"` spells `pkg.ops.Table` too. A patch's target has its own entry."""
+        if text.endswith(".py") and self._executes:  # which makes the file's names its own
+            self._add(Access.READ, stem_of(text), ANY, node)
         if not _DOTTED.fullmatch(text):
             for word in self.words.intersection(
                 re.findall(r"\w+", text) if "import " in text else ()
@@ -244,6 +253,14 @@ class References:
         if owner and name in self.words and COMPUTED not in owner:
             for ref in self.resolver.dotted(owner, self.path):
                 self._add(access, self._dotted(ref), name, node)
+
+
+def _listed_exports(statement: ast.stmt) -> set[ast.expr]:
+    """The items of `__all__ = [...]`, which are names of the module's own."""
+    match statement:
+        case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
+            return set(items)
+    return set()
 
 
 def _is_instance(node: ast.expr) -> bool:

@@ -26,6 +26,11 @@ class Use(NamedTuple):
     reference: Reference | None = None
 
     @property
+    def is_sure(self) -> bool:
+        """Whether code spells both the name and its module."""
+        return bool(self.reference and self.reference.name and self.reference.owner)
+
+    @property
     def is_in_code(self) -> bool:
         """Whether an expression names it, other than in a string or by a computed name."""
         found = self.reference
@@ -153,6 +158,8 @@ class Users:
 def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:
     stem, word = stem_of(name.path).encode(), name.name.encode()
     if path == name.path or (word in data and (is_ours or b"%s.%s" % (stem, word) in data)):
+        return True
+    if b"exec(" in data and b"%s.py" % stem in data:
         return True
     is_source = re.search(rb"%s\s+import\b" % re.escape(stem), data)
     return bool(is_source and imports_any(data, [name.name])) or may_hold(data, path, name.path)

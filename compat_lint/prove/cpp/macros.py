@@ -68,8 +68,12 @@ class MacroProver:
         """Raise, or return the sign that a symbol which may be absent is in fact absent here."""
         # An undefined function-like macro does not compile, so its header is there, and whole.
         called = {macro.path for macro in used if macro.parameters is not None}
+        # That says nothing of a macro which the test reaches only through an undefined one.
+        inner = {name for macro in used for name in macro.names}
+        spelt = {m.path for m in used if m.parameters is not None and m.name not in inner}
         for macro in used:
-            self._require_reached(macro, called, at)
+            is_evident = macro.name in inner or macro.parameters is not None
+            self._require_reached(macro, called if is_evident else spelt, at)
         absence = None
         for path in self.table.others.get(EVERY_MACRO, ()):
             if path in at.included().possibly:
@@ -92,6 +96,8 @@ class MacroProver:
             if not is_sure or self._meets(path, at.path):
                 raise RefusedError(Obstacle.DEFINITIONS_DIFFER, macro.name, path, line)
         homes = {definition.path for definition in definitions}
+        if homes.isdisjoint({at.path, *called}):
+            self._require_own_guards(homes, at)
         # In a cycle of includes, the header that is entered second sees nothing of the first.
         if is_sure and (homes & {at.path, *called} or at.path not in at.included().possibly):
             return
@@ -103,6 +109,16 @@ class MacroProver:
             or (is_foreign and homes.isdisjoint(possibly))
         ):
             raise RefusedError(Obstacle.NOT_INCLUDED, macro.name)
+
+    def _require_own_guards(self, homes: set[str], at: Position) -> None:
+        """A header is skipped if another one has defined its include guard."""
+        headers = at.included().possibly
+        ours = {self.includes.guards.get(path) for path in homes & headers.keys()} - {None, ""}
+        for path in (path for path in headers if path not in homes):
+            if (guard := self.includes.guards.get(path, "")) in ours:
+                raise RefusedError(
+                    Obstacle.DEFINITIONS_DIFFER, guard, path, self._line_of(guard, path)
+                )
 
     def _others(self, name: str) -> Iterator[tuple[str, int]]:
         """The definitions that the evaluator did not follow."""
@@ -161,10 +177,10 @@ class MacroProver:
                 return Refusal(Obstacle.CONDITIONAL_INCLUDE, symbol, include.path, include.line)
         if any(self._may_give(header, symbol) for header in surely):
             return None
-        has_outside = any(map(is_outside, included.possibly))
-        includers = (
-            [] if has_outside and at.path.endswith(SOURCES) else self.includes.includers(at.path)
-        )
+        is_source = at.path.endswith(SOURCES)
+        in_sight = self.includes.whole(at.path) if is_source else included
+        has_outside = any(map(is_outside, in_sight.possibly))
+        includers = [] if has_outside and is_source else self.includes.includers(at.path)
         if has_outside and not includers:
             return Refusal(Obstacle.NOT_INCLUDED, symbol, at.path, at.line)
         seen.add(at.path)
