@@ -81,6 +81,7 @@ class Includes:
         self.guards: dict[str, str] = {}  # of the files whose includes have been listed
         self._direct: dict[str, list[Include]] = {}
         self._included: dict[tuple[tuple[Include, ...], ...], Included] = {}
+        self._above: dict[tuple[str, bool], set[str]] = {}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -145,8 +146,29 @@ class Includes:
                 users.setdefault(name, []).append(path)
         return users
 
+    def _naming(self, header: str) -> list[str]:
+        """The files that include a header, or another one of its name."""
+        self.workspace.consulted.add(EVERY_FILE)
+        return self._users.get(posixpath.basename(header).encode(errors="replace"), [])
+
     def includers(self, header: str) -> list[Include]:
         """The directives that include a header."""
-        self.workspace.consulted.add(EVERY_FILE)
-        paths = self._users.get(posixpath.basename(header).encode(errors="replace"), ())
-        return [include for path in paths for include in self.of(path) if include.header == header]
+        return [i for path in self._naming(header) for i in self.of(path) if i.header == header]
+
+    def have_common_includer(self, one: str, other: str) -> bool:
+        """File names alone settle most pairs, which spares reading the files."""
+        return all(
+            self._above_of(one, is_exact) & self._above_of(other, is_exact)
+            for is_exact in (False, True)
+        )
+
+    def _above_of(self, path: str, is_exact: bool) -> set[str]:
+        """A file, and those that may include it at any depth."""
+        if (path, is_exact) not in self._above:
+            found = self._above[path, is_exact] = {path}
+            queue = [path]
+            for file in queue:
+                users = (i.path for i in self.includers(file)) if is_exact else self._naming(file)
+                queue += (fresh := set(users) - found)
+                found |= fresh
+        return self._above[path, is_exact]

@@ -140,12 +140,9 @@ class MacroProver:
 
     def _meets(self, other: str, path: str) -> bool:
         """Whether two files can be part of one translation unit."""
-        queue = [path]
-        for file in queue:
-            if other == file or other in self.includes.whole(file).possibly:
-                return True
-            queue += sorted({include.path for include in self.includes.includers(file)} - {*queue})
-        return False
+        if other in self.includes.whole(path).possibly:
+            return True
+        return self.includes.have_common_includer(other, path)
 
     def _is_unknown(self, header: str) -> bool:
         return is_outside(header) and header not in self.headers and not is_standard(header)
