@@ -71,6 +71,7 @@ class Obstacle(Enum):
     UNPARENTHESIZED = "{} is not in parentheses"
 
     # The site cannot be rewritten.
+    THOROUGH = "only `prune --thorough` rewrites {}"
     NOT_BOOLEAN = "its value is not a plain boolean"
     ASSERTION = "the assertion now always {}"
     SKIPPED = "the test is now always skipped; delete it, or enable it"

@@ -12,6 +12,8 @@ file, the line `$V` sets V to torch's (major, minor), and `$GE` defines the macr
   item TEXT      `PATH:LINE ACTION: REASON`, once for each entry of the report, in order
   has, gone TEXT     some file holds, or no file holds, this text afterwards
   says, silent TEXT  the report holds, or lacks, this text
+  absent PATH    the file is gone
+  clean          ruff finds no unused import or variable, and no undefined name, afterwards
   same           no file changes
 """
 

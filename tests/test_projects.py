@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,8 @@ def test_project(empty: Repo, case: Case) -> None:
     if "git" in keys:
         subprocess.run("git init -q && git add -Af", shell=True, check=True)
     before = case.behaviour(empty.root)
-    stale = empty.findings(*case.flags, "--select", "stale-branch")
+    floors = [flag for flag in case.flags if flag != "--thorough"]
+    stale = empty.findings(*floors, "--select", "stale-branch")
     result = empty.run("prune", *case.flags, "--write", "--format", "json", "--output", "../report")
     assert result.code == 0, result.err
     new, items = empty.snapshot(), json.loads(Path("../report").read_text())["items"]
@@ -31,5 +33,9 @@ def test_project(empty: Repo, case: Case) -> None:
     assert [text for text in keys["gone"] if text in everything] == []
     assert [text for text in keys["says"] if text not in result.out + result.err] == []
     assert [text for text in keys["silent"] if text in result.out + result.err] == []
+    assert [path for path in keys["absent"] if path in new or path not in old] == []
+    if "clean" in keys:
+        ruff = "-m ruff check -q --isolated --no-cache --select F401,F821,F841"
+        subprocess.run([sys.executable, *ruff.split()], check=True)
     assert new == old or "same" not in keys
     assert empty.run("prune", *case.flags, "--diff").out == ""

@@ -130,6 +130,11 @@ def check(**options: Any) -> int:
 
 @cli.command()
 @analysing("text", "json", "markdown")
+@click.option(
+    "--thorough",
+    is_flag=True,
+    help="Also remove the flags, helpers, wrappers, tests and files that this makes needless.",
+)
 @click.option("--diff", is_flag=True, help="Print the change as a patch.")
 @click.option("--write", is_flag=True, help="Make the change.")
 def prune(**options: Any) -> int:
@@ -139,7 +144,7 @@ def prune(**options: Any) -> int:
     Examples:
       compat-lint prune --min 2.14
       compat-lint prune --min 2.14 --min cuda=12.4 --diff
-      compat-lint prune --min 2.14 --write --format markdown --output pull-request.md
+      compat-lint prune --min 2.14 --thorough --write --format markdown --output pull-request.md
     """
     from compat_lint.cli.prune import run
 

@@ -11,7 +11,6 @@ from compat_lint.config.settings import repository_of
 from compat_lint.driver.leftovers import Leftover
 from compat_lint.driver.prune import Pruner
 from compat_lint.errors import UserError
-from compat_lint.fixes.floor import raised_value
 from compat_lint.model.project import Project
 from compat_lint.report import pruning, styled
 from compat_lint.report.styled import counted
@@ -20,7 +19,7 @@ from compat_lint.workspace import writing
 from compat_lint.workspace.texts import Workspace
 
 
-def run(diff: bool, write: bool, **common: Any) -> int:
+def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
     if diff and write:
         raise UserError("give either --diff or --write, not both")
     if diff and common["form"] != "text" and not common["output"]:
@@ -31,7 +30,7 @@ def run(diff: bool, write: bool, **common: Any) -> int:
     gc.enable()
     floors = _floors(request.project, is_changing=diff or write)
     root, workspace = request.settings.root, request.project.workspace
-    pruner = Pruner(request.project, floors, request.wants, request.jobs)
+    pruner = Pruner(request.project, floors, request.wants, request.jobs, thorough)
     pruned = pruner.run(raises_floor=request.is_whole)
     changes = list(writing.changes(workspace))
     if write:
@@ -57,9 +56,8 @@ def run(diff: bool, write: bool, **common: Any) -> int:
         note(styled.plain(pruning.what_needs_a_person(root, pruned)).rstrip())
     if write:
         note(f"Changed {counted(len(changes), 'file')}.")
-        for declared in pruned.raised:
-            floor = show(raised_value(request.project, declared) or ())
-            note(f"Raised {declared.label} to {declared.subject} {floor}.")
+        for message in pruned.raised:
+            note(message)
         if request.project.minimums and not request.is_whole:
             note("note: the declared floor stays, since only part of the project was pruned")
     elif changes and not diff:

@@ -83,6 +83,11 @@ class Settings:
         return {name: read_version(text, "min-supported") for name, text in pairs}
 
     @cached_property
+    def helpers(self) -> dict[str, str]:
+        """What each outside helper means, by its qualified name."""
+        return self.options.helpers
+
+    @cached_property
     def dependencies(self) -> list[str]:
         """The requirements under `[project]` in pyproject.toml."""
         file = self.root / "pyproject.toml"

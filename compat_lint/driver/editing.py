@@ -51,16 +51,14 @@ def edit_python(
 def edit_cpp(editor: CppEditor, cuts: Sequence[Cut], going: Sequence[Span] = ()) -> Result:
     edits = editor.edits(cuts, going)
     text = editor.source.edited(edits)
-    in_directives = [cut for cut in cuts if cut.site.kind == "directive"]
-    values = {span: value for cut in in_directives for span, value in cut.values}
-    dead = [span for cut in cuts if cut.site.kind != "directive" for span in cut.deleted()]
-    cpp_model.validate(editor.source, text, values, dead)
+    cpp_model.validate_cuts(editor.source, text, cuts)
     return Result(text, editor.source.origins(edits))
 
 
 class Editing:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, is_thorough: bool) -> None:
         self.project = project
+        self.is_thorough = is_thorough
         self.results: dict[str, Result] = {}
 
     @cached_property
@@ -80,7 +78,8 @@ class Editing:
         refused: Refusals = {}
         done: dict[str, Cuts] = {}
         while True:
-            plan, count = Plan(self.project, floors, wants, refused), len(refused)
+            plan = Plan(self.project, floors, wants, refused, self.is_thorough)
+            count = len(refused)
             by_file: dict[str, Cuts] = defaultdict(dict)
             for chain, cut in plan.cuts.items():
                 by_file[chain.file.path][chain] = cut
@@ -98,11 +97,13 @@ class Editing:
         """Keep the file's new text, or give the sites that stand in its way."""
         source = self.project.analysed(path)
         going = list(comments.outdated(plan, path, source))
-        proofs = [partial(comments.require_none_inside, path=path, source=source, going=going)]
+        proofs: list[Callable[[Cut], None]] = []
+        if not self.is_thorough:
+            proofs = [partial(comments.require_none_inside, path=path, source=source, going=going)]
         refused: Refusals = {}
         edit: Callable[..., Result]
         if language_of(path) == "cpp":
-            editor = CppEditor(path, source, self._macros)
+            editor = CppEditor(path, source, self._macros, self.is_thorough)
             edit, proofs = partial(edit_cpp, editor), [*proofs, partial(editor.prove)]
         else:
             try:

@@ -7,14 +7,12 @@ from typing import Literal, NamedTuple
 
 from compat_lint.config.subjects import NIGHTLIES
 from compat_lint.facts import Annotation
-from compat_lint.fixes.floor import raised_requirement, raised_value
 from compat_lint.fixes.unused import Orphans
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Definition, Function, Import, Module, end_of, start_of
 from compat_lint.index.python.search import stem_of
 from compat_lint.index.python.users import Use, names_read
 from compat_lint.lint.window import outdated_guard
-from compat_lint.model.floors import Declared
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.versions import Version, show
@@ -25,7 +23,7 @@ _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*[<"]([^>"\n]+)')
 class Leftover(NamedTuple):
     """Lines are those of the pruned files."""
 
-    kind: Literal["wrapper", "unused", "guard", "floor", "annotation"]
+    kind: Literal["wrapper", "unused", "guard", "floor", "annotation", "mention"]
     path: str
     line: int
     message: str
@@ -200,24 +198,6 @@ def _unused_headers(project: Project) -> Iterator[Leftover]:
         }
     for file in (file for file in lost if _is_plain(project, file)):
         yield Leftover("unused", file, 1, "nothing in the project uses this file any more")
-
-
-def unraised(project: Project, raised: Sequence[Declared]) -> Iterator[Leftover]:
-    """`project` is the one on disk."""
-    done = {declared.identity for declared in raised}
-    for declared in project.floors.declared:
-        if not (floor := raised_value(project, declared)):
-            continue
-        line = project.workspace.moved(declared.path, declared.line)
-        if declared.kind == "dependency":
-            is_ours = project.settings.subjects[declared.subject].is_named_by
-            for text in filter(is_ours, project.settings.dependencies):
-                if not raised_requirement(text, floor):
-                    message = f"the dependency {text} excludes {show(floor)}, so it stays; edit it"
-                    yield Leftover("floor", declared.path, line, message)
-        elif declared.identity not in done:
-            message = f"{declared.label} could not be raised to {show(floor)}; edit it"
-            yield Leftover("floor", declared.path, line, message)
 
 
 def _guards(project: Project, floors: Mapping[str, Version]) -> Iterator[Leftover]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from compat_lint.driver import leftovers
+from compat_lint.driver import cpp_cleanup, floors, leftovers
 from compat_lint.driver.editing import Editing, edit_python
 from compat_lint.driver.leftovers import Leftover
 from compat_lint.errors import UserError
@@ -17,7 +17,7 @@ from compat_lint.fixes.unused import Orphans
 from compat_lint.index.python.parse import parse
 from compat_lint.index.python.scopes import Module
 from compat_lint.model.floors import Declared
-from compat_lint.model.items import Item, items_of
+from compat_lint.model.items import Item, Removed, items_of
 from compat_lint.model.lines import count_lines, dead_lines, merge_lines
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
@@ -36,8 +36,9 @@ class Pruned(NamedTuple):
     floors: Mapping[str, Version]
     items: list[Item]
     dead_line_count: int
-    raised: list[Declared]
+    raised: list[str]
     leftovers: list[Leftover]
+    removed: list[Removed]
 
 
 class Pruner:
@@ -47,7 +48,10 @@ class Pruner:
         floors: Mapping[str, Version],
         wants: Callable[[str], bool],
         jobs: int,
+        is_thorough: bool,
     ) -> None:
+        self.is_thorough = is_thorough
+        self.removed: list[Removed] = []
         self.project = project
         self.workspace = project.workspace
         self.floors = floors
@@ -64,11 +68,17 @@ class Pruner:
         first, orphans = self.project, None
         for _ in range(MAX_ROUNDS):
             before = dict(self.workspace.drafts)
-            self._record(Editing(self.project).run(self.floors, self.wants), before)
+            self._record(
+                Editing(self.project, self.is_thorough).run(self.floors, self.wants), before
+            )
             if raises_floor:
                 self._raise_floors(before)
             if not orphans or self._edited_since(before):
                 orphans = self._remove_orphans()
+            if self.is_thorough:
+                self.removed += cpp_cleanup.clean_up(
+                    first.settings, self.workspace, self.settled, self.wants
+                )
             if not (languages := set(filter(None, map(language_of, self._edited_since(before))))):
                 break
             with Scanner(first.settings, self.jobs) as scanner:
@@ -79,9 +89,11 @@ class Pruner:
         left = leftovers.find(
             self.project, self.floors, self.wants, orphans, self.settled, self.notes
         )
-        left += leftovers.unraised(first, self.raised) if raises_floor else []
+        raised, unraised = floors.finish(first, self.raised) if raises_floor else ([], [])
         items = sorted(self.items, key=lambda item: (item.path, item.span))
-        return Pruned(self.floors, items, count_lines(self.dead), self.raised, left)
+        return Pruned(
+            self.floors, items, count_lines(self.dead), raised, left + unraised, self.removed
+        )
 
     def _edited_since(self, before: Mapping[str, object]) -> list[str]:
         return [

@@ -10,7 +10,7 @@ from compat_lint.config.subjects import Subject
 from compat_lint.evaluate.comparisons import OPERATORS, release_in
 from compat_lint.evaluate.events import Named, Outcome, Vouched
 from compat_lint.evaluate.machine import Machine, parsed
-from compat_lint.evaluate.values import Alts, Kind, Opaque, Ref, Unknown, Val, union
+from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Opaque, Ref, Unknown, Val, union
 from compat_lint.refusals import Obstacle
 
 OPERATOR_NAMES = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
@@ -72,6 +72,13 @@ def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) 
     machine.note(Outcome(machine.place(), outcome, is_general=not clauses))
     kind = Kind.TEST if clauses else Kind.GENERAL
     return union(Val(result, version.subject, kind) for result in results)
+
+
+def call_explained(
+    machine: Machine, name: str, meaning: str, args: Sequence[Val], keywords: dict[str, Val]
+) -> Alts:
+    """A call of a helper whose meaning is given."""
+    return call_helper(machine, name, meaning, [*args, *keywords.values()]) or (UNKNOWN,)
 
 
 def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) -> Alts | None:

@@ -26,7 +26,8 @@ _DECLARES_NOTHING = re.compile(
 
 
 class CppEditor:
-    def __init__(self, path: str, source: Source, macros: MacroSearch) -> None:
+    def __init__(self, path: str, source: Source, macros: MacroSearch, is_thorough: bool) -> None:
+        self.is_thorough = is_thorough
         self.path = path
         self.source = source
         self.macros = macros

@@ -164,5 +164,5 @@ def seeds(settings: Settings, language: Language) -> set[str]:
                 words.add(parts[-1])
     if language == "python":
         words.add("CURRENT_VERSION")
-        words |= {name.rpartition(".")[2] for name in settings.options.helpers}
+        words |= {name.rpartition(".")[2] for name in settings.helpers}
     return words

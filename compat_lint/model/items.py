@@ -37,6 +37,15 @@ class Item(NamedTuple):
         return self.path, self.span.line, self.subject, self.threshold
 
 
+class Removed(NamedTuple):
+    """Something that `--thorough` deleted, and that others may have known by name."""
+
+    kind: Literal["name", "file", "test"]
+    name: str
+    path: str
+    line: int  # on disk
+
+
 def items_of(plan: Plan) -> Iterator[Item]:
     found = [_item(plan, check) for check in plan.project.checks if plan.wants(check.path)]
     for note in plan.stale_orphans():

@@ -35,10 +35,12 @@ class Plan:
         floors: Mapping[str, Version],
         wants: Callable[[str], bool] = lambda _: True,
         refused: Mapping[Chain, Refusal] | None = None,
+        is_thorough: bool = False,
     ) -> None:
         self.project = project
         self.floors = floors
         self.wants = wants
+        self.is_thorough = is_thorough
         self.judge = Judge.of(project, floors)
         self.verdicts = self.judge.verdicts
         self.cuts: dict[Chain, Cut] = {}
@@ -110,9 +112,8 @@ class Plan:
     def _reduce(self, chain: Chain, site: Site, checks: Iterable[Check]) -> Cut:
         folds = [fold for check in checks for fold in self.verdicts[check].all_folds()]
         guards = {check.arm for check in chain.checks if check.admits is not None}
-        return Reducer(folds, self.project.proof_of, chain.file.language == "cpp").site(
-            site, guards
-        )
+        is_cpp = chain.file.language == "cpp"
+        return Reducer(folds, self.project.proof_of, is_cpp, self.is_thorough).site(site, guards)
 
     def _cut_file(self, chains: list[Chain]) -> bool:
         """Cut from the outside in. False if a cut was withdrawn, and all must be redone."""

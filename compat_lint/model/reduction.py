@@ -98,12 +98,17 @@ class Reducer:
     """Raises `RefusedError` if the site cannot be reduced without changing what it does."""
 
     def __init__(
-        self, folds: Sequence[Fold], proof_of: Callable[[Test], Proof | Refusal], is_cpp: bool
+        self,
+        folds: Sequence[Fold],
+        proof_of: Callable[[Test], Proof | Refusal],
+        is_cpp: bool,
+        is_thorough: bool,
     ) -> None:
         self.settled = [pair for fold in folds for pair in fold.values()]
         self.values = {id(cond): value for cond, value in self.settled}
         self.proof_of = proof_of
         self.is_cpp = is_cpp
+        self.is_thorough = is_thorough
 
     def _cut(self, site: Site, kept: dict[int, Rest | None], drops_tail: bool = False) -> Cut:
         return Cut(
@@ -162,7 +167,7 @@ class Reducer:
 
     def site(self, site: Site, guards: set[int]) -> Cut:
         """`guards` are the arms whose condition is a guard."""
-        if site.refusal:
+        if site.refusal and not (self.is_thorough and site.refusal.obstacle is Obstacle.THOROUGH):
             raise RefusedError(*astuple(site.refusal))
         if site.kind in ("if", "directive", "ternary"):
             return self._chain(site, guards)

@@ -15,6 +15,7 @@ from operator import and_, or_
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Scan, condition_of
+from compat_lint.model.reduction import Cut
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Edit, Source
 
@@ -26,6 +27,13 @@ _TOKEN = re.compile(r"\w+|&&|\|\||!=|\S")
 _STRUCTURE = frozenset(
     _TOKEN.findall("if else constexpr ( ) { } && || ! and or not true false 0 1 =")
 )
+
+
+def validate_cuts(old: Source, text: str, cuts: Sequence[Cut]) -> None:
+    in_directives = [cut for cut in cuts if cut.site.kind == "directive"]
+    values = {span: value for cut in in_directives for span, value in cut.values}
+    dead = [span for cut in cuts if cut.site.kind != "directive" for span in cut.deleted()]
+    validate(old, text, values, dead)
 
 
 def validate(old: Source, text: str, values: Mapping[Span, bool], dead: Sequence[Span]) -> None:

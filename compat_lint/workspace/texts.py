@@ -33,6 +33,7 @@ class Workspace:
         self.root = root
         self.listing = listing
         self.drafts: dict[str, Draft] = {}
+        self.deleted: set[str] = set()  # each has a draft without text
         self.consulted: set[str] = set()
         self._paths: dict[tuple[Language, bool], list[str]] = {}
         self._prefix = os.path.join(root, "")
@@ -94,6 +95,12 @@ class Workspace:
         origins = origins or range(1, new.line_count + 1)
         original = self.drafts[path].original if path in self.drafts else old
         self.drafts[path] = Draft(original, new, [self.origin(path, line) for line in origins])
+
+    def delete(self, path: str) -> None:
+        old = self.source(path)
+        original = self.drafts[path].original if path in self.drafts else old
+        self.drafts[path] = Draft(original, Source("", old.encoding), ())
+        self.deleted.add(path)
 
     def origin(self, path: str, line: int) -> int:
         """The line on disk that a line of the edited text comes from."""

@@ -19,14 +19,15 @@ from compat_lint.workspace.texts import Workspace
 class Change(NamedTuple):
     path: Path
     old: bytes
-    new: bytes
+    new: bytes | None  # None deletes the file
 
 
 def changes(workspace: Workspace) -> Iterator[Change]:
     for path in workspace.changed():
         old, new, _ = workspace.drafts[path]
         real = Path(os.path.realpath(workspace.root / path))
-        yield Change(real, old.encode(old.text), old.encode(new.text))
+        data = None if path in workspace.deleted else old.encode(new.text)
+        yield Change(real, old.encode(old.text), data)
 
 
 def _quoted(prefix: str, path: str) -> bytes:
@@ -39,10 +40,9 @@ def _quoted(prefix: str, path: str) -> bytes:
 
 def patch(change: Change, base: Path) -> bytes:
     path = os.path.relpath(change.path, base)
-    old, new = (io.BytesIO(data).readlines() for data in (change.old, change.new))
-    lines = difflib.diff_bytes(
-        difflib.unified_diff, old, new, _quoted("a/", path), _quoted("b/", path)
-    )
+    old, new = (io.BytesIO(data).readlines() for data in (change.old, change.new or b""))
+    target = b"/dev/null" if change.new is None else _quoted("b/", path)
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, _quoted("a/", path), target)
     return b"".join(
         line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
         for line in lines
@@ -54,13 +54,18 @@ def write(pending: Sequence[Change]) -> None:
     with _deferred_signals() as signals, ExitStack() as temporary, ExitStack() as undo:
         for change in pending:
             _require_writable(change)
-        staged = [(c, _stage(c, c.new, temporary), _stage(c, c.old, temporary)) for c in pending]
+        staged = [
+            (c, _stage(c, c.new or b"", temporary), _stage(c, c.old, temporary)) for c in pending
+        ]
         for change, draft, backup in staged:
             _require_writable(change)
             with _naming(change):
                 shutil.copystat(change.path, backup)
                 undo.callback(_restore, change, backup)
-                os.replace(draft, change.path)
+                if change.new is None:
+                    change.path.unlink()
+                else:
+                    os.replace(draft, change.path)
             if signals:
                 return
         undo.pop_all()
@@ -122,5 +127,5 @@ def _stage(change: Change, data: bytes, temporary: ExitStack) -> str:
 
 def _restore(change: Change, backup: str) -> None:
     with _naming(change, "it keeps its new text, so restore it from version control"):
-        if change.path.read_bytes() == change.new:
+        if (change.path.read_bytes() if change.path.exists() else None) == change.new:
             shutil.move(backup, change.path)

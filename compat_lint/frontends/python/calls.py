@@ -215,7 +215,7 @@ class Calls(Statements):
             if symbol := self.symbol(f"{callee.name}()"):
                 return (symbol,)
             if meaning := self.helpers.get(callee.name):
-                return requirements.call_helper(self, callee.name, meaning, given) or (UNKNOWN,)
+                return requirements.call_explained(self, callee.name, meaning, args, keywords)
             known = self._reflective(callee.name, args) or library.call(
                 self, callee.name, args, keywords
             )

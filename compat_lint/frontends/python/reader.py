@@ -39,9 +39,7 @@ class PythonReader:
         self.resolver = Resolver(self.modules)
         self.prover = Prover(self.resolver, self.settings)
         self.build_scripts = BuildScripts(self.modules)
-        self.interpreter = Interpreter(
-            self.modules, self.settings.subjects, self.settings.options.helpers
-        )
+        self.interpreter = Interpreter(self.modules, self.settings.subjects, self.settings.helpers)
 
     def _make_room(self) -> None:
         if self.modules.weight() > MAX_KEPT_CHARACTERS:
