@@ -2,24 +2,29 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
 from compat_lint.facts import Cond, Span
+from compat_lint.index.cpp.declarations import Structure
+from compat_lint.index.cpp.definitions import NAME
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import is_standard
 from compat_lint.index.cpp.search import MacroSearch
 from compat_lint.model.reduction import Cut, Rest
 from compat_lint.prove.cpp.statements import Neighbours
+from compat_lint.prove.cpp.ternaries import can_stand_alone, with_parentheses
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Edit, Source, language_of
 
 Change = tuple[int, int, str]  # the fields of an edit
+Range = tuple[int, int]
 
 _PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
 _UNSEEN = re.compile(r"(?m)^[ \t]*(%:|#[ \t]*[a-z]+\\\r?\n[a-z])|\*\\\r?\n/|/\\\r?\n[*/]")
 _TRAILING = re.compile(r"[ \t]*(?://[^\r\n]*[^\r\n\\]|/\*[^\r\n]*\*/[ \t]*)(\r?\n)")
+_CLOSERS = re.compile(r"[ \t)]*[{;]?[ \t]*(?=\r?\n)")
 _DECLARES_NOTHING = re.compile(
     r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*);"
 )
@@ -53,6 +58,8 @@ class CppEditor:
             neighbours.require_enclosed(self.scan.code[start:end])
             if cut.site.kind != "directive" and id(leaf) not in kept:
                 neighbours.require_plain_names(start, end)
+        if cut.site.kind == "ternary":
+            self._prove_ternary(cut, neighbours)
         if cut.site.kind == "if":
             neighbours.prove(*self.source.offsets(cut.site.span))
             for arm in cut.site.arms:
@@ -66,6 +73,22 @@ class CppEditor:
                 and "return" in self.source.slice(cut.site.tail or cut.site.span)
             ):
                 raise RefusedError(Obstacle.ONLY_RETURN)
+
+    def _prove_ternary(self, cut: Cut, neighbours: Neighbours) -> None:
+        head, first, second = (
+            self.source.offsets(span)
+            for span in (cut.site.arms[0].head, *(arm.body or arm.head for arm in cut.site.arms))
+        )
+        neighbours.require_enclosed(self.scan.code[slice(*head)])
+        if len(cut.kept) == 1 and (
+            not can_stand_alone(self._structure, cut.site, min(cut.kept))
+            or any(map(self.macros.bodies_of, NAME.findall(self.scan.code, first[0], second[1])))
+        ):
+            raise RefusedError(Obstacle.TERNARY)
+
+    @cached_property
+    def _structure(self) -> Structure:
+        return Structure(self.scan)
 
     @cached_property
     def _hidden_directive(self) -> re.Match[str] | None:
@@ -83,6 +106,16 @@ class CppEditor:
             yield from self._directives(cut)
         elif cut.site.kind == "if":
             yield from self._statement(cut)
+        elif cut.site.kind == "ternary" and len(cut.kept) == 1:
+            yield from self._ternary(cut)
+
+    def _ternary(self, cut: Cut) -> Iterator[Change]:
+        start, end = with_parentheses(self._structure, *self.source.offsets(cut.site.span))
+        arms = [self.source.offsets(arm.body or arm.head) for arm in cut.site.arms]
+        ranges, index = [self._range(cut.site.conds()[0]), *arms], min(cut.kept) + 1
+        leading, trailing = self._comments_of(ranges, index)
+        yield self._apart(start, ranges[index][0], self._before(leading, ranges[index][0]))
+        yield from self._cut_after(ranges[index][1], end, trailing)
 
     def _range(self, cond: Cond) -> tuple[int, int]:
         return self.source.offsets(cond.outer or cond.span)
@@ -122,19 +155,69 @@ class CppEditor:
             return
         kept = dict(rest.parts)
         ranges, last = [self._range(part) for part in cond.parts], max(kept)
-        yield from ((ranges[i][0], ranges[i + 1][0], "") for i in range(last) if i not in kept)
-        yield ranges[last][1], ranges[-1][1], ""
+        for i in (i for i in range(last) if i not in kept):
+            yield from self._cut_operand(ranges, i, kept)
+        yield from self._cut_after(ranges[last][1], ranges[-1][1], self._comments_of(ranges, last)[1])
         only = kept[last]
         if len(kept) == 1 < len(ranges) and cond.outer != cond.span and not only.is_changed:
-            if only.cond.outer != only.cond.span or _PRIMARY.fullmatch(
+            has_comments = self.is_thorough and re.search(r"/[/*]", self.text[start:end])
+            if not has_comments and (only.cond.outer != only.cond.span or _PRIMARY.fullmatch(
                 self.source.slice(only.cond.span)
-            ):
+            )):
                 yield self._apart(start, ranges[0][0], "")
                 yield ranges[-1][1], end, ""
         elif 0 not in kept and re.match(r"\w", self.text[ranges[0][0] - 1]):
             yield ranges[0][0] - 1, ranges[0][0], self.text[ranges[0][0] - 1] + " "
         for part in kept.values():
             yield from self._condition(part)
+
+    def _comments_of(self, ranges: list[Range], index: int) -> tuple[list[Range], list[Range]]:
+        """An operand's comments, before and after it. One that ends its line comes after."""
+        start, end = ranges[index]
+        before, after = ranges[max(index - 1, 0)][1], ranges[min(index + 1, len(ranges) - 1)][0]
+
+        def trails(comment: Range, low: int, high: int) -> bool:
+            is_early = not self.scan.code[low : comment[0]].strip()
+            ends_line = "\n" in self.text[comment[1] : high]
+            return "\n" not in self.text[low : comment[0]] and (is_early or ends_line)
+
+        comments = [
+            (a, b)
+            for a, b in (self.scan.comments if self.is_thorough else ())
+            if not any(a <= doomed < b for doomed, _ in self.doomed)
+        ]
+        return (
+            [c for c in comments if before <= c[0] < start and not trails(c, before, start)],
+            [c for c in comments if end <= c[0] < after and trails(c, end, after)],
+        )
+
+    def _line_break(self, offset: int) -> str:
+        """With the indentation of the line at an offset."""
+        line = self.source.lines[self.source.line_at(offset) - 1]
+        return ("\r\n" if line.endswith("\r\n") else "\n") + line[: len(line) - len(line.lstrip())]
+
+    def _before(self, comments: list[Range], operand: int) -> str:
+        texts = (self.text[start:end] for start, end in comments)
+        return "".join(c + (self._line_break(operand) if c[1] == "/" else " ") for c in texts)
+
+    def _cut_operand(self, ranges: list[Range], index: int, kept: Container[int]) -> Iterator[Change]:
+        """Remove an operand with its comments and the operator after it."""
+        start, following = ranges[index][0], ranges[index + 1][0]
+        staying = self._comments_of(ranges, index + 1)[0] if index + 1 in kept else []
+        yield start, following, self._before(staying, following)
+        for first, last in self._comments_of(ranges, index)[0] if index - 1 in kept else ():
+            code = self.text[last:start]
+            yield first, last + len(code) - len(code.lstrip()), ""
+
+    def _cut_after(self, start: int, end: int, staying: list[Range]) -> Iterator[Change]:
+        """Remove a range but for some comments. A `//` moves past the brackets that end its line."""
+        comments = "".join(f" {self.text[first:last]}" for first, last in staying)
+        if not staying or self.text[staying[-1][0] + 1] == "*":
+            yield start, end, comments
+        elif closers := _CLOSERS.match(self.text, end):
+            yield start, closers.end(), f"{closers[0].rstrip()} {comments}"
+        else:
+            yield start, end, f" {comments}{self._line_break(end)}"
 
     def _directives(self, cut: Cut) -> Iterator[Change]:
         arms, starts = cut.site.arms, self.source.starts
@@ -221,11 +304,8 @@ class CppEditor:
 
     def _notes(self, statement: int, *gaps: tuple[int, int]) -> str:
         """The comments in the gaps before an arm that stays, as lines to stand before it."""
-        line = self.source.lines[self.source.line_at(statement) - 1]
-        newline = "\r\n" if line.endswith("\r\n") else "\n"
-        indent = line[: len(line) - len(line.lstrip())]
         return "".join(
-            self.text[start:end] + newline + indent
+            self.text[start:end] + self._line_break(statement)
             for start, end in self.scan.comments
             if any(low <= start < high for low, high in gaps)
             and not any(start <= doomed < end for doomed, _ in self.doomed)

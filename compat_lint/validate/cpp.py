@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from hashlib import sha256
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import and_, or_
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Scan, condition_of
+from compat_lint.index.cpp.lexing import blanked
 from compat_lint.model.reduction import Cut
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Edit, Source
@@ -24,19 +25,31 @@ ALL = (1 << GUESSES) - 1
 
 _TOKEN = re.compile(r"\w+|&&|\|\||!=|\S")
 # What rewriting a statement or a value adds or takes away, besides dead code.
-_STRUCTURE = frozenset(
-    _TOKEN.findall("if else constexpr ( ) { } && || ! and or not true false 0 1 =")
-)
+_VALUES = frozenset(("true", "false", "0", "1"))
+_STRUCTURE = _VALUES.union(_TOKEN.findall("if else constexpr ( ) { } && || ! and or not ="))
 
 
 def validate_cuts(old: Source, text: str, cuts: Sequence[Cut]) -> None:
     in_directives = [cut for cut in cuts if cut.site.kind == "directive"]
     values = {span: value for cut in in_directives for span, value in cut.values}
     dead = [span for cut in cuts if cut.site.kind != "directive" for span in cut.deleted()]
-    validate(old, text, values, dead)
+    ternaries = [cut for cut in cuts if cut.site.kind == "ternary"]
+    dead += [span for cut in ternaries if len(cut.kept) == 1 for span in _signs(old, cut)]
+    adds_no_value = len(ternaries) + len(in_directives) == len(cuts)
+    validate(old, text, values, dead, _STRUCTURE - _VALUES if adds_no_value else _STRUCTURE)
 
 
-def validate(old: Source, text: str, values: Mapping[Span, bool], dead: Sequence[Span]) -> None:
+def _signs(source: Source, cut: Cut) -> Iterator[Span]:
+    """The `?` and the `:` of a ternary."""
+    spans = (cut.site.arms[0].head, *(arm.body or arm.head for arm in cut.site.arms))
+    for (_, start), (end, _) in pairwise(map(source.offsets, spans)):
+        for sign in re.finditer(r"[?:]", blanked(source.text[start:end])):
+            yield source.span(start + sign.start(), start + sign.end())
+
+
+def validate(
+    old: Source, text: str, values: Mapping[Span, bool], dead: Sequence[Span], free: frozenset[str]
+) -> None:
     """`values` are the settled conditions of directives. `dead` is what goes elsewhere."""
     edits = [Edit(*old.offsets(span), f" {value:d} ") for span, value in values.items()]
     edits += [Edit(*old.offsets(span), " ") for span in dead]
@@ -48,7 +61,7 @@ def validate(old: Source, text: str, values: Mapping[Span, bool], dead: Sequence
         if _open_brackets(expected) != _open_brackets(found):
             raise RefusedError(Obstacle.INVALID, "its brackets would not balance")
         expected, found = (
-            [pair for pair in each if pair[0] not in _STRUCTURE] for each in (expected, found)
+            [pair for pair in each if pair[0] not in free] for each in (expected, found)
         )
     if expected != found:
         raise RefusedError(Obstacle.INVALID, "it would change more than the check")

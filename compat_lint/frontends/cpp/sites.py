@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -11,10 +12,12 @@ from compat_lint.frontends.cpp.conditions import UNINTERPRETED, Context
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
+from compat_lint.index.cpp.declarations import Structure
 from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, is_enclosed
 from compat_lint.index.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.index.cpp.lexing import blanked
 from compat_lint.prove.cpp.macros import Position
+from compat_lint.prove.cpp.ternaries import can_stand_alone
 from compat_lint.refusals import Obstacle, Refusal
 
 _STOPS = re.compile(
@@ -57,6 +60,10 @@ class SiteFinder:
                 start, done = statement_around(self.scan.statements, hit)
                 text = self.scan.statements[start:done].lstrip()
                 self._statement(text, done - len(text))
+
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(self.scan)
 
     def _context(self, offset: int, parameters: frozenset[str] = frozenset()) -> Context:
         def span(start: int, end: int) -> Span:
@@ -225,10 +232,19 @@ class Walker:
             test, *children = children
             cond, (first, second) = self._cond(test), map(self._span, children)
             arms = [Arm(cond, cond.span, first), Arm(None, second, second)]
-            refusal = Refusal(Obstacle.TERNARY)
-            self.finder.add("ternary", self._span(node), arms, refusal=refusal)
+            site = Site("ternary", self._span(node), tuple(arms))
+            self.finder.add(site.kind, site.span, arms, refusal=self._ternary_refusal(site, cond))
         for child in children:
             self.search(child)
+
+    def _ternary_refusal(self, site: Site, cond: Cond) -> Refusal:
+        """Which arm stays depends on the floor, so the editor has the last word."""
+        if self.refusal or not cond.tests():
+            return Refusal(Obstacle.TERNARY)
+        may_go = len(cond.leaves()) > 1 or any(
+            can_stand_alone(self.finder.structure, site, index) for index in (0, 1)
+        )
+        return Refusal(Obstacle.THOROUGH, "`?:`") if may_go else Refusal(Obstacle.TERNARY)
 
     def _chain(self, node: Node) -> None:
         arms, bodies, refusal = [], [], self.refusal
