@@ -145,7 +145,8 @@ class Reducer:
         kept: list[tuple[int, Rest]] = []
         dropped: list[tuple[int, Rest]] = []
         for index, part in enumerate(cond.parts):
-            rest = self.condition(part, is_test or self.is_cpp)
+            is_passed = self.values.get(id(part)) is neutral and part is not cond.parts[-1]
+            rest = self.condition(part, is_test or self.is_cpp or is_passed)
             (dropped if rest.value is neutral else kept).append((index, rest))
             if rest.value is (not neutral):
                 earlier = [before for _, before in kept[:-1]]

@@ -11,6 +11,7 @@ from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions, SharedTests
 from compat_lint.frontends.python.guards import BuildScripts
+from compat_lint.frontends.python.keys import Keys
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.tracking import Tracker
@@ -48,7 +49,8 @@ class PythonReader:
 
     def patches(self, path: str, bindings: Sequence[Binding]) -> list[Patch]:
         self._make_room()
-        return list(patches_in(self.resolver, path, bindings))
+        keys = Keys(self.interpreter, self.prover)
+        return list(patches_in(self.resolver, path, bindings, keys.excludes))
 
     def read(self, path: str, words: Words) -> FileFacts:
         """`words` are the names that carry a version."""

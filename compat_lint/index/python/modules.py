@@ -164,7 +164,9 @@ class Modules:
             is_nested = posixpath.join(base, "__init__.py") in self.paths
             is_package = f"{top}/__init__.py" in self.paths
             file = self._file_of("/".join([top, *parts[1:]]))
-            is_real = file in self.paths or not is_nested
+            # An installed package outranks a plain folder of its name, and a package of stubs.
+            is_real = file in self.paths or (not is_nested and (is_package or base in ("", near)))
+            is_real &= is_package or f"{top}/__init__.pyi" not in self.paths
             if file and is_real and (is_package or not is_nested or base == near):
                 shared = len(posixpath.commonpath([top, near]))
                 ranked.append(((file not in self.paths, is_nested, -shared, base.count("/")), file))

@@ -1,17 +1,27 @@
 """The code in one file that can change the bindings that proofs rest on."""
 
-from collections.abc import Iterator, Sequence
+import ast
+from collections.abc import Callable, Iterator, Sequence
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, Patch, Reach
 from compat_lint.index.python.reach import reach_of
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Resolver
+from compat_lint.index.python.scopes import Scope
 from compat_lint.index.python.search import stem_of
 from compat_lint.refusals import Obstacle, Refusal
 
 
-def patches_in(resolver: Resolver, path: str, bindings: Sequence[Binding]) -> Iterator[Patch]:
+def patches_in(
+    resolver: Resolver,
+    path: str,
+    bindings: Sequence[Binding],
+    excludes: Callable[[ast.expr, Scope, str], bool],
+) -> Iterator[Patch]:
+    """`excludes` says whether a computed key is sure not to be a name."""
+    if f"/{path}".endswith("/conf.py") and not resolver.modules.top_package(path):
+        bindings = [b for b in bindings if b.path]  # Sphinx's mocks serve only to build the docs
     words = {word for b in bindings for word in (*b.name.split(".")[-2:], stem_of(b.path))}
     try:
         module = resolver.modules.load(path)
@@ -22,11 +32,11 @@ def patches_in(resolver: Resolver, path: str, bindings: Sequence[Binding]) -> It
         for binding in [b for b in bindings if b.name.encode() in data] or bindings:
             yield Patch(binding, Refusal(Obstacle.UNREADABLE_USER, binding.name, path, error.line))
         return
-    is_blind = references.patches_blindly
     for binding in bindings:
         dotted = resolver.modules.dotted(binding.path) if binding.path else ""
         for found in references.found:
-            if obstacle := _obstacle(found, binding, dotted, is_blind):
+            obstacle = _obstacle(found, binding, dotted, references)
+            if obstacle and not (found.key and excludes(found.key, found.scope, binding.name)):
                 refusal = Refusal(obstacle, binding.name, path, found.node.lineno)
                 reach = Reach() if binding.path else reach_of(resolver, module, found.node)
                 yield Patch(binding, refusal, reach)
@@ -34,11 +44,11 @@ def patches_in(resolver: Resolver, path: str, bindings: Sequence[Binding]) -> It
                     break
 
 
-def _obstacle(found: Reference, binding: Binding, module: str, is_blind: bool) -> Obstacle | None:
-    """`is_blind`: the file also patches by a computed name, which any of its strings could be."""
+def _obstacle(found: Reference, binding: Binding, module: str, file: References) -> Obstacle | None:
+    """In a file that patches by a computed name, that name could be any of its strings."""
     access, is_own = found.access, binding.kind != "import"
     spelt = f"{found.owner}.{found.name}".lstrip(".")
-    is_write = access is Access.WRITE or (access is Access.STRING and is_blind)
+    is_write = access is Access.WRITE or (access is Access.STRING and file.patches_blindly)
     if not binding.path:
         return Obstacle.PATCHED if is_write and spelt == binding.name else None
     if found.name == binding.name and (found.may_be_in(module) or (is_own and found.owner == ANY)):
@@ -50,7 +60,7 @@ def _obstacle(found: Reference, binding: Binding, module: str, is_blind: bool) -
             return Obstacle.ATTRIBUTE
         if binding.kind == "object" and access in (Access.READ, Access.ESCAPE):
             return Obstacle.NOT_BOOLEAN
-    elif is_write and is_own:
+    elif is_write and is_own and (access is Access.WRITE or file.sets_blindly):
         # Either any name in the module is set, or the module is replaced as a whole.
         whole = found if found.name == ANY else found._replace(owner=spelt)
         is_word = "." not in spelt and found.name != ANY and module.count(".") > 1

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection
 from enum import Enum, auto
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ class Reference(NamedTuple):
     node: ast.expr | ast.stmt
     scope: Scope
     has_member: bool = False  # only one of its attributes is read
+    key: ast.expr | None = None  # what gives the name in `setattr(owner, key, value)`
 
     def may_be_in(self, module: str) -> bool:
         is_ours = self.owner.partition(".")[0] not in OUTSIDE
@@ -64,7 +66,7 @@ class References:
         self.path = module.path
         self.own = self.modules.dotted(module.path)
         self.found: list[Reference] = []
-        self._patches_by_text = self._imports_by_text = False
+        self._patches_by_text = self._patches_a_variable = self._imports_by_text = False
         text = module.source.text
         self._executes = "exec(" in text
         aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in words)
@@ -89,6 +91,11 @@ class References:
 
     @property
     def patches_blindly(self) -> bool:
+        """Whether it sets something whose dotted name is known only at run time."""
+        return self._patches_a_variable or self.sets_blindly
+
+    @cached_property
+    def sets_blindly(self) -> bool:
         """Whether it sets something in a module that it names only at run time."""
         sets_anything = any(found[:3] == (Access.WRITE, ANY, ANY) for found in self.found)
         return self._patches_by_text or (self._imports_by_text and sets_anything)
@@ -123,7 +130,7 @@ class References:
                 # A module that a package offers under another name can be set through that one.
                 for ref in self.resolver.resolve(ast.Name(name := imported_as(alias)), self.scope):
                     dotted = self._dotted(ref) if isinstance(ref, Ref) and ref.file else ""
-                    if "." in dotted and dotted != f"{self.own}.{name}":
+                    if "." in dotted and not dotted.endswith(f".{name}"):
                         self._add(Access.WRITE, dotted, ANY, node)
 
     def _string(self, node: ast.Constant, text: str) -> None:
@@ -138,8 +145,11 @@ class References:
             return
         parts, setter = text.replace(":", ".").split("."), self._setter_of(self.parents[node])
         is_target = setter and not setter.endswith(("dict", "item"))
-        for end in range(min(2, len(parts)), len(parts) + (not is_target)):
-            self._spelt(Access.STRING, ".".join(parts[:end]), node)
+        for end in range(2, len(parts)):
+            self._spelt(Access.ESCAPE, ".".join(parts[:end]), node)
+        is_a_word = len(parts) == 2 and not parts[1]  # as in f"module.{name}"
+        if not (is_target or is_a_word):
+            self._spelt(Access.STRING, ".".join(parts), node)
 
     def _reflection(self, node: ast.expr) -> None:
         match node:
@@ -240,11 +250,14 @@ class References:
             or setter.endswith("patch")
             or (".setattr" in setter and len(call.args) == 2)
         ):
-            self._patches_by_text |= text.startswith(COMPUTED) and text.endswith(COMPUTED)
+            self._patches_a_variable |= text == COMPUTED
+            self._patches_by_text |= text[:1] == text[1:][-1:] == COMPUTED
             self._spelt(Access.WRITE, text, call)
         elif dotted_name(args[0]) != "self":
             for owner in owners:
-                self._add(Access.WRITE, owner, self.resolver.text(args[:2][-1], self.scope), call)
+                key = args[:2][-1]
+                self._add(Access.WRITE, owner, self.resolver.text(key, self.scope), call)
+                self.found[-1] = self.found[-1]._replace(key=key)
 
     def _spelt(self, access: Access, text: str, node: ast.expr) -> None:
         """A dotted name in a string, whose owner may be reached through other modules' imports."""

@@ -35,6 +35,10 @@ def is_only_tested(node: ast.AST, parents: Parents) -> bool:
             return test is node
         case ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("bool")):
             return True
+        case ast.Call(ast.Attribute(_, "skipIf" | "skipUnless"), [first, *_]):
+            return first is node
+        case ast.Call(ast.Attribute(ast.Attribute(_, "mark"), "skipif" | "xfail"), [first, *_]):
+            return first is node
         case ast.BoolOp() as parent:
             return is_only_tested(parent, parents)
     return False

@@ -10,7 +10,7 @@ from compat_lint.errors import UnreadableError
 from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Global, Resolver
-from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.scopes import Import, Scope
 from compat_lint.index.python.search import imports_any, may_hold, stem_of
 from compat_lint.index.words import Words
 
@@ -34,7 +34,7 @@ class Use(NamedTuple):
     def is_in_code(self) -> bool:
         """Whether an expression names it, other than in a string or by a computed name."""
         found = self.reference
-        return bool(found and found.name and found.access not in (Access.IMPORT, Access.STRING))
+        return bool(found and found.name and not isinstance(found.node, ast.Constant | Import))
 
 
 @lru_cache(maxsize=256)
@@ -106,14 +106,21 @@ class Users:
         except UnreadableError as error:
             yield from ((name, Use(path, error.line)) for name in wanted)
             return
-        strings = {found.name for found in references if found.access is Access.STRING}
+        texts = {
+            found.name for found in references if found.access in (Access.STRING, Access.IMPORT)
+        }
         for name in wanted:
             module = self.modules.dotted(name.path)
+            nodes = self.modules.load(name.path).scope.bindings.get(name.name, ())
+            is_defined = not all(isinstance(node, Import) for node in nodes)
             for found in references:
                 is_all = found.name == ANY or (found.name == "*" and self.modules.exports(*name))
                 is_here = found.may_be_in(module) and (is_all or found.name == name.name)
                 is_anywhere = found.owner == ANY and found.name == name.name
-                if is_here or (is_anywhere and (is_ours[name] or stem_of(name.path) in strings)):
+                # A string with the name of a definition is about that, not about its importers.
+                is_text = found.access in (Access.STRING, Access.IMPORT)
+                is_meant = is_defined if is_text else is_ours[name]
+                if is_here or (is_anywhere and (is_meant or stem_of(name.path) in texts)):
                     yield name, Use(path, found.node.lineno, found)
 
     def _holding(self, pattern: bytes, word: str, owner: str) -> Iterator[Use]:
