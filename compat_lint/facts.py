@@ -197,6 +197,7 @@ SiteKind = Literal[
     "assert",
     "skip-if",
     "skip-unless",
+    "requirement",  # a version given to the project's own mark; true where the mark skips
     "test",  # any other place where only truth matters
     "value",
 ]

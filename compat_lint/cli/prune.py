@@ -56,8 +56,6 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         note(styled.plain(pruning.what_needs_a_person(root, pruned)).rstrip())
     if write:
         note(f"Changed {counted(len(changes), 'file')}.")
-        for message in pruned.raised:
-            note(message)
         if request.project.minimums and not request.is_whole:
             note("note: the declared floor stays, since only part of the project was pruned")
     elif changes and not diff:

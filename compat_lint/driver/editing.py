@@ -12,6 +12,7 @@ from compat_lint.fixes.cpp import CppEditor
 from compat_lint.index.cpp.search import MacroSearch
 from compat_lint.index.python.parse import parse
 from compat_lint.index.python.scopes import Module
+from compat_lint.model.changes import Changes
 from compat_lint.model.checks import Chain
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
@@ -37,15 +38,16 @@ class Result(NamedTuple):
 
 def edit_python(
     module: Module,
+    changes: Changes,
+    is_thorough: bool,
     cuts: Sequence[Cut] = (),
     going: Sequence[Span] = (),
-    removals: python_model.Removals | None = None,
 ) -> Result:
     from compat_lint.fixes import python  # libcst is slow to import
 
-    text = module.source.edited(python.edits(module, cuts, going, removals))
+    text = module.source.edited(python.edits(module, cuts, going, changes, is_thorough))
     values = {span: value for cut in cuts for span, value in cut.values}
-    return Result(text, python_model.validate(module.source, text, values, removals or {}))
+    return Result(text, python_model.validate(module.source, text, values, changes))
 
 
 def edit_cpp(editor: CppEditor, cuts: Sequence[Cut], going: Sequence[Span] = ()) -> Result:
@@ -111,7 +113,8 @@ class Editing:
             except UnreadableError as error:
                 return dict.fromkeys(cuts, Refusal(Obstacle.NOT_PARSED, "", path, error.line))
             proofs.append(partial(self._require_plain_attributes, source=source))
-            edit, refused = partial(edit_python, module), ScopeChanges(module, cuts).refused
+            edit = partial(edit_python, module, Changes(), self.is_thorough)
+            refused = ScopeChanges(module, cuts).refused
         for chain, cut in cuts.items():
             try:
                 for prove in proofs:

@@ -2,16 +2,17 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from compat_lint.config.subjects import NIGHTLIES
 from compat_lint.facts import Annotation
-from compat_lint.fixes.unused import Orphans
+from compat_lint.fixes.cleanup import definitions, imports
+from compat_lint.fixes.cleanup.view import View
+from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Definition, Function, Import, Module, end_of, start_of
+from compat_lint.index.python.scopes import Function, Import, Module
 from compat_lint.index.python.search import stem_of
-from compat_lint.index.python.users import Use, names_read
 from compat_lint.lint.window import outdated_guard
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
@@ -29,6 +30,7 @@ class Leftover(NamedTuple):
     message: str
     advice: str = ""
     sites: tuple[tuple[str, int], ...] = ()
+    note: Annotation | None = None  # that went with a wrapper's check
 
 
 class RemovedNote(NamedTuple):
@@ -50,21 +52,16 @@ def removed_notes(plan: Plan) -> Iterator[RemovedNote]:
 
 
 def find(
-    project: Project,
-    floors: Mapping[str, Version],
-    wants: Callable[[str], bool],
-    orphans: Orphans,
-    settled: Mapping[str, Collection[int]],
-    notes: Sequence[RemovedNote],
+    project: Project, floors: Mapping[str, Version], view: View, notes: Sequence[RemovedNote]
 ) -> list[Leftover]:
-    """`project` is the pruned one. `settled` and `notes` have the lines of the files on disk."""
+    """`project` is the pruned one. `notes` have the lines of the files on disk."""
     return [
-        *_wrappers(project, orphans, settled, notes),
-        *_kept_imports(orphans),
-        *_unused_helpers(project, orphans),
-        *_unused_modules(project, orphans),
+        *_wrappers(view, notes),
+        *_kept_imports(view),
+        *_unused_helpers(project, view),
+        *_unused_modules(project, view),
         *_unused_headers(project),
-        *(left for left in _guards(project, floors) if wants(left.path)),
+        *(left for left in _guards(project, floors) if view.history.wants(left.path)),
         *_annotations(project, notes),
     ]
 
@@ -81,20 +78,16 @@ def _what_is_left(function: Function) -> str:
     return ""
 
 
-def _wrappers(
-    project: Project,
-    orphans: Orphans,
-    settled: Mapping[str, Collection[int]],
-    notes: Sequence[RemovedNote],
-) -> Iterator[Leftover]:
+def _wrappers(view: View, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:
     found: list[tuple[Global, bool, Leftover]] = []
-    for path, old in orphans.originals.items():
+    for old, module in view.edited():
+        path, settled = old.path, view.history.settled
         names = {scope: name for name, scope in old.scope.nested()}
-        new = dict(orphans.modules.load(path).scope.nested())
+        new = dict(module.scope.nested())
         for scope in dict.fromkeys(map(old.scope.innermost, sorted(settled[path]))):
             name = names[scope]
             node = new[name].node if name in new else None
-            is_reachable = "." not in name or project.settings.in_compat(path)
+            is_reachable = "." not in name or view.history.settings.in_compat(path)
             was_one = (
                 isinstance(scope.node, Function)
                 and isinstance(node, Function)
@@ -107,10 +100,11 @@ def _wrappers(
                 and (fate := _what_is_left(node))
             ):
                 ours = (n for n in notes if n.path == path and old.scope.innermost(n.line) is scope)
-                advice = next((note.annotation.advice for note in ours), "")
-                left = Leftover("wrapper", path, node.lineno, f"{name} {fate}", advice)
+                note = next((note.annotation for note in ours), None)
+                advice = note.advice if note else ""
+                left = Leftover("wrapper", path, node.lineno, f"{name} {fate}", advice, note=note)
                 found.append((Global(path, node.name), "." in name, left))
-    uses = orphans.users.of([name for name, _, _ in found]) if found else {}
+    uses = view.users.of([name for name, _, _ in found]) if found else {}
     for function, is_method, leftover in found:
         real = (
             u
@@ -120,63 +114,37 @@ def _wrappers(
         yield leftover._replace(sites=tuple(sorted({use[:2] for use in real})))
 
 
-def _kept_imports(orphans: Orphans) -> Iterator[Leftover]:
-    for unused, refusal in orphans.kept:
+def _kept_imports(view: View) -> Iterator[Leftover]:
+    for unused, refusal in imports.remove_unused(view):
         message = f"{unused.name} is no longer used here, but its import stays: {refusal}"
         yield Leftover("unused", unused.path, unused.statement.lineno, message)
 
 
-def _imported(orphans: Orphans, module: Module) -> set[Global]:
-    """The project's files that a module imports, each with a name that it takes from it."""
-    nodes = [node for node, _ in module.scope.walk() if isinstance(node, Import)]
-    return {
-        Global(file, alias.name if isinstance(node, ast.ImportFrom) else "")
-        for node in nodes
-        for file in orphans.modules.loaded_by(node, module.path)
-        for alias in node.names
-    }
-
-
-def _lost_imports(orphans: Orphans, path: str) -> set[Global]:
-    return _imported(orphans, orphans.originals[path]) - _imported(
-        orphans, orphans.modules.load(path)
-    )
+def _imported(modules: Modules, module: Module) -> set[str]:
+    nodes = (node for node, _ in module.scope.walk() if isinstance(node, Import))
+    return {file for node in nodes for file in modules.loaded_by(node, module.path)}
 
 
 def _is_plain(project: Project, path: str) -> bool:
     facts = project.files.get(path)
-    return not (facts and (facts.floors or facts.unreadable))
+    return (
+        not (facts and (facts.floors or facts.unreadable)) and path not in project.workspace.deleted
+    )
 
 
-def _unused_helpers(project: Project, orphans: Orphans) -> Iterator[Leftover]:
-    lost: set[Global] = set()
-    for path, old in orphans.originals.items():
-        lost |= {Global(path, name) for name in old.scope.bindings.keys() & names_read(old.scope)}
-        lost -= {Global(path, name) for name in names_read(orphans.modules.load(path).scope)}
-        lost |= _lost_imports(orphans, path)
-    definitions = {
-        name: node
-        for name in sorted(lost)
-        if _is_plain(project, name.path) and (module := orphans.modules.defining(*name))
-        for node in module.scope.bindings.get(name.name, [])[:1]
-        if isinstance(node, Definition | ast.Assign)
-    }
-    uses = orphans.users.of(list(definitions)) if definitions else {}
-    for name, node in definitions.items():
-
-        def is_inside(use: Use, node: ast.stmt = node, path: str = name.path) -> bool:
-            return use.path == path and start_of(node)[0] <= use.line <= end_of(node)[0]
-
-        if all(map(is_inside, uses[name])):
-            message = f"nothing in the project uses {name.name} any more"
-            yield Leftover("unused", name.path, node.lineno, message)
+def _unused_helpers(project: Project, view: View) -> Iterator[Leftover]:
+    for path, name in definitions.orphaned(view):
+        if _is_plain(project, path):
+            line = view.modules.load(path).scope.bindings[name][0].lineno
+            yield Leftover("unused", path, line, f"nothing in the project uses {name} any more")
 
 
-def _unused_modules(project: Project, orphans: Orphans) -> Iterator[Leftover]:
-    lost = {name.path for path in orphans.originals for name in _lost_imports(orphans, path)}
-    for file in sorted(lost):
+def _unused_modules(project: Project, view: View) -> Iterator[Leftover]:
+    before = view.history.before.modules
+    lost = (_imported(before, old) - _imported(view.modules, new) for old, new in view.edited())
+    for file in sorted(set[str]().union(*lost)):
         word = re.compile(rb"%s\b" % re.escape(stem_of(file)).encode())
-        others = (data for path, data in orphans.users.contents if path != file)
+        others = (data for path, data in view.users.contents if path != file)
         is_named = any(data is None or word.search(data) for data in others)
         if _is_plain(project, file) and not (is_named or file.endswith("__init__.py")):
             yield Leftover("unused", file, 1, "nothing in the project uses this file any more")

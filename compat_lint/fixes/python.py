@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import libcst as cst
@@ -10,18 +10,23 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from compat_lint.facts import Span
 from compat_lint.fixes.python_expressions import bare, in_place_of, reduced
+from compat_lint.fixes.python_items import with_ending, without_items
+from compat_lint.fixes.python_layout import (
+    DOOMED,
+    Blanks,
+    dedented,
+    meet,
+    trimmed,
+    without_own_comment,
+)
 from compat_lint.index.python.scopes import Module, end_of, start_of
+from compat_lint.model.changes import Changes
 from compat_lint.model.reduction import Cut
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Edit, Source, split_lines
 
-Start = tuple[int, int]
-Blanks = Sequence[cst.EmptyLine]
-
 MAX_PIECE = 1_000_000  # characters, of which libcst takes some hundred bytes each
 
-# Comments that are to go are first swapped for this one, which no real file holds.
-_DOOMED = "#\ufdd0"
 _PRAGMA = re.compile(r"#\s*(noqa|type:|pragma|pylint|pyright|compat-lint|\ufdd0)")
 _GONE = cst.Pass()  # stands, by its identity, for a statement that was removed
 
@@ -34,15 +39,16 @@ class Replacement(NamedTuple):
 
 def edits(
     module: Module,
-    cuts: Iterable[Cut] = (),
-    comments: Iterable[Span] = (),
-    removals: Mapping[Start, Collection[str]] | None = None,
+    cuts: Iterable[Cut],
+    comments: Iterable[Span],
+    changes: Changes,
+    is_thorough: bool,
 ) -> list[Edit]:
-    """`removals` are statements to remove, by position; for an import, only the names given."""
+    """If `is_thorough`, a statement that goes takes the comment above it along."""
     by_span = {cut.site.span: cut for cut in cuts}
-    marks = [Edit(*module.source.offsets(span), _DOOMED) for span in comments]
+    marks = [Edit(*module.source.offsets(span), DOOMED) for span in comments]
     lines = Source(module.source.edited(marks)).lines
-    touched = [(line, line) for line, _ in removals or ()]
+    touched = [(line, line) for line in changes.lines()]
     touched += [
         (s.line, ((cut.drops_tail and cut.site.tail) or s).end_line) for s, cut in by_span.items()
     ]
@@ -54,22 +60,13 @@ def edits(
             tree = cst.parse_module(text)
             if tree.code != text:
                 raise RefusedError(Obstacle.NOT_REWRITTEN)
-            rewriter = Rewriter(text, first - 1, by_span, removals or {})
+            rewriter = Rewriter(tree, first - 1, by_span, changes, is_thorough)
             new = MetadataWrapper(tree, unsafe_skip_copy=True).visit(rewriter)
         except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
             raise RefusedError(Obstacle.NOT_REWRITTEN) from error
         lines[first - 1 : last] = [new.code if new.body or new.header or new.footer else ""]
-    text = re.sub(rf"(?m)^[ \t\f]*{_DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
-    return [module.source.edit_to(_trimmed(re.sub(rf"[ \t]*{_DOOMED}", "", text), module.source))]
-
-
-def _trimmed(text: str, old: Source) -> str:
-    """Without the blank lines that a removal leaves at either end of the file."""
-    lines = split_lines(text)
-    for end in (0, -1):
-        while lines and not lines[end].strip() and old.lines[end].strip():
-            del lines[end]
-    return "".join(lines)
+    text = re.sub(rf"(?m)^[ \t\f]*{DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
+    return [module.source.edit_to(trimmed(re.sub(rf"[ \t]*{DOOMED}", "", text), module.source))]
 
 
 def _pieces(module: Module, touched: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -94,13 +91,16 @@ class Rewriter(cst.CSTTransformer):
 
     def __init__(
         self,
-        text: str,
+        tree: cst.Module,
         offset: int,
         cuts: Mapping[Span, Cut],
-        removals: Mapping[Start, Collection[str]],
+        changes: Changes,
+        is_thorough: bool,
     ) -> None:
         super().__init__()
-        self.lines = split_lines(text)
+        self.tree = tree
+        self.lines = split_lines(tree.code)
+        self.is_thorough = is_thorough
         self.offset = offset
         self.cuts = cuts
         self.chains = {span.start: cut for span, cut in cuts.items() if cut.site.kind == "if"}
@@ -110,7 +110,7 @@ class Rewriter(cst.CSTTransformer):
             for rest in cut.kept.values()
             if rest and rest.is_changed
         }
-        self.removals = removals
+        self.changes = changes
 
     def _span(self, node: cst.CSTNode) -> Span:
         at = self.get_metadata(PositionProvider, node)
@@ -121,8 +121,12 @@ class Rewriter(cst.CSTTransformer):
         return self._leave(original_node, updated_node)  # type: ignore[return-value]
 
     def _leave(self, old: cst.CSTNode, new: cst.CSTNode) -> cst.CSTNode:
+        new = without_items(old, new, self._is_gone) if self.changes.items else new
         if isinstance(new, cst.BaseExpression):
             return self._enclosed(old, self._expression(self._span(old), new))
+        if isinstance(old, cst.If) and isinstance(old.orelse, cst.If):
+            is_gone = self._span(old.orelse).start in self.changes.statements
+            return new.with_changes(orelse=None) if is_gone else new
         if isinstance(new, cst.BaseSmallStatement):
             return self._small_statement(self._span(old), new)
         if isinstance(old, cst.IndentedBlock | cst.Module) and isinstance(
@@ -134,6 +138,9 @@ class Rewriter(cst.CSTTransformer):
         ):
             return self._definition(old, new)
         return new
+
+    def _is_gone(self, item: cst.CSTNode) -> bool:
+        return self._span(item) in self.changes.items
 
     def _enclosed(self, old: cst.CSTNode, new: cst.BaseExpression) -> cst.BaseExpression:
         """In `if(a and b):`, the parentheses also keep the expression from a keyword."""
@@ -152,6 +159,8 @@ class Rewriter(cst.CSTTransformer):
         )
 
     def _expression(self, span: Span, node: cst.BaseExpression) -> cst.BaseExpression:
+        if code := self.changes.expressions.get(span):
+            return in_place_of(cst.parse_expression(code, self.tree.config_for_parsing), node)
         cut = self.cuts.get(span)
         if (
             cut
@@ -166,23 +175,23 @@ class Rewriter(cst.CSTTransformer):
         cut = self.cuts.get(span)
         if isinstance(node, cst.Assert) and cut and not cut.kept:
             return _GONE
-        if span.start not in self.removals:
-            return node
-        if not isinstance(node, cst.Import | cst.ImportFrom) or isinstance(
-            node.names, cst.ImportStar
-        ):
+        if span.start in self.changes.statements:
             return _GONE
-        unused = self.removals[span.start]
+        if code := self.changes.replaced.get(span.start):
+            return self._line(code).body[0]
+        if not (unused := self.changes.imports.get(span.start)):
+            return node
+        assert isinstance(node, cst.Import | cst.ImportFrom) and isinstance(node.names, Sequence)
         kept = [
             a
             for a in node.names
             if (a.evaluated_alias or a.evaluated_name.split(".")[0]) not in unused
         ]
-        if not kept:
-            return _GONE
-        if kept[-1] is not node.names[-1] and "#" not in cst.Module([]).code_for_node(kept[-1]):
-            kept[-1] = kept[-1].with_changes(comma=node.names[-1].comma)
-        return node.with_changes(names=kept)
+        return node.with_changes(names=with_ending(kept, node.names)) if kept else _GONE
+
+    def _line(self, code: str) -> cst.SimpleStatementLine:
+        line = cst.parse_statement(code, self.tree.config_for_parsing)
+        return cst.ensure_type(line, cst.SimpleStatementLine)
 
     def _definition(
         self, old: cst.FunctionDef | cst.ClassDef, new: cst.FunctionDef | cst.ClassDef
@@ -191,8 +200,13 @@ class Rewriter(cst.CSTTransformer):
         carried: Blanks = ()
         for before, decorator in zip(old.decorators, new.decorators, strict=True):
             cut = self.cuts.get(self._span(before.decorator))
-            carried = (*carried, *decorator.leading_lines)
-            if not (cut and not cut.kept):
+            is_gone = (cut and not cut.kept) or self._is_gone(before.decorator)
+            lines = decorator.leading_lines
+            carried = (
+                *carried,
+                *(without_own_comment(lines) if is_gone and self.is_thorough else lines),
+            )
+            if not is_gone:
                 decorators.append(decorator.with_changes(leading_lines=carried))
                 carried = ()
         new = new.with_changes(
@@ -216,29 +230,33 @@ class Rewriter(cst.CSTTransformer):
         footer, is_gap = new.footer, False
         for before, statement in zip(old.body, new.body, strict=True):
             assert isinstance(statement, cst.SimpleStatementLine | cst.BaseCompoundStatement)
-            cut = (
-                self.chains.get(self._span(before).start) if isinstance(statement, cst.If) else None
-            )
-            result = (
-                _chain(statement, cut)
-                if cut and isinstance(statement, cst.If)
-                else _without_gone(statement)
-            )
+            cut = self.chains.get(self._span(before).start) if type(before) is cst.If else None
+            result = self._statement(before, statement, cut)
+            if self.is_thorough and not result.statements:
+                is_header = is_module and not body and not self.offset
+                carried = carried if is_header or is_gap else without_own_comment(carried)
+                result = result._replace(before=without_own_comment(result.before))
+            is_first = not (body or is_module)
             carried = (
-                _meet(carried, result.before, is_first=not (body or is_module))
+                meet(carried, result.before, is_first=is_first)
                 if is_gap
                 else (*carried, *result.before)
             )
             is_gap = not result.statements
             for kept in result.statements:
-                lines = (*carried, *getattr(kept, "leading_lines", ()))
-                body.append(kept.with_changes(leading_lines=lines) if carried else kept)
+                own = getattr(kept, "leading_lines", ())
+                lines = (
+                    meet(carried, own, is_first=is_first)
+                    if own and kept is result.statements[0]
+                    else (*carried, *own)
+                )
+                body.append(kept.with_changes(leading_lines=lines))
                 carried = ()
             carried = (*carried, *result.after)
             if cut and cut.drops_tail:
                 footer = footer if is_module else ()
                 break
-        footer = _meet(carried, footer, is_first=False) if is_gap else (*carried, *footer)
+        footer = meet(carried, footer, is_first=False) if is_gap else (*carried, *footer)
         if isinstance(new, cst.Module):
             return new.with_changes(header=(), body=body, footer=footer)
         while footer and is_gap and not footer[-1].comment:
@@ -247,14 +265,23 @@ class Rewriter(cst.CSTTransformer):
             body, footer = [cst.SimpleStatementLine([_GONE], leading_lines=footer)], ()
         return new.with_changes(body=body, footer=footer)
 
-
-def _meet(above: Blanks, below: Blanks, *, is_first: bool) -> Blanks:
-    """The lines on both sides of a removed statement, with the wider of the two gaps."""
-    above = [line for line in above if not (line.comment and line.comment.value == _DOOMED)]
-    end = max((index + 1 for index, line in enumerate(above) if line.comment), default=0)
-    start = next((index for index, line in enumerate(below) if line.comment), len(below))
-    gap = () if is_first and not end else max(above[end:], below[:start], key=len)
-    return (*above[:end], *gap, *below[start:])
+    def _statement(
+        self,
+        old: cst.BaseStatement,
+        new: cst.SimpleStatementLine | cst.BaseCompoundStatement,
+        cut: Cut | None,
+    ) -> Replacement:
+        start, indent = self._span(old).start, self.tree.default_indent
+        if cut and isinstance(new, cst.If):
+            result = _chain(new, cut, indent)
+        elif isinstance(new, cst.BaseCompoundStatement) and start in self.changes.statements:
+            result = Replacement([], new.leading_lines)
+        elif isinstance(old, cst.With) and all(self._is_gone(each.item) for each in old.items):
+            result = _unwrapped(cst.ensure_type(new, cst.With).body, [*new.leading_lines], indent)
+        else:
+            result = _without_gone(new)
+        inserted = map(self._line, self.changes.inserted.get(start, ()))
+        return result._replace(statements=[*inserted, *result.statements])
 
 
 def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:
@@ -280,12 +307,12 @@ def _without_empty_else(node: cst.If) -> cst.If:
         case cst.Else(body=cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[only])])) if (
             only is _GONE
         ):
-            code = cst.Module([]).code_for_node(node.orelse).replace(_DOOMED, "")
+            code = cst.Module([]).code_for_node(node.orelse).replace(DOOMED, "")
             return node if "#" in code else node.with_changes(orelse=None)
     return node
 
 
-def _chain(node: cst.If, cut: Cut) -> Replacement:
+def _chain(node: cst.If, cut: Cut, indent: str) -> Replacement:
     clauses: list[cst.If | cst.Else] = [node]
     while isinstance(last := clauses[-1], cst.If) and last.orelse:
         clauses.append(last.orelse)
@@ -295,7 +322,7 @@ def _chain(node: cst.If, cut: Cut) -> Replacement:
     first = min(cut.kept)
     before += [line for line in clauses[first].leading_lines if first and line.comment]
     if cut.kept[first] is None:
-        return _unwrapped(clauses[first].body, before)
+        return _unwrapped(clauses[first].body, before, indent)
     chain: cst.If | cst.Else | None = None
     for index, rest in reversed(cut.kept.items()):
         clause = clauses[index]
@@ -315,7 +342,7 @@ def _chain(node: cst.If, cut: Cut) -> Replacement:
     return Replacement([_without_empty_else(chain).with_changes(leading_lines=())], before)
 
 
-def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine]) -> Replacement:
+def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine], indent: str) -> Replacement:
     if isinstance(suite, cst.SimpleStatementSuite):
         line = cst.SimpleStatementLine(suite.body, trailing_whitespace=suite.trailing_whitespace)
         return Replacement([] if _is_pass(line) else [line], before)
@@ -325,7 +352,8 @@ def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine]) -> Replacement
     only = suite.body[0]
     if len(suite.body) == 1 and isinstance(only, cst.SimpleStatementLine) and _is_pass(only):
         return Replacement([], [*before, *only.leading_lines, *suite.footer])
-    return Replacement(suite.body, before, suite.footer)
+    body = [dedented(statement, suite.indent or indent) for statement in suite.body]
+    return Replacement(body, before, suite.footer)
 
 
 def _is_pass(line: cst.SimpleStatementLine) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 
 from compat_lint.lint.findings import Finding, at_check, at_line, at_note
+from compat_lint.model.checks import Check
 from compat_lint.model.items import describe
 from compat_lint.model.lines import show_lines
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.refusals import Obstacle
-from compat_lint.versions import show
+from compat_lint.versions import Version, show
 
 
 def stale_branch(project: Project) -> Iterator[Finding]:
@@ -69,16 +70,20 @@ def floor_mismatch(project: Project, wants: Callable[[str], bool]) -> Iterator[F
         yield at_line(odd.path, odd.line, "floor-mismatch", message, subject)
 
 
+def admitted_under_the_floor(project: Project, check: Check) -> Version | None:
+    """The oldest release that a guard lets pass although it is dropped."""
+    floor = project.support(check.path, project.floor_of).floors.get(check.subject)
+    admits, space = check.admits, check.space
+    if not (floor and admits and check.edges) or any(test.names_floor for test in check.tests):
+        return None
+    under = admits & check.reach & space.releases & ~space.from_release(floor)
+    return space.release_at(under) if under and not admits & 1 and check.edges[0] < floor else None
+
+
 def outdated_guard(project: Project) -> Iterator[Finding]:
     """A guard that turns away the oldest versions should turn away all under the floor."""
     for check in project.checks:
-        floor = project.support(check.path, project.floor_of).floors.get(check.subject)
-        admits, space = check.admits, check.space
-        if floor and admits and check.edges and not any(test.names_floor for test in check.tests):
-            under = admits & check.reach & space.releases & ~space.from_release(floor)
-            if under and not admits & 1 and check.edges[0] < floor:
-                message = (
-                    f"the guard admits {show(space.release_at(under))}, "
-                    f"but the floor is {show(floor)}; raise it"
-                )
-                yield at_check(check, "outdated-guard", message)
+        if oldest := admitted_under_the_floor(project, check):
+            floor = project.support(check.path, project.floor_of).floors[check.subject]
+            message = f"the guard admits {show(oldest)}, but the floor is {show(floor)}; raise it"
+            yield at_check(check, "outdated-guard", message)

@@ -115,6 +115,17 @@ class Plan:
         is_cpp = chain.file.language == "cpp"
         return Reducer(folds, self.project.proof_of, is_cpp, self.is_thorough).site(site, guards)
 
+    def outcome(self, chain: Chain) -> bool | None:
+        """The one truth of a site's first condition, whether or not the site can be cut."""
+        cond, checks = chain.site.arms[0].cond, [c for c in chain.checks if not c.arm]
+        folds = [fold for check in checks for fold in self.verdicts[check].all_folds()]
+        if not (cond and folds) or any(map(self.is_meant_to_stay, checks)):
+            return None
+        try:
+            return Reducer(folds, self.project.proof_of, False, True).condition(cond, True).value
+        except RefusedError:
+            return None
+
     def _cut_file(self, chains: list[Chain]) -> bool:
         """Cut from the outside in. False if a cut was withdrawn, and all must be redone."""
         cuts: dict[Chain, Cut] = {}

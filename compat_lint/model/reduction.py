@@ -168,8 +168,10 @@ class Reducer:
 
     def site(self, site: Site, guards: set[int]) -> Cut:
         """`guards` are the arms whose condition is a guard."""
-        if site.refusal and not (self.is_thorough and site.refusal.obstacle is Obstacle.THOROUGH):
-            raise RefusedError(*astuple(site.refusal))
+        refusal = site.refusal
+        is_waived = refusal and refusal.obstacle in (Obstacle.THOROUGH, Obstacle.MARK)
+        if refusal and not (self.is_thorough and is_waived):
+            raise RefusedError(*astuple(refusal))
         if site.kind in ("if", "directive", "ternary"):
             return self._chain(site, guards)
         assert site.arms[0].cond
@@ -178,8 +180,12 @@ class Reducer:
             return self._cut(site, {0: rest})
         if site.kind == "assert" and (self.is_cpp or not rest.value):
             raise RefusedError(Obstacle.ASSERTION, "holds" if rest.value else "fails")
-        if site.kind != "assert" and rest.value == (site.kind == "skip-if"):
+        if site.kind != "assert" and rest.value != (site.kind == "skip-unless"):
             raise RefusedError(Obstacle.SKIPPED)
+        if site.kind == "requirement" and not self.is_thorough:
+            raise RefusedError(Obstacle.THOROUGH, "the project's own marks")
+        if site.kind == "requirement" or (refusal and refusal.obstacle is Obstacle.MARK):
+            raise RefusedError(Obstacle.MARK)  # one that can go is gone before the cuts
         return self._cut(site, {})
 
     def _chain(self, site: Site, guards: set[int]) -> Cut:

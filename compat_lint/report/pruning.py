@@ -10,12 +10,17 @@ from compat_lint.driver.leftovers import Leftover
 from compat_lint.driver.prune import Pruned
 from compat_lint.model.items import Item
 from compat_lint.model.lines import show_lines
+from compat_lint.refusals import Obstacle
 from compat_lint.report.context import shown, to_json, version_or_null
 from compat_lint.report.styled import Line, counted
 from compat_lint.source import one_line, printable
 from compat_lint.versions import show
 
 COLOURS = {"remove": "green", "simplify": "cyan", "manual": "yellow", "keep": "dim"}
+_FOR_THOROUGH = (
+    Obstacle.THOROUGH, Obstacle.MARK, Obstacle.SKIPPED, Obstacle.COMMENTS, Obstacle.DECORATOR,
+    Obstacle.PATCHED,
+)  # fmt: skip
 
 
 def _floors(pruned: Pruned) -> str:
@@ -46,6 +51,32 @@ def _sites(root: Path, leftover: Leftover) -> list[str]:
     return [f"{shown(root, path)}:{line}" for path, line in leftover.sites]
 
 
+def _removed(root: Path, pruned: Pruned) -> Iterator[tuple[str, str]]:
+    for kind, name, path, line in pruned.removed:
+        place = shown(root, path)
+        yield (place, "the file") if kind == "file" else (f"{place}:{line}", f"the {kind} {name}")
+
+
+def _closing(pruned: Pruned) -> Iterator[str]:
+    """What was raised, and what to do next."""
+    yield from pruned.raised
+    if any(item.is_edit for item in pruned.items):
+        yield "Run the project's formatter on the result: lines that got shorter are not joined."
+    if pruned.is_thorough:
+        return
+    kinds = Counter(leftover.kind for leftover in pruned.leftovers)
+    obstacles = (getattr(item.reason, "obstacle", None) for item in pruned.items)
+    counts = {
+        "settled flag": pruned.flag_count,
+        "manual check": sum(obstacle in _FOR_THOROUGH for obstacle in obstacles),
+        "orphan": kinds["unused"],
+        "wrapper": kinds["wrapper"],
+        "guard": kinds["guard"],
+    }
+    if found := [counted(count, noun) for noun, count in counts.items() if count]:
+        yield f"--thorough would also take on {', '.join(found)}, and what those leave unused."
+
+
 def as_json(root: Path, pruned: Pruned) -> str:
     items = [
         {
@@ -74,8 +105,17 @@ def as_json(root: Path, pruned: Pruned) -> str:
         for leftover in pruned.leftovers
     ]
     floors = {subject: show(floor) for subject, floor in pruned.floors.items()}
+    removed = [
+        {"kind": kind, "name": name, "path": shown(root, path), "line": line}
+        for kind, name, path, line in pruned.removed
+    ]
     return to_json(
-        floors=floors, items=items, leftovers=left, dead_line_count=pruned.dead_line_count
+        floors=floors,
+        items=items,
+        leftovers=left,
+        dead_line_count=pruned.dead_line_count,
+        removed=removed,
+        raised=pruned.raised,
     )
 
 
@@ -99,6 +139,11 @@ def text(root: Path, pruned: Pruned, actions: Collection[str] = COLOURS) -> Iter
             for label, detail in _details(item):
                 yield [(f"{'':18}{label}: ", "dim"), detail]
         yield []
+    if pruned.removed:
+        yield [("Public names, files and tests that go", "bold")]
+        for place, what in _removed(root, pruned):
+            yield ["  ", (place, "blue"), "  ", what]
+        yield []
     if pruned.leftovers:
         yield [("Left for a person", "bold")]
         for leftover in pruned.leftovers:
@@ -117,6 +162,7 @@ def text(root: Path, pruned: Pruned, actions: Collection[str] = COLOURS) -> Iter
         (f"At {_floors(pruned)}: ", "bold"),
         _totals(pruned) if pruned.items else "nothing to prune.",
     ]
+    yield from ([sentence] for sentence in _closing(pruned))
 
 
 def _escaped(text: str) -> str:
@@ -144,6 +190,9 @@ def as_markdown(root: Path, pruned: Pruned) -> str:
         lines.append(
             f"| {place} | {since} | {item.action} | {_escaped(str(item.reason))} | {details} |"
         )
+    if pruned.removed:
+        lines += ["", "### Public names, files and tests that go", ""]
+        lines += [f"- {_escaped(f'{place}: {what}')}" for place, what in _removed(root, pruned)]
     if pruned.leftovers:
         lines += ["", "### Left for a person", ""]
     for leftover in pruned.leftovers:
@@ -154,4 +203,5 @@ def as_markdown(root: Path, pruned: Pruned) -> str:
             lines.append(f"  - Advice: {_escaped(leftover.advice)}")
         if leftover.sites:
             lines.append(f"  - Used at {_escaped(', '.join(_sites(root, leftover)))}")
+    lines += [line for sentence in _closing(pruned) for line in ("", _escaped(sentence))]
     return "\n".join(lines) + "\n"

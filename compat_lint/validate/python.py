@@ -5,7 +5,7 @@ Both trees are folded by the few rules here, and must then be equal.
 
 import ast
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -13,14 +13,14 @@ from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
 from compat_lint.index.python.parse import parse
 from compat_lint.index.python.scopes import Definition, Module, end_of, imported_as, start_of
+from compat_lint.model.changes import Changes
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Source
 
 Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
-Removals = Mapping[tuple[int, int], Collection[str]]
 
 
-def validate(old: Source, text: str, values: Mapping[Span, bool], removals: Removals) -> list[int]:
+def validate(old: Source, text: str, values: Mapping[Span, bool], changes: Changes) -> list[int]:
     """Raise, or give the old line for each new one. `values` are the settled conditions."""
     new = Source(text, old.encoding)
     try:
@@ -34,10 +34,10 @@ def validate(old: Source, text: str, values: Mapping[Span, bool], removals: Remo
         raise RefusedError(Obstacle.INVALID, "the result would not compile")
     if ast.get_docstring(before.tree) != ast.get_docstring(after.tree):
         raise RefusedError(Obstacle.INVALID, "a string would become the module's docstring")
-    _skip_unchanged(before, after, {span.line for span in values} | {line for line, _ in removals})
+    _skip_unchanged(before, after, {span.line for span in values} | changes.lines())
     expected, found = (
-        Fold(before, values, removals).visit(before.tree),
-        Fold(after, {}, {}).visit(after.tree),
+        Fold(before, values, changes).visit(before.tree),
+        Fold(after, {}, Changes()).visit(after.tree),
     )
     if ast.dump(expected) != ast.dump(found):
         raise RefusedError(Obstacle.INVALID, "it would change more than the check")
@@ -94,28 +94,56 @@ def _exits(block: list[ast.stmt]) -> bool:
 
 
 class Fold(ast.NodeTransformer):
-    def __init__(self, module: Module, values: Mapping[Span, bool], removals: Removals) -> None:
+    def __init__(self, module: Module, values: Mapping[Span, bool], changes: Changes) -> None:
         self.module = module
         self.values = values
-        self.removals = removals
-        self.lines = {span.line for span in values} | {line for line, _ in removals}
+        self.changes = changes
+        self.lines = {span.line for span in values} | changes.lines()
 
     def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.expr | ast.stmt) and node.lineno in self.lines:
-            span = self.module.span(node)
-            if isinstance(node, ast.expr) and span in self.values:
-                return ast.copy_location(ast.Constant(self.values[span]), node)
-            if isinstance(node, ast.stmt) and span.start in self.removals:
-                if not isinstance(node, ast.Import | ast.ImportFrom):
-                    return None
-                node.names = [
-                    a for a in node.names if imported_as(a) not in self.removals[span.start]
-                ]
-                return node if node.names else None
-        if isinstance(node, Definition):
-            node.name += repr(ast.get_docstring(node))
+        item = getattr(node, "context_expr", node.value if type(node) is ast.keyword else node)
+        if getattr(item, "lineno", 0) not in self.lines:
+            return self._children(node)
+        assert isinstance(
+            item, ast.stmt | ast.expr | ast.arg | ast.alias | ast.excepthandler | ast.pattern
+        )
+        start = item.lineno, self.module.column(item.lineno, item.col_offset)
+        if isinstance(node, ast.stmt):
+            return [
+                *_parsed(self.changes.inserted.get(start, ()), node),
+                *self._statement(node, start),
+            ]
+        if isinstance(node, ast.arg) and any(span.start == start for span in self.changes.items):
+            return None
+        if not isinstance(item, ast.expr):
+            return self._children(node)
+        if (span := self.module.span(item)) in self.changes.items:
+            return None
+        if item is node and span in self.values:
+            return ast.copy_location(ast.Constant(self.values[span]), node)
+        if item is node and (code := self.changes.expressions.get(span)):
+            return vars(_parsed([f"({code})"], node)[0])["value"]
+        return self._children(node)
+
+    def _statement(self, node: ast.stmt, start: tuple[int, int]) -> list[ast.AST]:
+        if start in self.changes.statements:
+            return []
+        if code := self.changes.replaced.get(start):
+            return [*_parsed([code], node)]
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            unused = self.changes.imports.get(start, ())
+            node.names = [alias for alias in node.names if imported_as(alias) not in unused]
+            return [node] if node.names else []
+        folded = self._children(node)
+        return [*folded] if isinstance(folded, list) else [folded] if folded else []
+
+    def _children(self, node: ast.AST) -> ast.AST | list[ast.stmt] | None:
+        if isinstance(node, Definition) and (docstring := ast.get_docstring(node)) is not None:
+            node.name += repr(docstring.rstrip())  # its margin may move
+            del node.body[0]
         if isinstance(node, ast.Compare) and len(node.ops) == 2:
-            return self.visit(_halves(node))
+            folded: ast.AST = self.visit(_halves(node))
+            return folded
         return self._folded(self.generic_visit(node))
 
     def _folded(self, node: ast.AST) -> ast.AST | list[ast.stmt] | None:
@@ -132,11 +160,22 @@ class Fold(ast.NodeTransformer):
                 return body if _truth(test) else orelse
             case ast.UnaryOp(ast.Not(), operand) if _truth(operand) is not None:
                 return ast.copy_location(ast.Constant(not _truth(operand)), node)
+            case ast.With([], body):
+                return body
             case ast.BoolOp():
                 return _operands(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 node.decorator_list = [d for d in node.decorator_list if not _never_skips(d)]
         return node
+
+
+def _parsed(codes: Iterable[str], at: ast.AST) -> list[ast.stmt]:
+    """New code, folded like the rest, and placed where the old stood."""
+    module = Module("", Source(""), parse("\n".join(codes)))
+    tree: ast.Module = Fold(module, {}, Changes()).visit(module.tree)
+    for node in ast.walk(tree):
+        ast.copy_location(node, at)
+    return tree.body
 
 
 def _halves(node: ast.Compare) -> ast.BoolOp:

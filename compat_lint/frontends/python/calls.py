@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from compat_lint.evaluate import library, requirements
-from compat_lint.evaluate.events import FRESH, OPERATOR, UNFOLLOWED, Needs, Outcome, Used
+from compat_lint.evaluate.events import FRESH, OPERATOR, SKIP, UNFOLLOWED, Needs, Outcome, Used
 from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -26,6 +26,7 @@ from compat_lint.evaluate.values import (
     unpack,
 )
 from compat_lint.facts import Link
+from compat_lint.frontends.python.marks import Mark
 from compat_lint.frontends.python.statements import Closure, Env, Frame, Statements
 from compat_lint.index.python.scopes import (
     Definition,
@@ -152,9 +153,14 @@ class Calls(Statements):
     def _call_node(self, node: ast.Call, frame: Frame) -> Alts:
         operands, is_complete = self.spread(node.args, frame)
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
-        if len(names) < len(node.keywords):
-            self.passed_over(node)
-            is_complete = False
+        spread: dict[str, Val] = {}
+        for keyword in (keyword for keyword in node.keywords if not keyword.arg):
+            match self.evaluate(keyword.value, frame) if frame.is_call else ():
+                case [Val(dict(table))] if all(type(key) is str for key in table):
+                    spread |= {key: Val(value) for key, value in table.items()}
+                case _:
+                    self.passed_over(node)
+                    is_complete = False
         count = len(operands)
         operands += [
             self.evaluate(keyword.value, frame) for keyword in node.keywords if keyword.arg
@@ -165,7 +171,7 @@ class Calls(Statements):
             return guess(self, spelt, [], {})
 
         def apply(function: Val, *vals: Val) -> Alts:
-            args, keywords = vals[:count], dict(zip(names, vals[count:], strict=True))
+            args, keywords = vals[:count], dict(zip(names, vals[count:], strict=True)) | spread
             self.comparing(node, frame)
             if not is_complete and not isinstance(function.data, Closure):
                 return guess(self, spelt, [*args, UNKNOWN], keywords)
@@ -204,11 +210,18 @@ class Calls(Statements):
             )
         if isinstance(callee, Closure):
             results = self._call_closure(callee, args, keywords, is_complete)
-            if strongest(results).kind or all(val.known for val in results):
+            if strongest(results).kind or all(v.known or type(v.data) is Mark for v in results):
                 return results
             guessed = guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
             return guessed if strongest(guessed).kind else results
+        if isinstance(callee, Mark):
+            test = args[0].data if len(given) == len(args) == 1 else None
+            return (Val(callee.on(test)) if isinstance(test, Mark) else UNKNOWN,)
         if isinstance(callee, Class) and not callee.is_instance:
+            match callee.scope.bindings.get("__new__"):
+                case [ast.FunctionDef() as new] if "skipif" in ast.unparse(new.body[-1]):
+                    maker = Val(Closure(new, Frame(callee.scope)))
+                    return self.call(maker, [function, *args], keywords, is_complete=is_complete)
             guessed = guess(self, spelt, args, keywords)
             return guessed if strongest(guessed).kind else (Val(Class(callee.scope, True)),)
         if isinstance(callee, Ref):
@@ -216,6 +229,8 @@ class Calls(Statements):
                 return (symbol,)
             if meaning := self.helpers.get(callee.name):
                 return requirements.call_explained(self, callee.name, meaning, args, keywords)
+            if mark := self._mark(callee.name, args, keywords):
+                return (Val(mark),)
             known = self._reflective(callee.name, args) or library.call(
                 self, callee.name, args, keywords
             )
@@ -226,6 +241,20 @@ class Calls(Statements):
             args = args[1:] if callee.name.startswith("method.") else args
             return guess(self, callee.name, args, keywords, is_resolved=not callee.file)
         return guess(self, spelt, args, keywords)
+
+    def _mark(self, name: str, args: Sequence[Val], keywords: dict[str, Val]) -> Mark | None:
+        if name not in (*library.SKIPS, "pytest.mark.skip", "unittest.skip"):
+            return None
+        given = [*args, *(val for key, val in keywords.items() if key == "condition")]
+        skips = library.decide(self, given[0]) if given and name in library.SKIPS else True
+        if name == "pytest.mark.skipif" and (given[1:] or any(type(v.data) is str for v in given)):
+            skips = None
+        elif name == "unittest.skipUnless" and skips is not None:
+            skips = not skips
+        if skips is not False:
+            self.note(SKIP)
+        self.trace |= {Used(name): None}
+        return Mark(skips)
 
     def _reflective(self, name: str, args: Sequence[Val]) -> Alts | None:
         """The library functions that need the interpreter itself."""
@@ -297,7 +326,8 @@ class Calls(Statements):
         self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
     ) -> Alts:
         node = function.node
-        if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - node.lineno > MAX_HELPER_LINES:
+        first = node.body[:2][-1] if isinstance(node, ast.FunctionDef) else node  # past a docstring
+        if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - first.lineno > MAX_HELPER_LINES:
             self.unknowable(name := f"{getattr(node, 'name', 'lambda')}()")
             self.effect(name)
             return (UNKNOWN,)
@@ -371,6 +401,9 @@ class Calls(Statements):
         env |= {name: (val,) for name, val in keywords.items() if name in parameters_of(signature)}
         if signature.vararg:
             env[signature.vararg.arg] = (pack(tuple, args[len(positional) :]),)
+        extra = {name: val for name, val in keywords.items() if name not in env}
+        if signature.kwarg and all(val.known and not val.kind for val in extra.values()):
+            env[signature.kwarg.arg] = (Val({name: val.data for name, val in extra.items()}),)
         for name, default in defaults_of(signature).items():
             if name not in env:
                 env[name] = self.evaluate(default, function.frame.inline({}))

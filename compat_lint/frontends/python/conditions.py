@@ -66,7 +66,7 @@ class Conditions:
             cond, {self.module.span(n): n for n in self.others}, scope, shadowed
         )
 
-    def _evaluate(self, node: ast.expr, scope: Scope, shadowed: Env) -> Alts:
+    def evaluate(self, node: ast.expr, scope: Scope, shadowed: Env) -> Alts:
         frame = Frame(scope, dict(shadowed))
         frame.is_check, frame.is_late = True, LATE in shadowed
         return self.interpreter.evaluate(node, frame)
@@ -74,7 +74,7 @@ class Conditions:
     def _survey(self, node: ast.expr, scope: Scope, shadowed: Env) -> Alts:
         operands = getattr(node, "comparators", None) or getattr(node, "args", ())
         is_likely = isinstance(node, Atom) and bool(operands) and all(map(_is_literal, operands))
-        return survey(self.interpreter, lambda: self._evaluate(node, scope, shadowed), is_likely)
+        return survey(self.interpreter, lambda: self.evaluate(node, scope, shadowed), is_likely)
 
     def _tree(self, node: ast.expr, scope: Scope, shadowed: Env) -> Cond:
         span = self.module.span(node)
@@ -153,12 +153,18 @@ class Conditions:
         is_presence = mark.kind < Kind.TEST
         if is_presence and not (self._needs_presence and (subject.optional or subject.placeholder)):
             return None
-        return self._with_spelling(
-            self._shared(node, scope, shadowed, subject.name, is_presence), node
-        )
+        run = partial(self.evaluate, node, scope, shadowed)
+        test = self.shared(node, scope, shadowed, subject.name, run, is_presence)
+        return self._with_spelling(test, node)
 
-    def _shared(
-        self, node: ast.expr, scope: Scope, shadowed: Env, subject: str, is_presence: bool
+    def shared(
+        self,
+        node: ast.expr,
+        scope: Scope,
+        shadowed: Env,
+        subject: str,
+        run: Callable[[], Alts],
+        is_presence: bool = False,
     ) -> Test:
         """Equal tests are probed once. Only the names that each one spells are proved anew."""
         path, key = self.module.path, self._key(node, scope, shadowed)
@@ -171,7 +177,6 @@ class Conditions:
                 traces.append(trace)
                 return Refusal(Obstacle.TOO_LONG)
 
-            run = partial(self._evaluate, node, scope, shadowed)
             test = tabulate(self.interpreter, subject, run, keep, is_presence=is_presence)
             own = self._own_lookups(node, scope, shadowed)
             trace = {
@@ -240,7 +245,7 @@ class Conditions:
         interpreter = self.interpreter
 
         def run() -> Alts:
-            interpreter.decorate(self._evaluate(node, scope, {}))
+            interpreter.decorate(self.evaluate(node, scope, {}))
             outcomes = [event.result for event in interpreter.trace if type(event) is Outcome]
             result = SKIP in interpreter.trace if skips else outcomes.count(True) % 2 == 1
             interpreter.refuse(Obstacle.DECORATOR)
@@ -260,7 +265,7 @@ class Conditions:
         """A decorator from outside that is given a requirement, or a package and a range."""
 
         def run() -> Alts:
-            args = [self._evaluate(arg, scope, {})[0] for arg in getattr(node, "args", ())]
+            args = [self.evaluate(arg, scope, {})[0] for arg in getattr(node, "args", ())]
             return call_range(self.interpreter, args) or (UNKNOWN,)
 
         test = self._test(node, scope, {})
@@ -274,7 +279,7 @@ class Conditions:
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
 
         def run() -> Alts:
-            lowest = [self._evaluate(node, scope, {})[0] for node in given[:1]]
+            lowest = [self.evaluate(node, scope, {})[0] for node in given[:1]]
             return call_helper(interpreter, "", f"{subject} >=", lowest) or (UNKNOWN,)
 
         survey(interpreter, run)

@@ -47,6 +47,7 @@ def skips_test(block: Sequence[ast.stmt], scope: Scope) -> bool:
     is_bare = (isinstance(last, ast.Raise) and "Skip" in ast.unparse(last)) or (
         isinstance(last, ast.Return) and not last.value
     )
+    is_bare |= bool(re.match(r"(pytest\.skip|self\.skipTest)\(", ast.unparse(last)))
     calls = (ast.unparse(node) for node in before)
     return (
         is_test and is_bare and all(re.match(r"(?i)[\w.]*(print|skip|warn|log)", c) for c in calls)

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -11,6 +11,8 @@ from compat_lint.evaluate.values import UNKNOWN, Ref
 from compat_lint.facts import Arm, Binding, Cond, Proof, Site, SiteKind, Span, Test, compares
 from compat_lint.frontends.python import guards
 from compat_lint.frontends.python.conditions import LATE, Conditions
+from compat_lint.frontends.python.marks import parts_of
+from compat_lint.frontends.python.requirements import requirements_in
 from compat_lint.frontends.python.statements import Env
 from compat_lint.index.python.scopes import (
     Definition,
@@ -147,13 +149,22 @@ class SiteFinder:
         ]
         if len(node.args) > 1 and dotted_name(node.func).endswith("skipif"):
             refusal = Refusal(Obstacle.MARK)
-        effects = (self.conditions.effect_of(part, scope, shadowed) for part in _fields(others))
+        effects = (self.conditions.effect_of(part, scope, shadowed) for part in parts_of(others))
         refusal = refusal or next(filter(None, effects), None)
         self._add(kind, span, [Arm(self._cond(tests[0], scope, shadowed), span)], scope, refusal)
         return True
 
+    def _requirements(self, node: ast.expr, scope: Scope) -> bool:
+        """Record the versions in a call of the project's own mark, if that is what the node is."""
+        conds = requirements_in(self.conditions, node, scope)
+        for cond in conds or ():
+            self._add("requirement", cond.span, [Arm(cond, cond.span)], scope)
+        return conds is not None
+
     def _decorator(self, node: ast.expr, scope: Scope) -> None:
         count = len(self.sites)
+        if self._requirements(node, scope):
+            return
         if not self._skip(node, scope, {}):
             self._children(node, scope, {})
         if len(self.sites) == count and (cond := self.conditions.decorator(node, scope)):
@@ -215,6 +226,12 @@ class SiteFinder:
             return
         if isinstance(node, ast.expr) and self._skip(node, scope, shadowed, Refusal(Obstacle.MARK)):
             return
+        if (
+            isinstance(node, ast.Call)
+            and not (shadowed or scope.in_function)
+            and self._requirements(node, scope)
+        ):
+            return
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         if isinstance(node, Logical) and is_read:
             self._single("value", node, scope, shadowed)
@@ -263,20 +280,6 @@ def _as_a_flag(site: Site, statement: Span, name: str) -> Site:
     proof = replace(proof, rests_on=(*proof.rests_on, Binding(proof.path, name, "object")))
     cond = replace(cond, test=replace(cond.test, proof=proof), is_boolean=True)
     return replace(site, arms=(replace(site.arms[0], cond=cond),))
-
-
-def _fields(messages: Sequence[ast.expr]) -> Iterator[ast.expr]:
-    """What is evaluated to put these messages together."""
-    for node in messages:
-        match node:
-            case ast.JoinedStr(parts) | ast.Call(
-                ast.Attribute(ast.Constant(), "format"), parts, []
-            ):
-                yield from _fields(parts)
-            case ast.FormattedValue(value):
-                yield value
-            case _:
-                yield node
 
 
 def _exits(block: Sequence[ast.stmt]) -> bool:

@@ -10,12 +10,20 @@ from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.tracking import survey
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Resolver
-from compat_lint.index.python.scopes import Function, Import, Scope, blocks_of, targets_of
+from compat_lint.index.python.scopes import (
+    Definition,
+    Function,
+    Import,
+    Scope,
+    blocks_of,
+    targets_of,
+)
 from compat_lint.prove.python.functions import TRANSPARENT
 from compat_lint.refusals import Obstacle, Refusal
 
 # These make a new object, and change nothing that exists.
 CONSTRUCTORS = ("logging.getLogger()", "typing.TypeVar()", "collections.namedtuple()")
+BASES = ("torch.autograd.Function", "torch.nn.Module")
 DECORATORS = (
     *TRANSPARENT, "builtins.property", "builtins.classmethod", "contextlib.contextmanager",
     "dataclasses.dataclass", "functools.cached_property", "typing.overload", "abc.abstractmethod",
@@ -35,34 +43,39 @@ class TopLevel:
         module = None if path.endswith(".pyi") else self.interpreter.modules.defining(path, "")
         return next(self._effects(module.tree.body, module.scope), 0) if module else 1
 
+    def is_plain(self, node: Definition, scope: Scope) -> bool:
+        """Whether a definition only binds its name."""
+        return not any(self._effects([node], scope))
+
     def _effects(self, block: Sequence[ast.stmt], scope: Scope) -> Iterator[int]:
         for node in block:
             # A guard lets every supported version pass.
             is_guard = isinstance(node, ast.If | ast.Assert) and is_test(
                 self._run(node.test, scope)
             )
-            if not self._is_plain(node, scope, is_guard):
+            if not self._is_listed(node, scope, is_guard):
                 yield node.lineno
             home = scope.child(node) if isinstance(node, ast.ClassDef) else scope
             for inner in () if isinstance(node, Function) else blocks_of(node):
                 rest = [n for n in inner if not (is_guard and isinstance(n, ast.Raise))]
                 yield from self._effects(rest, home)
 
-    def _is_plain(self, node: ast.stmt, scope: Scope, is_guard: bool) -> bool:
+    def _is_listed(self, node: ast.stmt, scope: Scope, is_guard: bool) -> bool:
         callees = (getattr(d, "func", d) for d in getattr(node, "decorator_list", ()))
         targets = (n for target in targets_of(node) if target for n in ast.walk(target))
         if any(self.qualified(callee, scope) not in DECORATORS for callee in callees):
             return False
         match node:
             case ast.FunctionDef(args=args) | ast.AsyncFunctionDef(args=args):
-                return all(self._is_inert(n, scope) for n in (*args.defaults, *args.kw_defaults))
+                return all(self.is_inert(n, scope) for n in (*args.defaults, *args.kw_defaults))
             case ast.ClassDef(bases=bases, keywords=[]):  # any other base may register subclasses
-                return all(self.qualified(n, scope).partition(".")[0] in OUTSIDE for n in bases)
+                names = (self.qualified(base, scope) for base in bases)
+                return all(name in BASES or name.partition(".")[0] in OUTSIDE for name in names)
             case ast.Assign(_, value) | ast.AnnAssign(_, _, value) | ast.Expr(value):
                 is_own = not any(isinstance(n, ast.Attribute | ast.Subscript) for n in targets)
-                return is_own and self._is_inert(value, scope)
+                return is_own and self.is_inert(value, scope)
             case ast.If(test) | ast.Assert(test):
-                return (is_guard or isinstance(node, ast.If)) and self._is_inert(test, scope)
+                return (is_guard or isinstance(node, ast.If)) and self.is_inert(test, scope)
         return isinstance(node, Import | ast.Pass | ast.Try)
 
     def _run(self, node: ast.expr, scope: Scope) -> Alts:
@@ -70,7 +83,7 @@ class TopLevel:
         frame.is_check = self.interpreter.follows_all = True
         return survey(self.interpreter, lambda: self.interpreter.evaluate(node, frame))
 
-    def _is_inert(self, node: ast.expr | None, scope: Scope) -> bool:
+    def is_inert(self, node: ast.expr | None, scope: Scope) -> bool:
         """With the version unknown, a parser seems able to raise. That does not count."""
         self._run(node or ast.Constant(None), scope)
         for event in self.interpreter.trace:

@@ -174,6 +174,10 @@ class Tracker:
             if self.is_hit(default):
                 self._add(name, inner)
         results = [n.value for n in inner.statements if isinstance(n, ast.Return) and n.value]
+        if results and self._may_make_a_mark(node):
+            is_class = node.name == "__new__" and isinstance(scope.node, ast.ClassDef)
+            self._add(getattr(scope.node, "name", "") if is_class else node.name, scope)
+            return True
         if isinstance(node, ast.AsyncFunctionDef) or node.name.startswith("__"):
             return True
         literals = {n.value for n in results if isinstance(n, ast.Constant)}
@@ -195,6 +199,14 @@ class Tracker:
         if self._is_helper(Val(Closure(node, Frame(scope))), compares):
             self._add(node.name, scope)
         return True
+
+    def _may_make_a_mark(self, node: Function) -> bool:
+        """Whether a function with optional keywords gathers reasons to skip a test."""
+        args, lines = node.args, self.module.source.lines[node.lineno - 1 : end_of(node)[0]]
+        is_open = args.kwarg or any(
+            getattr(default, "value", 0) is None for default in defaults_of(args).values()
+        )
+        return bool(is_open and re.search(r"skipif\(|reasons\.append", "".join(lines)))
 
     def _is_helper(self, val: Val, is_likely: bool = False) -> bool:
         """Whether calling this gives a version, a test of one, or a decorator that tests one."""

@@ -31,6 +31,31 @@ class Use(NamedTuple):
         return bool(self.reference and self.reference.name and self.reference.owner)
 
     @property
+    def is_export(self) -> bool:
+        """Whether it is an entry of `__all__`."""
+        found = self.reference
+        return bool(
+            found
+            and found.owner
+            and found.access is Access.IMPORT
+            and isinstance(found.node, ast.Constant)
+        )
+
+    @property
+    def is_star(self) -> bool:
+        return bool(self.reference and self.reference.name == "*")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it surely reads, imports or exports the name, and does no more."""
+        found = self.reference
+        is_text = found and isinstance(found.node, ast.Constant) and not self.is_export
+        is_read = (
+            found and found.access is not Access.WRITE and not isinstance(found.node, ast.Call)
+        )
+        return self.is_sure and bool(is_read) and not is_text
+
+    @property
     def is_in_code(self) -> bool:
         """Whether an expression names it, other than in a string or by a computed name."""
         found = self.reference
@@ -89,6 +114,20 @@ class Users:
             data = self.modules.workspace.data(path) or b""
             for name in (n for n in names if f"{stem_of(n.path)}:{n.name}".encode() in data):
                 uses[name].append(Use(path, 1))  # an entry point
+        return uses
+
+    def everywhere(self, names: Collection[Global]) -> dict[Global, list[Use]]:
+        """Also the uses of each name in the modules that import it, and so pass it on."""
+        uses: dict[Global, list[Use]] = {name: [] for name in names}
+        queue = seen = {(name, name) for name in names}
+        while queue:
+            found, later = self.of(sorted({alias for _, alias in queue})), set()
+            for name, alias in sorted(queue):
+                uses[name] += found[alias]
+                later |= {
+                    (name, each) for use in found[alias] for each in _passed_on(use, alias.name)
+                }
+            queue, seen = later - seen, seen | later
         return uses
 
     def _is_ours(self, name: Global) -> bool:
@@ -160,6 +199,14 @@ class Users:
             if data and user != path and (match := pattern.search(data)):
                 return Use(user, data.count(b"\n", 0, match.end()) + 1)
         return None
+
+
+def _passed_on(use: Use, name: str) -> Iterator[Global]:
+    """The top-level names that an import of a name binds."""
+    found = use.reference
+    if found and isinstance(found.node, ast.ImportFrom) and not found.scope.parent:
+        for alias in (alias for alias in found.node.names if alias.name in (name, "*")):
+            yield Global(use.path, alias.asname or name)
 
 
 def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:

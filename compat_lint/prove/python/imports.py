@@ -34,12 +34,23 @@ class Loading:
         self.first_effect = first_effect
         self.removed: set[Name] = set()
 
-    def prove(self, scope: Scope, node: Import, name: str, may_be_module: bool) -> None:
-        """Raise, or count the name as removed from now on."""
+    def prove(
+        self,
+        scope: Scope,
+        node: Import,
+        name: str,
+        may_be_module: bool,
+        instead: Iterable[str] = (),
+    ) -> None:
+        """Raise, or count the name as removed from now on. `instead` is loaded in its place."""
         path, gone = scope.module.path, self.removed | {(node, name)}
         own = [n for n in scope.node.body if isinstance(n, Import) and n.lineno < node.lineno]
         outer = [n for n in scope.module.tree.body if isinstance(n, Import) and scope.parent]
-        staying = {*self._keys([*outer, *own, node], path, gone), *self._with_parents(path)}
+        staying = {
+            *self._keys([*outer, *own, node], path, gone),
+            *self._with_parents(path),
+            *instead,
+        }
         named = list(self._keys([node], path, self.removed))
         if named and named[0] in self.installed and (use := self.users.trying(path)):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
@@ -58,6 +69,9 @@ class Loading:
             lost = (key for key in before if key not in after and key not in staying)
             self._require_unneeded(lost, path, after)
         self.removed = gone
+
+    def loaded_by(self, node: Import, path: str) -> list[str]:
+        return list(self._keys([node], path, set()))
 
     def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
         """`loaded` is what the file at `path` goes on loading."""

@@ -1,0 +1,66 @@
+"""Raise the guards that admit dropped versions, and keep what a new analysis confirms."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+from compat_lint.fixes import guards
+from compat_lint.lint.window import admitted_under_the_floor
+from compat_lint.model.checks import Check
+from compat_lint.model.project import Project
+from compat_lint.source import Edit
+from compat_lint.versions import Version, show
+
+
+def raise_guards(
+    project: Project,
+    floors: Mapping[str, Version],
+    wants: Callable[[str], bool],
+    analyse: Callable[[list[str]], Project],
+) -> tuple[Project, list[str]]:
+    """The project afterwards, and what was raised in words. `analyse` gets the changed files."""
+    workspace = project.workspace
+    drafts = dict(workspace.drafts)
+    due = {
+        check: found
+        for check in project.checks
+        if check.subject in floors and admitted_under_the_floor(project, check)
+        if not project.nested_around(check.path)
+        if (found := list(guards.edits(project, check, floors[check.subject])))
+        if all(wants(path) for path, _ in found)
+    }
+    while due:
+        by_file: dict[str, list[Edit]] = defaultdict(list)
+        for path, edit in (pair for pairs in due.values() for pair in pairs):
+            by_file[path].append(edit)
+        for path, edits in by_file.items():
+            source = project.analysed(path)
+            workspace.edit(path, source, source.edited(edits))
+        after = analyse(list(by_file))
+        if not (failed := [c for c in due if not _is_raised(c, after, floors[c.subject])]):
+            return after, [
+                f"Raised the guard in {c.path} to {c.subject} {show(floors[c.subject])}."
+                for c in due
+            ]
+        due = {check: pairs for check, pairs in due.items() if check not in failed}
+        workspace.drafts.clear()
+        workspace.drafts.update(drafts)
+    return project, []
+
+
+def _is_raised(old: Check, project: Project, floor: Version) -> bool:
+    """Whether a guard now turns at the floor, and admits every supported build that it did."""
+    support = project.support(old.path, project.floor_of)
+    for new in project.checks_in.get(old.path, ()):
+        if (new.span.line, new.subject, new.edges[:1]) == (old.span.line, old.subject, (floor,)):
+            lost = (_rejected(check, floor, not support.released_only) for check in (old, new))
+            return new.edges[1:] == old.edges[1:] and next(lost) == next(lost)
+    return False
+
+
+def _rejected(check: Check, floor: Version, nightlies: bool) -> set[object]:
+    """The kinds of build of the floor's release that a guard may turn away."""
+    space, admits = check.space, check.admits or 0
+    rejects = check.likely.false if admits == check.likely.true else check.likely.true
+    supported = space.supported(floor, nightlies=nightlies, missing=False) & check.reach
+    builds = {stage: space.builds(space.release(floor), [stage]) for stage in space.subject.stages}
+    return {stage for stage, states in builds.items() if states & supported & rejects}

@@ -1,0 +1,1 @@
+"""What follows in Python once checks are settled. Each module is one step of the cleanup."""

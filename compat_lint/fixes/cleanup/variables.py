@@ -1,0 +1,48 @@
+"""The variables of functions that the prune left unread."""
+
+import ast
+
+from compat_lint.fixes.cleanup.flags import assigns_a_boolean
+from compat_lint.fixes.cleanup.scopes import changed_scopes, reflects
+from compat_lint.fixes.cleanup.view import View, code_of, start_in
+from compat_lint.index.python.scopes import Scope, target_names
+from compat_lint.index.python.users import names_read
+
+
+def remove_unread(view: View) -> None:
+    for old, new in view.edited():
+        for olds, scope in changed_scopes(old, new):
+            if not scope.is_function or reflects(scope):
+                continue
+            was_read = frozenset.intersection(*(names_read(s, with_strings=False) for s in olds))
+            unread = {*scope.bindings} - names_read(scope, with_strings=False)
+            unread -= {*scope.declared, *scope.parameters}
+            for name in sorted(unread):
+                nodes = scope.bindings[name]
+                is_flag = all(assigns_a_boolean(n) and view.is_settled(new, n) for n in nodes)
+                for node in nodes if is_flag or name in was_read else ():
+                    _drop(view, node, scope, unread)
+
+
+def _drop(view: View, node: ast.stmt, scope: Scope, unread: set[str]) -> None:
+    module, is_thorough = scope.module, view.history.is_thorough
+    match node:
+        case ast.FunctionDef() if is_thorough and view.top_level.is_plain(node, scope):
+            view.remove(module, node)
+        case ast.AnnAssign(ast.Name(), _, None):
+            view.remove(module, node)
+        case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+            parts = target.elts if isinstance(target, ast.Tuple) else [target]
+            names = {name for name in target_names(target) if name != "_"}
+            if not (all(isinstance(part, ast.Name) for part in parts) and names <= unread):
+                return
+            is_inert = view.is_inert(value, scope)
+            is_version = view.reads_a_version(value, scope)
+            if is_inert and (is_version or isinstance(target, ast.Name)):
+                view.remove(module, node)
+            elif not isinstance(target, ast.Name):
+                return
+            elif is_version and isinstance(value, ast.Call):  # which may raise into a handler
+                view.changes[module.path].replaced[start_in(module, node)] = code_of(module, value)
+            elif is_thorough and target.id[0] != "_" and f"_{target.id}" not in module.source.text:
+                view.replace(module, target, f"_{target.id}")  # the object lives as long as before

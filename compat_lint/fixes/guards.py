@@ -1,0 +1,82 @@
+"""Raise the release that a guard spells, in its condition and in its message."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from compat_lint import versions
+from compat_lint.config import subjects
+from compat_lint.facts import Span
+from compat_lint.model.checks import Check
+from compat_lint.model.project import Project
+from compat_lint.source import Edit, Source
+from compat_lint.versions import Version
+
+Spelling = tuple[str, Callable[[re.Match[str]], str]]  # a pattern, and its replacement
+
+
+def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str, Edit]]:
+    """By the look of the text alone, so the caller has to analyse the result."""
+    source, site, old = project.analysed(check.path), check.chain.site, check.edges[0]
+    in_code = [(check.path, check.cond.span), *_constants(project, check)]
+    found = [
+        (path, edit)
+        for path, span in in_code
+        for edit in _respelt(project.analysed(path), span, _spellings(check, old, floor))
+    ]
+    yield from found
+    arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
+    for span in arms if found else ():
+        end = source.span(0, source.starts[span.end_line]) if site.kind == "assert" else span
+        for edit in _respelt(source, span.to(end), [_in_words(old, floor)]):
+            yield from [(check.path, edit)] * ((check.path, edit) not in found)
+
+
+def _constants(project: Project, check: Check) -> Iterator[tuple[str, Span]]:
+    """The definitions of the bounds that only guards compare with."""
+    links = (link for test in check.tests for link in test.via if link.path and not link.is_flag)
+    for link in links:
+        users = (c for c in project.checks if any(link in test.via for test in c.tests))
+        first, last = link.lines
+        if first == last and all(user.admits is not None for user in users):
+            yield link.path, Span(first, 1, last, len(project.analysed(link.path).line(last)) + 1)
+
+
+def _joined(parts: Version, separator: str, floor: Version) -> str:
+    return separator.join(map(str, versions.padded(floor, max(len(parts), len(floor)))))
+
+
+def _in_words(old: Version, floor: Version) -> Spelling:
+    pattern = rf"(?<![\d.]){re.escape(versions.dotted(old))}(\.0)*(?!\.?\d)"
+    return pattern, lambda match: _joined(versions.parse(match[0]) or (), ".", floor)
+
+
+def _spellings(check: Check, old: Version, floor: Version) -> list[Spelling]:
+    """`"2.4"`, `2, 4`, and the numbers of the subject's own encodings."""
+    subject = check.space.subject
+    listed = r"(?<=[(\[])\s*" + r",( ?)".join(map(str, old)) + r"(, ?0)*(?=\s*[)\]])"
+
+    def as_list(match: re.Match[str]) -> str:
+        return _joined(tuple(map(int, match[0].split(","))), f",{match[1]}", floor)
+
+    forms = {*subject.cpp.values(), *subject.python.values(), "major*100 + minor"}
+    packed = (form for form in sorted(forms) if all((subjects.weights(form) or (0,))[:2]))
+    numbers = [(subjects.encode(form, old), subjects.encode(form, floor)) for form in packed]
+    by_part = rf"(?i)((?:minor|\[1\])\w*\)?\s*(?:>=|<)\s*){old[1]}\b"
+    return [
+        _in_words(old, floor),
+        (listed, as_list),
+        *((rf"\b{was}\b", partial(_always, str(now))) for was, now in numbers),
+        *[(by_part, lambda match: f"{match[1]}{floor[1]}")] * (old[0] == floor[0]),
+    ]
+
+
+def _always(text: str, _: re.Match[str]) -> str:
+    return text
+
+
+def _respelt(source: Source, span: Span, spellings: list[Spelling]) -> Iterator[Edit]:
+    start, end = source.offsets(span)
+    for pattern, new in spellings:
+        for match in re.compile(pattern).finditer(source.text, start, end):
+            yield Edit(*match.span(), new(match))

@@ -1,0 +1,66 @@
+"""The blank lines, comments and docstrings around Python statements that go or move."""
+
+import re
+from collections.abc import Sequence
+
+import libcst as cst
+
+from compat_lint.source import Source, split_lines
+
+Blanks = Sequence[cst.EmptyLine]
+
+# Comments that are to go are first swapped for this one, which no real file holds.
+DOOMED = "#\ufdd0"
+_DEFINITION = (cst.FunctionDef, cst.ClassDef)
+# These are about more than the statement below them.
+_GENERAL = re.compile(
+    r"(?i)copyright|licen[sc]e|coding[:=]|^#!|^#\s*(%%|[-=#*]{3}|\w+:\s*(on|off|dis|en|noqa|skip))"
+)
+
+
+def trimmed(text: str, old: Source) -> str:
+    """Without the blank lines that a removal leaves at either end of the file."""
+    lines = split_lines(text)
+    for end in (0, -1):
+        while lines and not lines[end].strip() and old.lines[end].strip():
+            del lines[end]
+    return "".join(lines)
+
+
+def meet(above: Blanks, below: Blanks, *, is_first: bool) -> Blanks:
+    """The lines on both sides of a removed statement, with the wider of the two gaps."""
+    above = [line for line in above if not (line.comment and line.comment.value == DOOMED)]
+    end = max((index + 1 for index, line in enumerate(above) if line.comment), default=0)
+    start = next((index for index, line in enumerate(below) if line.comment), len(below))
+    gap = () if is_first and not end else max(above[end:], below[:start], key=len)
+    return (*above[:end], *gap, *below[start:])
+
+
+def without_own_comment(lines: Blanks) -> Blanks:
+    """The lines above a statement, less the comment that touches it."""
+    start = max((index + 1 for index, line in enumerate(lines) if not line.comment), default=0)
+    is_general = any(line.comment and _GENERAL.search(line.comment.value) for line in lines[start:])
+    return lines if is_general else lines[:start]
+
+
+def dedented(statement: cst.BaseStatement, indent: str) -> cst.BaseStatement:
+    """libcst moves a block's statements, but not the later lines of the docstrings in it."""
+    moved = statement.visit(_Docstrings(indent))
+    assert isinstance(moved, cst.BaseStatement)
+    return moved
+
+
+class _Docstrings(cst.CSTTransformer):
+    def __init__(self, indent: str) -> None:
+        super().__init__()
+        self.indent = indent
+
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
+        match updated_node.body.body[0] if isinstance(updated_node, _DEFINITION) else None:
+            case cst.SimpleStatementLine(body=[cst.Expr(value=cst.SimpleString() as text)]):
+                first, *rest = split_lines(text.value)
+                is_even = all(line.startswith(self.indent) or line.isspace() for line in rest)
+                if rest and is_even and not re.search(r"\\\r?\n|\\n", text.value):
+                    value = first + "".join(line.removeprefix(self.indent) for line in rest)
+                    return updated_node.with_deep_changes(text, value=value)
+        return updated_node
