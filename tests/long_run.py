@@ -43,6 +43,7 @@ class Oracle(NamedTuple):
 
 ORACLES = {
     "py-project": Oracle(oracle.imported, oracle.PYTHON_STATES),
+    "py-wrappers": Oracle(oracle.imported, oracle.PYTHON_STATES),
     "py-nested": Oracle(oracle.imported, oracle.PYTHON_STATES),
     "cpp-directives": Oracle(oracle.preprocessed, oracle.PREPROCESSED_STATES),
     "cpp-statements": Oracle(oracle.compiled, oracle.COMPILED_STATES),
@@ -78,10 +79,10 @@ def _timed(seconds: Counter[str], phase: str) -> Iterator[None]:
         seconds[phase] += sum(os.times()[:4]) - start
 
 
-def _prune(repo: Repo, mode: str) -> str:
+def _prune(repo: Repo, mode: str, flags: Sequence[str]) -> str:
     gc.disable()  # as the installed command does
     try:
-        result = repo.run("prune", *FLOORS, mode, "--no-cache", "--jobs", "1")
+        result = repo.run("prune", *FLOORS, *flags, mode, "--no-cache", "--jobs", "1")
     except Exception as error:
         raise ToolError(traceback.format_exc()) from error
     finally:
@@ -103,16 +104,18 @@ def _patches(diff: str) -> dict[str, str]:
     return patches
 
 
-def _prune_together(programs: Sequence[Program], seconds: Counter[str]) -> list[Outcome]:
+def _prune_together(
+    programs: Sequence[Program], flags: Sequence[str], seconds: Counter[str]
+) -> list[Outcome]:
     with TemporaryDirectory(prefix="compat-lint-batch-") as name:
         repo = Repo(Path(name))
         with _timed(seconds, "generate"):
             for program in programs:
                 repo.add(dict(program.paths()))
         with _timed(seconds, "prune"):
-            _prune(repo, "--write")
+            _prune(repo, "--write", flags)
         with _timed(seconds, "second prune"):
-            patches = _patches(_prune(repo, "--diff"))
+            patches = _patches(_prune(repo, "--diff", flags))
         outcomes = []
         with _timed(seconds, "oracle"):
             for program in programs:
@@ -123,26 +126,30 @@ def _prune_together(programs: Sequence[Program], seconds: Counter[str]) -> list[
         return outcomes
 
 
-def _pruned(programs: Sequence[Program], seconds: Counter[str]) -> list[Outcome]:
+def _pruned(
+    programs: Sequence[Program], flags: Sequence[str], seconds: Counter[str]
+) -> list[Outcome]:
     """If the tool fails on a batch, the batch is halved until the culprits stand alone."""
     try:
-        return _prune_together(programs, seconds)
+        return _prune_together(programs, flags, seconds)
     except ToolError as error:
         if len(programs) == 1:
             return [Outcome(programs[0], programs[0], {CRASHED: str(error)})]
         half = len(programs) // 2
-        outcomes = _pruned(programs[:half], seconds) + _pruned(programs[half:], seconds)
+        outcomes = _pruned(programs[:half], flags, seconds) + _pruned(
+            programs[half:], flags, seconds
+        )
         if not any(CRASHED in outcome.faults for outcome in outcomes):
             seeds = [program.seed for program in programs]
             outcomes[0].faults[CRASHED] = f"only with all of {seeds} in one project: {error}"
         return outcomes
 
 
-def run_batch(kind: str, seeds: Sequence[int]) -> Batch:
+def run_batch(kind: str, seeds: Sequence[int], flags: Sequence[str] = ()) -> Batch:
     seconds: Counter[str] = Counter()
     with _timed(seconds, "generate"):
         programs = [generate.KINDS[kind](seed) for seed in seeds]
-    outcomes = _pruned(programs, seconds)
+    outcomes = _pruned(programs, flags, seconds)
     rewritten = [outcome for outcome in outcomes if outcome.is_rewritten]
     observe, states = ORACLES[kind]
     with _timed(seconds, "oracle"):
@@ -234,6 +241,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument(
         "--kind", action="append", choices=generate.KINDS, help="skip the seeds of other kinds"
     )
+    parser.add_argument("--thorough", action="store_true", help="give this flag to prune")
     parser.add_argument("--jobs", type=int, metavar="N", help="the default is one for each core")
     options = parser.parse_args(arguments)
     if options.first < 0 or (options.jobs is not None and options.jobs < 1):
@@ -243,11 +251,12 @@ def main(arguments: Sequence[str]) -> int:
     if not batches:
         parser.error("these seeds give no program")
 
+    flags = ["--thorough"] * options.thorough
     wanted = sum(len(own) for _, own in batches)
     tally, start, failures = Tally(), time.monotonic(), None
     pool = ProcessPoolExecutor(options.jobs)
     try:
-        for future in as_completed(pool.submit(run_batch, *batch) for batch in batches):
+        for future in as_completed(pool.submit(run_batch, *batch, flags) for batch in batches):
             batch = future.result()
             tally.add(batch)
             for outcome in (outcome for outcome in batch.outcomes if outcome.faults):

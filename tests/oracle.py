@@ -173,15 +173,17 @@ class _Importer:
 
     def __init__(self, program: Program) -> None:
         self.package = program.folder
+        names = {path: f"{self.package}/{path[:-3]}".replace("/", ".") for path in program.files}
+        self.packages = {name[:-9] for name in names.values() if name.endswith(".__init__")}
         self.codes = {
-            f"{self.package}.{path[:-3]}".removesuffix(".__init__"): compile(text, path, "exec")
+            names[path].removesuffix(".__init__"): compile(text, path, "exec")
             for path, text in program.files.items()
         }
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         if name not in self.codes:
             return None
-        return ModuleSpec(name, self, is_package=name == self.package)
+        return ModuleSpec(name, self, is_package=name in self.packages)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

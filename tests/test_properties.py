@@ -16,7 +16,13 @@ from tests.generate import projects, statements
 from tests.harness import INCLUDE, Repo
 from tests.oracle import BROKEN, macros_for, preprocess, run_python
 
-QUICK = {"py-project": 150, "py-nested": 40, "cpp-directives": 80, "cpp-statements": 120}
+QUICK = {
+    "py-project": 150,
+    "py-wrappers": 60,
+    "py-nested": 40,
+    "cpp-directives": 80,
+    "cpp-statements": 120,
+}
 # This share of the programs without a hazard must be rewritten, or doing nothing would pass.
 FAIR_SHARE = 0.5
 RELEASES = [
@@ -114,10 +120,14 @@ def test_the_quick_run_has_every_hazard(kind: str, hazards: tuple[object, ...]) 
     assert len(seen) == len(set(hazards))
 
 
+@pytest.mark.parametrize("flags", [(), ("--thorough",)], ids=["plain", "thorough"])
 @pytest.mark.parametrize("kind", QUICK)
-def test_prune_keeps_behaviour(kind: str, tmp_path: Path) -> None:
-    outcomes = long_run.run_batch(kind, quick_seeds(kind)).outcomes
+def test_prune_keeps_behaviour(kind: str, flags: tuple[str, ...], tmp_path: Path) -> None:
+    outcomes = long_run.run_batch(kind, quick_seeds(kind), flags).outcomes
     failures = [long_run.save(outcome, tmp_path) for outcome in outcomes if outcome.faults]
     assert not failures, "\n".join(failures)
     plain = [outcome.is_rewritten for outcome in outcomes if not outcome.before.hazards]
     assert sum(plain) >= FAIR_SHARE * len(plain)
+    if flags and kind == "py-wrappers":
+        inlined = [each for each in outcomes if "wrap_" not in "".join(each.after.files.values())]
+        assert len(inlined) >= 0.1 * len(outcomes)

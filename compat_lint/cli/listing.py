@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from compat_lint.cli.request import Request, existing
+from compat_lint.cli.request import Request, existing, note
+from compat_lint.driver import unfollowed
 from compat_lint.report import listing
+from compat_lint.report.context import shown
 
 
 def run(paths: Sequence[str], explain: bool, **common: Any) -> int:
@@ -29,6 +31,9 @@ def run(paths: Sequence[str], explain: bool, **common: Any) -> int:
         )
     ]
     request.note_unreadable()
+    for left in () if lines else unfollowed.find(project, request.wants):
+        place = f"{shown(project.settings.root, left.path)}:{left.line}"
+        note(f"note: {place}: {left.message}; {left.advice}")
     future = [] if lines else list(listing.steps(project, checks, request.wants))
     arguments = checks, future, project, explain or bool(lines)
     request.emit(partial(listing.text, *arguments), {"json": partial(listing.as_json, *arguments)})

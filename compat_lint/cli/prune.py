@@ -27,6 +27,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
     request = Request(**common)
     request.note_unreadable()
     request.note_unowned_floors()
+    gc.set_threshold(500_000)  # most of what a prune makes is syntax trees that it keeps
     gc.enable()
     floors = _floors(request.project, is_changing=diff or write)
     root, workspace = request.settings.root, request.project.workspace

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from compat_lint.fixes import guards
+from compat_lint.fixes.cleanup.view import History
 from compat_lint.lint.window import admitted_under_the_floor
 from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
@@ -14,7 +15,7 @@ from compat_lint.versions import Version, show
 def raise_guards(
     project: Project,
     floors: Mapping[str, Version],
-    wants: Callable[[str], bool],
+    history: History,
     analyse: Callable[[list[str]], Project],
 ) -> tuple[Project, list[str]]:
     """The project afterwards, and what was raised in words. `analyse` gets the changed files."""
@@ -26,17 +27,19 @@ def raise_guards(
         if check.subject in floors and admitted_under_the_floor(project, check)
         if not project.nested_around(check.path)
         if (found := list(guards.edits(project, check, floors[check.subject])))
-        if all(wants(path) for path, _ in found)
+        if all(history.wants(path) for path, _ in found)
     }
     while due:
-        by_file: dict[str, list[Edit]] = defaultdict(list)
+        by_file: dict[str, set[Edit]] = defaultdict(set)
         for path, edit in (pair for pairs in due.values() for pair in pairs):
-            by_file[path].append(edit)
+            by_file[path].add(edit)
         for path, edits in by_file.items():
             source = project.analysed(path)
             workspace.edit(path, source, source.edited(edits))
         after = analyse(list(by_file))
         if not (failed := [c for c in due if not _is_raised(c, after, floors[c.subject])]):
+            for check in due:
+                history.settled[check.path].add(workspace.origin(check.path, check.span.line))
             return after, [
                 f"Raised the guard in {c.path} to {c.subject} {show(floors[c.subject])}."
                 for c in due

@@ -11,7 +11,7 @@ from compat_lint.fixes.cleanup.view import History
 from compat_lint.model.items import Item, items_of
 from compat_lint.model.lines import dead_lines, merge_lines
 from compat_lint.model.plan import Plan
-from compat_lint.refusals import Refusal
+from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.workspace.texts import Draft
 
 
@@ -78,7 +78,7 @@ class Journal:
             if is_unseen and (is_open or not item.is_edit) and self._is_gone(item):
                 reason = "it goes with the mark, test or definition that is now needless"
                 item = item._replace(action="remove", reason=reason, stays="", staying_lines=())
-            elif is_open and item.is_edit:
+            elif (is_open and item.is_edit) or (is_unseen and _is_mixed(item)):
                 continue
             found.append(item)
         return sorted(found, key=lambda item: (item.path, item.span))
@@ -90,3 +90,8 @@ class Journal:
         is_same = draft.source.line(line).strip() == draft.original.line(item.span.line).strip()
         is_deleted = not draft.origins or draft.origin(line) != item.span.line
         return is_deleted or (self.history.is_thorough and not is_same)
+
+
+def _is_mixed(item: Item) -> bool:
+    """Whether it uses a flag or method that mixes a check with a value from run time."""
+    return getattr(item.reason, "obstacle", None) in (Obstacle.UNKNOWN, Obstacle.ATTRIBUTE)

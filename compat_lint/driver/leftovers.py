@@ -24,7 +24,7 @@ _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*[<"]([^>"\n]+)')
 class Leftover(NamedTuple):
     """Lines are those of the pruned files."""
 
-    kind: Literal["wrapper", "unused", "guard", "floor", "annotation", "mention"]
+    kind: Literal["wrapper", "unused", "guard", "floor", "annotation", "mention", "helper"]
     path: str
     line: int
     message: str

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from compat_lint.driver import cleanup, cpp_cleanup, floors, guards, leftovers, remarks
+from compat_lint.driver import cleanup, cpp_cleanup, floors, guards, leftovers, remarks, unfollowed
 from compat_lint.driver.editing import Editing
 from compat_lint.driver.journal import Journal
 from compat_lint.driver.leftovers import Leftover
@@ -56,6 +56,10 @@ class Pruner:
 
     def run(self, *, raises_floor: bool) -> Pruned:
         history, is_thorough, raised = self.history, self.history.is_thorough, list[str]()
+        if is_thorough:  # first, since a guard may come to need a flag that would else go
+            self.project, raised = guards.raise_guards(
+                self.project, self.floors, history, self._analyse
+            )
         for _ in range(MAX_ROUNDS):
             if is_thorough:
                 self._settle_tests()
@@ -63,13 +67,10 @@ class Pruner:
                 break
         else:
             raise UserError(f"the prune did not settle in {MAX_ROUNDS} rounds; no file was changed")
-        if is_thorough:
-            self.project, raised = guards.raise_guards(
-                self.project, self.floors, history.wants, self._analyse
-            )
         view = View(history)
         flag_count = len(list(constant_flags(view)))
         left = leftovers.find(self.project, self.floors, view, self.journal.notes)
+        left += unfollowed.find(self.project, history.wants)
         items = self.journal.items()
         if is_thorough:
             left = remarks.write(view, left)

@@ -24,12 +24,25 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
         for path, span in in_code
         for edit in _respelt(project.analysed(path), span, _spellings(check, old, floor))
     ]
+    found += [(check.path, edit) for edit in _other_flag(source, check.cond.span, old, floor)]
     yield from found
     arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
     for span in arms if found else ():
         end = source.span(0, source.starts[span.end_line]) if site.kind == "assert" else span
         for edit in _respelt(source, span.to(end), [_in_words(old, floor)]):
             yield from [(check.path, edit)] * ((check.path, edit) not in found)
+
+
+def _other_flag(source: Source, span: Span, old: Version, floor: Version) -> Iterator[Edit]:
+    """`AT_LEAST_2_4` becomes `AT_LEAST_2_13`, which is imported beside it."""
+    for separator in ("_", ""):
+        was, now = (separator.join(map(str, version)) for version in (old, floor))
+        pattern = re.compile(rf"(\.?)\b(\w*[A-Za-z]_?){was}\b")
+        for flag in pattern.finditer(source.text, *source.offsets(span)):
+            yield Edit(flag.end(2), flag.end(), now)
+            first = re.search(rf"\b{flag[2]}{was}\b", source.text)
+            if first and not (flag[1] or re.search(rf"\b{flag[2]}{now}\b", source.text)):
+                yield Edit(first.end(), first.end(), f", {flag[2]}{now}")
 
 
 def _constants(project: Project, check: Check) -> Iterator[tuple[str, Span]]:

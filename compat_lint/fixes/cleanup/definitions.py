@@ -42,8 +42,19 @@ def remove_orphaned(view: View) -> None:
         nodes = scope.bindings[name.name]
         is_read = name.name in names_read(scope) - names_read(scope, with_strings=False)
         is_documented = name.name[0] != "_" and view.history.is_spelt_elsewhere(name.name)
-        if all(_only_defines(view, n, scope) for n in nodes) and not (is_read or is_documented):
+        if is_read or is_documented or _is_the_version(view, name, nodes[0], scope):
+            continue
+        if all(_only_defines(view, node, scope) for node in nodes):
             remove_definition(view, name)
+
+
+def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> bool:
+    """A constant that holds the version for other modules, which the next check will need."""
+    value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+    if not (value and "version" in name.name.lower() and view.reads_a_version(value, scope)):
+        return False
+    olds = (old for old, _ in view.edited() if old.path != name.path)
+    return any(old.positions_of([name.name]) for old in olds)
 
 
 def _words(module: Module) -> Counter[str]:

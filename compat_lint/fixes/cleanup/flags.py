@@ -8,7 +8,7 @@ from compat_lint.fixes.cleanup import imports
 from compat_lint.fixes.cleanup.imports import Unused
 from compat_lint.fixes.cleanup.view import View, start_in
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Import, imported_as, targets_of
+from compat_lint.index.python.scopes import Import, end_of, imported_as, targets_of
 from compat_lint.index.python.users import Use, names_read
 
 PRIVATE = re.compile(r"_\w*(?<!__)")
@@ -86,5 +86,9 @@ def remove_definition(view: View, name: Global) -> None:
     nodes = module.scope.bindings[name.name]
     for node in nodes:
         view.remove(module, node)
+        body = module.tree.body
+        match body[body.index(node) + 1 :][:1] if node in body and targets_of(node) else ():
+            case [ast.Expr(ast.Constant(str())) as text] if text.lineno == end_of(node)[0] + 1:
+                view.remove(module, text)  # its docstring
     if name.name[0] != "_":
         view.report("name", name.name, name.path, nodes[0].lineno)

@@ -99,7 +99,11 @@ def _is_offered(view: View, found: Unused) -> bool:
         return False
     in_compat = view.history.settings.in_compat
     targets = view.resolver.resolve(ast.Name(found.name), found.scope)
-    homes = (t.path if isinstance(t, Global) else t.file for t in targets)
+    homes = (
+        t.path if isinstance(t, Global) else t.file
+        for t in targets
+        if t not in view.history.needless
+    )
     return not in_compat(found.path) and any(home and not in_compat(home) for home in homes)
 
 

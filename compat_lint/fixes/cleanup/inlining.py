@@ -33,11 +33,6 @@ class Inliner:
         self.changes: dict[str, Changes] = defaultdict(Changes)
         self.loading = view.loading()
 
-    def commit(self) -> bool:
-        """Whether there is anything to change."""
-        self.view.changes.update(self.changes)
-        return bool(self.changes)
-
     def plan(self, uses: Iterable[Use]) -> None:
         found = {use.reference.node: use.reference for use in uses if use.reference}
         for node, reference in found.items():
@@ -188,9 +183,11 @@ class Inliner:
     ) -> str:
         """The part of an import that binds a name, as another module has to spell it."""
         aliases = [alias for alias in node.names if imported_as(alias) == name]
+        if len(aliases) != 1:
+            raise self._refuse()
         alias, path = aliases[0], (home or self.home).path
         is_package = isinstance(node, ast.Import) and not alias.asname
-        if aliases[1:] or (is_package and bound != name and "." in alias.name):
+        if is_package and bound != name and "." in alias.name:
             raise self._refuse()
         rename = f" as {bound}" if bound != (name if is_package else alias.name) else ""
         if isinstance(node, ast.Import):

@@ -16,7 +16,7 @@ from compat_lint.frontends.python.reader import PythonReader
 from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.top_level import TopLevel
 from compat_lint.frontends.python.tracking import Tracker, subject_read, survey
-from compat_lint.index.python.modules import Modules
+from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.parse import parse_as_is
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Module, Scope, start_of
@@ -44,11 +44,12 @@ class History:
     settled: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     removed: list[Removed] = field(default_factory=list)
     needless: set[Global] = field(default_factory=set)  # these go once only imports name them
+    trees: Trees = field(default_factory=dict)
     cleaned: object = None  # the drafts and the needless names when the last cleanup ended
 
     @cached_property
     def before(self) -> Resolver:
-        return Resolver(Modules(Workspace(self.workspace.root, self.workspace.listing)))
+        return Resolver(Modules(Workspace(self.workspace.root, self.workspace.listing), self.trees))
 
     def is_spelt_elsewhere(self, pattern: str) -> bool:
         """Whether a file that is no Python, and no record of the past, matches as a whole word."""
@@ -104,7 +105,7 @@ class View:
     def __init__(self, history: History) -> None:
         self.history = history
         self.workspace = history.workspace
-        self.reader = PythonReader(history.settings, history.workspace)
+        self.reader = PythonReader(history.settings, history.workspace, history.trees)
         self.modules = self.reader.modules
         self.resolver = self.reader.resolver
         self.top_level = TopLevel(self.reader.interpreter, self.reader.prover.present)

@@ -29,8 +29,8 @@ def inline(view: View) -> None:
             continue
         if isinstance(found[name], Import) or all(_is_internal(view, use) for use in uses):
             view.history.needless.add(name)
-        if inliner.commit():
-            return  # another wrapper's use may lie inside one of these
+        if view.changes.keys().isdisjoint(inliner.changes):  # or else it waits for the next look
+            view.changes.update(inliner.changes)
 
 
 def _is_internal(view: View, use: Use) -> bool:

@@ -15,7 +15,7 @@ from compat_lint.frontends.python.keys import Keys
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.tracking import Tracker
-from compat_lint.index.python.modules import Modules
+from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.patches import patches_in
 from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import END, Module
@@ -29,14 +29,17 @@ MAX_KEPT_CHARACTERS = 3_000_000
 
 
 class PythonReader:
-    def __init__(self, settings: Settings, workspace: Workspace) -> None:
+    def __init__(
+        self, settings: Settings, workspace: Workspace, trees: Trees | None = None
+    ) -> None:
+        self.trees = trees
         self.settings = settings
         self.workspace = workspace
         self.tests: SharedTests = {}
         self._forget()
 
     def _forget(self) -> None:
-        self.modules = Modules(self.workspace)
+        self.modules = Modules(self.workspace, self.trees)
         self.resolver = Resolver(self.modules)
         self.prover = Prover(self.resolver, self.settings)
         self.build_scripts = BuildScripts(self.modules)

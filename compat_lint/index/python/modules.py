@@ -20,9 +20,14 @@ OUTSIDE = frozenset((*sys.stdlib_module_names, "packaging", "pytest", "distutils
 SOURCE_FOLDERS = ("src", "python", "lib")
 _PLAIN_ALL = re.compile(r"""\n__all__ = \[((?:\s*["']\w+["']\s*,)*(?:\s*["']\w+["'])?)\s*\]\r?\n""")
 
+Trees = dict[tuple[str, str], tuple[Module, Bodies]]  # by path and text
+
 
 class Modules:
-    def __init__(self, workspace: Workspace) -> None:
+    """`trees` lets several looks at a project share the modules whose text is the same."""
+
+    def __init__(self, workspace: Workspace, trees: Trees | None = None) -> None:
+        self.trees = trees
         self.workspace = workspace
         self.root = workspace.root
         self.paths = frozenset(workspace.paths("python"))
@@ -41,9 +46,12 @@ class Modules:
 
     def load(self, path: str) -> Module:
         if not (module := self._loaded.get(path)):
-            bodies = Bodies(self.source(path))
-            module = self._loaded[path] = Module(path, bodies.source, bodies.module())
-            self.bodies[path] = bodies
+            source, trees = self.source(path), {} if self.trees is None else self.trees
+            if (path, source.text) not in trees:
+                bodies = Bodies(source)
+                trees[path, source.text] = Module(path, source, bodies.module()), bodies
+            module, self.bodies[path] = trees[path, source.text]
+            self._loaded[path] = module
         return module
 
     def require_parsed(self, module: Module, words: Iterable[str]) -> None:

@@ -15,6 +15,7 @@ from compat_lint.index.python.search import imports_any, may_hold, stem_of
 from compat_lint.index.words import Words
 
 _NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")
+_EVALUATES = re.compile(r"(?i)eval|exec|cast|type|timeit|timer|repeat|query|compile|ref")
 _CODE_WORDS = re.compile(r"""\b(not|and|or|in|is|if|else)\b|\[['"].*\]""")
 
 
@@ -66,8 +67,13 @@ class Use(NamedTuple):
 def names_read(scope: Scope, *, with_strings: bool = True) -> frozenset[str]:
     """What a scope may read: in code, strings that are code, doctests and type comments."""
     module, names = scope.module, hidden_names(scope.module.tree)
+    given: set[ast.expr] = set()  # a dotted name in a call, as in a patch, is one to import
     for node in ast.walk(scope.node):
         match node:
+            case ast.Call(ast.Attribute(_, callee) | ast.Name(callee), args):
+                given.update(() if _EVALUATES.search(callee) else args)
+            case ast.Constant(str(text)) if node in given and re.fullmatch(r"\w+\.[\w.*]+", text):
+                pass
             case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
                 names.add(name)
             case ast.Global(declared) | ast.Nonlocal(declared):
@@ -145,6 +151,7 @@ class Users:
         except UnreadableError as error:
             yield from ((name, Use(path, error.line)) for name in wanted)
             return
+        strings = {found.name for found in references if found.access is Access.STRING}
         texts = {
             found.name for found in references if found.access in (Access.STRING, Access.IMPORT)
         }
@@ -158,8 +165,9 @@ class Users:
                 is_anywhere = found.owner == ANY and found.name == name.name
                 # A string with the name of a definition is about that, not about its importers.
                 is_text = found.access in (Access.STRING, Access.IMPORT)
+                is_beside = stem_of(name.path) in (texts if is_ours[name] else strings)
                 is_meant = is_defined if is_text else is_ours[name]
-                if is_here or (is_anywhere and (is_meant or stem_of(name.path) in texts)):
+                if is_here or (is_anywhere and (is_meant or is_beside)):
                     yield name, Use(path, found.node.lineno, found)
 
     def _holding(self, pattern: bytes, word: str, owner: str) -> Iterator[Use]:

@@ -6,6 +6,7 @@ from functools import partial
 from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import (
+    Function,
     Import,
     Scope,
     dotted_name,
@@ -100,9 +101,11 @@ def require_unshared(resolver: Resolver, scope: Scope, name: str, is_run: bool =
 
     In a function that `is_run` whole, it may also be changed under its own name.
     """
+    kwarg = scope.node.args.kwarg if isinstance(scope.node, Function) else None
+    given = {*scope.parameters} - {kwarg and kwarg.arg}  # each call makes its own `**kwargs`
     for statement, inner in scope.walk():
         parents = parents_in(statement)
-        may_change = is_run and inner is scope and name not in scope.parameters
+        may_change = is_run and inner is scope and name not in given
         qualified = partial(resolver.qualified, scope=inner)
         for node in (n for n in parents if isinstance(n, ast.Name) and n.id == name):
             is_allowed = is_only_read(node, parents, qualified)

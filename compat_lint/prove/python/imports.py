@@ -64,7 +64,8 @@ class Loading:
             # Something else may load it first. That takes the whole package to find out.
             more = [n for n in (*own, node) if n not in scope.module.tree.body]
             before, after = (self._order(path, more, names) for names in (self.removed, gone))
-            if [key for key in before if key in after] != list(after):
+            matters = [key for key in after if self._is_ordered(key)]
+            if [key for key in before if key in after and self._is_ordered(key)] != matters:
                 raise
             lost = (key for key in before if key not in after and key not in staying)
             self._require_unneeded(lost, path, after)
@@ -72,6 +73,11 @@ class Loading:
 
     def loaded_by(self, node: Import, path: str) -> list[str]:
         return list(self._keys([node], path, set()))
+
+    def _is_ordered(self, key: str) -> bool:
+        """Whether it can matter when a module is loaded, or a line of `_order` is run."""
+        is_ours = key in self.modules.paths or ":" in key
+        return is_ours or key in self.installed or self._has_effects(key)
 
     def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
         """`loaded` is what the file at `path` goes on loading."""

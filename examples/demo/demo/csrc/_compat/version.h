@@ -1,4 +1,5 @@
 #pragma once
+#include <torch/version.h>
 #define DEMO_VERSION_GE(MAJOR, MINOR) \
   (TORCH_VERSION_MAJOR > (MAJOR) || \
    (TORCH_VERSION_MAJOR == (MAJOR) && TORCH_VERSION_MINOR >= (MINOR)))
