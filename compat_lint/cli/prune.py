@@ -27,6 +27,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
     request = Request(**common)
     request.note_unreadable()
     request.note_unowned_floors()
+    gc.set_threshold(500_000)  # most of what a prune makes is syntax trees that it keeps
     gc.enable()
     floors = _floors(request.project, is_changing=diff or write)
     root, workspace = request.settings.root, request.project.workspace
@@ -56,8 +57,6 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         note(styled.plain(pruning.what_needs_a_person(root, pruned)).rstrip())
     if write:
         note(f"Changed {counted(len(changes), 'file')}.")
-        for message in pruned.raised:
-            note(message)
         if request.project.minimums and not request.is_whole:
             note("note: the declared floor stays, since only part of the project was pruned")
     elif changes and not diff:

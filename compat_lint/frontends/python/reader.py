@@ -11,10 +11,11 @@ from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions, SharedTests
 from compat_lint.frontends.python.guards import BuildScripts
+from compat_lint.frontends.python.keys import Keys
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.tracking import Tracker
-from compat_lint.index.python.modules import Modules
+from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.patches import patches_in
 from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import END, Module
@@ -28,14 +29,17 @@ MAX_KEPT_CHARACTERS = 3_000_000
 
 
 class PythonReader:
-    def __init__(self, settings: Settings, workspace: Workspace) -> None:
+    def __init__(
+        self, settings: Settings, workspace: Workspace, trees: Trees | None = None
+    ) -> None:
+        self.trees = trees
         self.settings = settings
         self.workspace = workspace
         self.tests: SharedTests = {}
         self._forget()
 
     def _forget(self) -> None:
-        self.modules = Modules(self.workspace)
+        self.modules = Modules(self.workspace, self.trees)
         self.resolver = Resolver(self.modules)
         self.prover = Prover(self.resolver, self.settings)
         self.build_scripts = BuildScripts(self.modules)
@@ -48,7 +52,8 @@ class PythonReader:
 
     def patches(self, path: str, bindings: Sequence[Binding]) -> list[Patch]:
         self._make_room()
-        return list(patches_in(self.resolver, path, bindings))
+        keys = Keys(self.interpreter, self.prover)
+        return list(patches_in(self.resolver, path, bindings, keys.excludes))
 
     def read(self, path: str, words: Words) -> FileFacts:
         """`words` are the names that carry a version."""

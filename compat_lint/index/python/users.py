@@ -10,11 +10,12 @@ from compat_lint.errors import UnreadableError
 from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Global, Resolver
-from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.scopes import Import, Scope
 from compat_lint.index.python.search import imports_any, may_hold, stem_of
 from compat_lint.index.words import Words
 
 _NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")
+_EVALUATES = re.compile(r"(?i)eval|exec|cast|type|timeit|timer|repeat|query|compile|ref")
 _CODE_WORDS = re.compile(r"""\b(not|and|or|in|is|if|else)\b|\[['"].*\]""")
 
 
@@ -31,18 +32,48 @@ class Use(NamedTuple):
         return bool(self.reference and self.reference.name and self.reference.owner)
 
     @property
+    def is_export(self) -> bool:
+        """Whether it is an entry of `__all__`."""
+        found = self.reference
+        return bool(
+            found
+            and found.owner
+            and found.access is Access.IMPORT
+            and isinstance(found.node, ast.Constant)
+        )
+
+    @property
+    def is_star(self) -> bool:
+        return bool(self.reference and self.reference.name == "*")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it surely reads, imports or exports the name, and does no more."""
+        found = self.reference
+        is_text = found and isinstance(found.node, ast.Constant) and not self.is_export
+        is_read = (
+            found and found.access is not Access.WRITE and not isinstance(found.node, ast.Call)
+        )
+        return self.is_sure and bool(is_read) and not is_text
+
+    @property
     def is_in_code(self) -> bool:
         """Whether an expression names it, other than in a string or by a computed name."""
         found = self.reference
-        return bool(found and found.name and found.access not in (Access.IMPORT, Access.STRING))
+        return bool(found and found.name and not isinstance(found.node, ast.Constant | Import))
 
 
 @lru_cache(maxsize=256)
 def names_read(scope: Scope, *, with_strings: bool = True) -> frozenset[str]:
     """What a scope may read: in code, strings that are code, doctests and type comments."""
     module, names = scope.module, hidden_names(scope.module.tree)
+    given: set[ast.expr] = set()  # a dotted name in a call, as in a patch, is one to import
     for node in ast.walk(scope.node):
         match node:
+            case ast.Call(ast.Attribute(_, callee) | ast.Name(callee), args):
+                given.update(() if _EVALUATES.search(callee) else args)
+            case ast.Constant(str(text)) if node in given and re.fullmatch(r"\w+\.[\w.*]+", text):
+                pass
             case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
                 names.add(name)
             case ast.Global(declared) | ast.Nonlocal(declared):
@@ -91,6 +122,20 @@ class Users:
                 uses[name].append(Use(path, 1))  # an entry point
         return uses
 
+    def everywhere(self, names: Collection[Global]) -> dict[Global, list[Use]]:
+        """Also the uses of each name in the modules that import it, and so pass it on."""
+        uses: dict[Global, list[Use]] = {name: [] for name in names}
+        queue = seen = {(name, name) for name in names}
+        while queue:
+            found, later = self.of(sorted({alias for _, alias in queue})), set()
+            for name, alias in sorted(queue):
+                uses[name] += found[alias]
+                later |= {
+                    (name, each) for use in found[alias] for each in _passed_on(use, alias.name)
+                }
+            queue, seen = later - seen, seen | later
+        return uses
+
     def _is_ours(self, name: Global) -> bool:
         """Whether the project defines it. Nobody takes `os` or `torch` from a module by chance."""
         scope = self.modules.load(name.path).scope
@@ -107,13 +152,22 @@ class Users:
             yield from ((name, Use(path, error.line)) for name in wanted)
             return
         strings = {found.name for found in references if found.access is Access.STRING}
+        texts = {
+            found.name for found in references if found.access in (Access.STRING, Access.IMPORT)
+        }
         for name in wanted:
             module = self.modules.dotted(name.path)
+            nodes = self.modules.load(name.path).scope.bindings.get(name.name, ())
+            is_defined = not all(isinstance(node, Import) for node in nodes)
             for found in references:
                 is_all = found.name == ANY or (found.name == "*" and self.modules.exports(*name))
                 is_here = found.may_be_in(module) and (is_all or found.name == name.name)
                 is_anywhere = found.owner == ANY and found.name == name.name
-                if is_here or (is_anywhere and (is_ours[name] or stem_of(name.path) in strings)):
+                # A string with the name of a definition is about that, not about its importers.
+                is_text = found.access in (Access.STRING, Access.IMPORT)
+                is_beside = stem_of(name.path) in (texts if is_ours[name] else strings)
+                is_meant = is_defined if is_text else is_ours[name]
+                if is_here or (is_anywhere and (is_meant or is_beside)):
                     yield name, Use(path, found.node.lineno, found)
 
     def _holding(self, pattern: bytes, word: str, owner: str) -> Iterator[Use]:
@@ -153,6 +207,14 @@ class Users:
             if data and user != path and (match := pattern.search(data)):
                 return Use(user, data.count(b"\n", 0, match.end()) + 1)
         return None
+
+
+def _passed_on(use: Use, name: str) -> Iterator[Global]:
+    """The top-level names that an import of a name binds."""
+    found = use.reference
+    if found and isinstance(found.node, ast.ImportFrom) and not found.scope.parent:
+        for alias in (alias for alias in found.node.names if alias.name in (name, "*")):
+            yield Global(use.path, alias.asname or name)
 
 
 def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:

@@ -34,12 +34,23 @@ class Loading:
         self.first_effect = first_effect
         self.removed: set[Name] = set()
 
-    def prove(self, scope: Scope, node: Import, name: str, may_be_module: bool) -> None:
-        """Raise, or count the name as removed from now on."""
+    def prove(
+        self,
+        scope: Scope,
+        node: Import,
+        name: str,
+        may_be_module: bool,
+        instead: Iterable[str] = (),
+    ) -> None:
+        """Raise, or count the name as removed from now on. `instead` is loaded in its place."""
         path, gone = scope.module.path, self.removed | {(node, name)}
         own = [n for n in scope.node.body if isinstance(n, Import) and n.lineno < node.lineno]
         outer = [n for n in scope.module.tree.body if isinstance(n, Import) and scope.parent]
-        staying = {*self._keys([*outer, *own, node], path, gone), *self._with_parents(path)}
+        staying = {
+            *self._keys([*outer, *own, node], path, gone),
+            *self._with_parents(path),
+            *instead,
+        }
         named = list(self._keys([node], path, self.removed))
         if named and named[0] in self.installed and (use := self.users.trying(path)):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
@@ -53,11 +64,20 @@ class Loading:
             # Something else may load it first. That takes the whole package to find out.
             more = [n for n in (*own, node) if n not in scope.module.tree.body]
             before, after = (self._order(path, more, names) for names in (self.removed, gone))
-            if [key for key in before if key in after] != list(after):
+            matters = [key for key in after if self._is_ordered(key)]
+            if [key for key in before if key in after and self._is_ordered(key)] != matters:
                 raise
             lost = (key for key in before if key not in after and key not in staying)
             self._require_unneeded(lost, path, after)
         self.removed = gone
+
+    def loaded_by(self, node: Import, path: str) -> list[str]:
+        return list(self._keys([node], path, set()))
+
+    def _is_ordered(self, key: str) -> bool:
+        """Whether it can matter when a module is loaded, or a line of `_order` is run."""
+        is_ours = key in self.modules.paths or ":" in key
+        return is_ours or key in self.installed or self._has_effects(key)
 
     def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
         """`loaded` is what the file at `path` goes on loading."""
