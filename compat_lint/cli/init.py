@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -15,13 +14,13 @@ from compat_lint.cli.request import Request
 from compat_lint.cli.scaffold import scaffold_files
 from compat_lint.config import toml
 from compat_lint.errors import UserError
+from compat_lint.model.bounds import bounds_in
 from compat_lint.model.floors import LOWER_BOUND
 from compat_lint.model.project import Project
 from compat_lint.report.styled import counted
 from compat_lint.versions import Version, show
 from compat_lint.workspace import writing
-
-REQUIREMENT_FILES = ("setup.py", "setup.cfg", "requirements.txt", "requirements/*.txt")
+from compat_lint.workspace.files import every_file
 
 
 def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
@@ -69,14 +68,15 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
 
 
 def _required(project: Project, subject: str) -> Version | None:
-    """The lowest bound in the packaging files that are not floor sources."""
-    is_ours, bounds = project.settings.subjects[subject].is_named_by, []
-    for file in (file for glob in REQUIREMENT_FILES for file in project.settings.root.glob(glob)):
-        text = re.sub(r"#.*", "", file.read_text(encoding="utf-8-sig", errors="replace"))
-        for requirement in re.findall(r"(?m)(?:^|[\"'])\s*([\w.-]+\s*[<>=~][^\"'\n;]*)", text):
-            if is_ours(requirement) and (bound := LOWER_BOUND.search(requirement)):
-                bounds.append(versions.normal(versions.parse(bound[2]) or ()))
-    return min(bounds, default=None)
+    """The lowest bound in the root's packaging files. Those of an example may lag behind."""
+    paths = (
+        path
+        for path in every_file(project.settings)
+        if "/" not in path or path.startswith("requirements/")
+    )
+    texts = (bound.text for bound in bounds_in(project.workspace, paths))
+    lower = map(LOWER_BOUND.search, filter(project.settings.subjects[subject].is_named_by, texts))
+    return min((versions.normal(versions.parse(b[2]) or ()) for b in lower if b), default=None)
 
 
 def _write_settings(project: Project, subjects: list[str], floors: dict[str, Version]) -> Path:
@@ -96,7 +96,7 @@ def _write_settings(project: Project, subjects: list[str], floors: dict[str, Ver
         newline = b"\r\n" if b"\r\n" in old else b"\n"
         gap = [b""] * (1 if old.endswith(b"\n") else 2) if old else []
         new = old + newline.join([*gap, b"[tool.compat-lint]", *map(str.encode, lines), b""])
-        if toml.is_valid(new.decode("utf-8-sig")):
+        if toml.parse(new.decode("utf-8-sig")):
             writing.write([writing.Change(pyproject.resolve(), old, new)])
             return pyproject
     file = project.settings.root / "compat-lint.toml"

@@ -114,6 +114,10 @@ class Settings:
         return matcher(self.options.compat_paths)
 
     @cached_property
+    def is_excluded(self) -> Callable[[str], bool]:
+        return matcher(self.options.exclude) if self.options.exclude else lambda _: False
+
+    @cached_property
     def is_stamped(self) -> Callable[[str], bool]:
         return matcher(self.stamp.files) if self.stamp.files else lambda _: False
 

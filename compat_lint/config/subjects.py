@@ -25,6 +25,8 @@ class Subject(toml.Section, frozen=True):
     default: bool = True
     parts: Annotated[int, Meta(ge=2, le=4)] = 3
     packages: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
     builds: tuple[Build, ...] = ()
     placeholder: str = ""
     header: str = ""

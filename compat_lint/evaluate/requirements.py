@@ -18,7 +18,7 @@ Clause = tuple[str, str]
 
 _ONLY_ITS_TRUTH = {True: Unknown.TRUTHY, False: Unknown.FALSY}
 _CLAUSE = re.compile(r"\s*([<>]=?|[=!~]=)\s*(\d{1,6}(?:\.\d{1,6})*[\w.+]*?)(\.\*)?\s*", re.ASCII)
-_REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*([<>=!~].*)")
+REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*([<>=!~].*)")
 
 
 class Specifier(Opaque):
@@ -75,13 +75,26 @@ def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) 
 
 
 def call_explained(
-    machine: Machine, name: str, meaning: str, args: Sequence[Val], keywords: dict[str, Val]
+    machine: Machine,
+    name: str,
+    meaning: str,
+    args: Sequence[Val],
+    keywords: dict[str, Val],
+    *,
+    is_bool: bool = False,
 ) -> Alts:
     """A call of a helper whose meaning is given."""
-    return call_helper(machine, name, meaning, [*args, *keywords.values()]) or (UNKNOWN,)
+    given = [*args, *keywords.values()]
+    return call_helper(machine, name, meaning, given, is_bool=is_bool) or (UNKNOWN,)
 
 
-def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) -> Alts | None:
+def only_truth(results: Alts) -> Alts:
+    return tuple(val.holding(_ONLY_ITS_TRUTH.get(val.data, val.data)) for val in results)
+
+
+def call_helper(
+    machine: Machine, name: str, meaning: str, args: Sequence[Val], *, is_bool: bool = False
+) -> Alts | None:
     """An outside call that names a subject and a version, or that the settings explain."""
     subject_name, op = re.findall(r"([\w-]*)\s*(.*)", meaning)[0]
     named, clauses = None, None
@@ -89,7 +102,7 @@ def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) 
     others: list[Val] = []
     for arg in args:
         data = arg.data
-        if match := isinstance(data, str) and _REQUIREMENT.fullmatch(data):
+        if match := isinstance(data, str) and REQUIREMENT.fullmatch(data):
             named, clauses = package_named(machine, match[1]), clauses_in(match[2])
             if not (named and clauses):
                 return None
@@ -117,7 +130,7 @@ def call_helper(machine: Machine, name: str, meaning: str, args: Sequence[Val]) 
         numbers = [number for bound in given for number in release_in(bound.data) or ()]
         clauses = [(op, versions.dotted(numbers))]
     results = satisfies(machine, machine.read(subject, subject.name, "text"), clauses)
-    return tuple(val.holding(_ONLY_ITS_TRUTH.get(val.data, val.data)) for val in results)
+    return results if is_bool else only_truth(results)
 
 
 def _names_a_package(val: Val) -> bool:

@@ -14,6 +14,7 @@ from compat_lint.source import Edit, split_lines
 from compat_lint.versions import Version
 
 _BOUND = re.compile(rf"{LOWER_BOUND.pattern}(?:\.?(?:a|b|rc|dev|post)\d*)*")
+_OLD_WILDCARD = re.compile(r"([<>]=?\s*[\d.]+)\.\*")  # as in `>=1.8.*`, which pip once took
 
 
 def raised_value(project: Project, declared: Declared) -> Version | None:
@@ -117,7 +118,7 @@ def raised_requirement(requirement: str, floor: Version) -> str | None:
     new = _BOUND.sub(raised, name) + separator + marker
     try:
         admits = all(
-            Requirement(text).specifier.contains(versions.dotted(floor))
+            Requirement(_OLD_WILDCARD.sub(r"\1", text)).specifier.contains(versions.dotted(floor))
             for text in (requirement, new)
         )
     except InvalidRequirement:

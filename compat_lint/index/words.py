@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
+from compat_lint.config.helpers import shipped
 from compat_lint.config.settings import Settings
 from compat_lint.facts import Language
 
@@ -165,4 +166,6 @@ def seeds(settings: Settings, language: Language) -> set[str]:
     if language == "python":
         words.add("CURRENT_VERSION")
         words |= {name.rpartition(".")[2] for name in settings.helpers}
+        # The other shipped helpers are given a package or a version, which is a word already.
+        words |= {each.name for each in shipped().values() if each.subject in settings.subjects}
     return words

@@ -55,11 +55,15 @@ def matrix_line(line: str) -> Version | None:
     return (versions.parse(match[1]) or ())[:2] if match else None if text else ()
 
 
+def is_near(major: int, floor: Version) -> bool:
+    return abs(major - floor[0]) <= 2
+
+
 def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Version | None) -> str:
     """The first that is configured, else what CURRENT_VERSION reads, else the most checked.
 
     A prune changes the counts, so a `floor` without a subject also has to be near the checks:
-    12.4 is no floor for code that compares with 2.1.
+    12.4 is no floor for code that compares with 2.1. Once recorded, it stays with its subject.
     """
     if settings.options.subjects:
         return settings.options.subjects[0]
@@ -74,9 +78,14 @@ def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Versi
 
     def fits(name: str) -> bool:
         majors = {major for table in tables if table.subject == name for major in table.axes[0][1:]}
-        return not (floor and majors) or any(abs(major - (floor or ())[0]) <= 2 for major in majors)
+        return not (floor and majors) or any(is_near(major, floor or ()) for major in majors)
 
-    return max(settings.subjects, key=lambda name: (fits(name), counts[name], name == "torch"))
+    def rank(name: str) -> tuple[int, ...]:
+        recorded = settings.min_supported.get(name)
+        is_recorded = bool(floor and recorded and versions.show(recorded) == versions.show(floor))
+        return is_recorded, fits(name), counts[name], name == "torch"
+
+    return max(settings.subjects, key=rank)
 
 
 class Floors:

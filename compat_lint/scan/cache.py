@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 import compat_lint
+from compat_lint.config.helpers import shipped
 from compat_lint.config.settings import Settings
 from compat_lint.facts import Binding, FileFacts, Patch
 from compat_lint.workspace.files import Listing
@@ -38,6 +39,7 @@ class Cache:
             settings.options,
             sorted(settings.installed),
             settings.known_subjects,
+            shipped(),
             sys.version,
             _own_code(),
         )

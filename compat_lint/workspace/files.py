@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compat_lint.config.settings import SETTINGS_FILES, Settings, matcher, repository_of
+from compat_lint.config.settings import SETTINGS_FILES, Settings, repository_of
 from compat_lint.source import language_of
 
 # Folders whose files get no findings, but whose uses of the project's names count.
@@ -57,31 +57,16 @@ def _signatures(root: Path, paths: Iterable[str]) -> dict[str, Signature]:
 
 
 def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
-    root, excluded = settings.root, settings.options.exclude
-    lifted = {glob.strip("!/") for glob in excluded if glob.startswith("!")}
+    root = settings.root
     watched: list[str] = []
     if not (paths := _from_git(root)):
         is_trusted = earlier and earlier.watched and all(s[2] for s in earlier.watched.values())
         if earlier and is_trusted and _signatures(root, earlier.watched) == earlier.watched:
             return earlier._replace(files=_signatures(root, earlier.files))
-        walk = Walk(root, FOREIGN - lifted)
+        walk = Walk(root, FOREIGN - _lifted(settings), _is_source_or_settings)
         paths, watched = walk.files, walk.watched
-    environments = {posixpath.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
-    is_excluded = matcher(excluded) if excluded else lambda _: False
-
-    @cache
-    def is_foreign(folder: str) -> bool:
-        above, _, name = folder.rpartition("/")
-        is_tool = folder in environments or name in FOREIGN - lifted
-        return bool(folder) and (is_tool or is_foreign(above))
-
-    @cache
-    def is_skipped(folder: str) -> bool:
-        above, _, name = folder.rpartition("/")
-        is_named = name in SKIPPED - lifted or is_excluded(f"{folder}/")
-        return bool(folder) and (is_named or is_skipped(above))
-
-    paths = sorted(path for path in set(paths) if not is_foreign(path.rpartition("/")[0]))
+    paths, is_skipped = _own(settings, paths), _skipped_folders(settings)
+    is_excluded = settings.is_excluded
     signatures = _signatures(root, filter(language_of, paths))
     files = {path: signature for path, signature in signatures.items() if signature != MISSING}
     nested = tuple(f"/{name}" for name in SETTINGS_FILES)
@@ -91,6 +76,58 @@ def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
         [p for p in paths if p.endswith(nested) and not is_skipped(p.rpartition("/")[0])],
         _signatures(root, watched),
     )
+
+
+def every_file(settings: Settings) -> list[str]:
+    """The regular files of any kind that are not ignored, skipped or excluded."""
+    root, is_skipped = settings.root, _skipped_folders(settings)
+    paths = _from_git(root) or Walk(root, FOREIGN - _lifted(settings), bool).files
+    return [
+        path
+        for path in _own(settings, paths)
+        if not (is_skipped(path.rpartition("/")[0]) or settings.is_excluded(path))
+        and _is_regular(os.path.join(root, path))
+    ]
+
+
+def _is_regular(path: str) -> bool:
+    try:
+        return stat.S_ISREG(os.lstat(path).st_mode)
+    except OSError:
+        return False
+
+
+def _is_source_or_settings(name: str) -> bool:
+    return bool(language_of(name)) or name in SETTINGS_FILES
+
+
+def _lifted(settings: Settings) -> set[str]:
+    return {glob.strip("!/") for glob in settings.options.exclude if glob.startswith("!")}
+
+
+def _own(settings: Settings, paths: Sequence[str]) -> list[str]:
+    """In order, and without the folders of tools."""
+    environments = {posixpath.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
+    names = FOREIGN - _lifted(settings)
+
+    @cache
+    def is_foreign(folder: str) -> bool:
+        above, _, name = folder.rpartition("/")
+        return bool(folder) and (folder in environments or name in names or is_foreign(above))
+
+    return sorted(path for path in set(paths) if not is_foreign(path.rpartition("/")[0]))
+
+
+def _skipped_folders(settings: Settings) -> Callable[[str], bool]:
+    names = SKIPPED - _lifted(settings)
+
+    @cache
+    def is_skipped(folder: str) -> bool:
+        above, _, name = folder.rpartition("/")
+        is_named = name in names or settings.is_excluded(f"{folder}/")
+        return bool(folder) and (is_named or is_skipped(above))
+
+    return is_skipped
 
 
 def _from_git(root: Path) -> list[str]:
@@ -117,8 +154,9 @@ def _from_git(root: Path) -> list[str]:
 class Walk:
     """The files under a root, less what its .gitignore files name. Links are not followed."""
 
-    def __init__(self, root: Path, foreign: frozenset[str]) -> None:
+    def __init__(self, root: Path, foreign: frozenset[str], wants: Callable[[str], bool]) -> None:
         self.root = root
+        self.wants = wants
         self.foreign = foreign
         self.files: list[str] = []
         self.watched: list[str] = []
@@ -153,7 +191,7 @@ class Walk:
                 if name not in self.foreign and not _is_ignored(f"{folder}{name}/", ignores):
                     self._visit(f"{folder}{name}/", ignores)
             elif (
-                (language_of(name) or name in SETTINGS_FILES)
+                self.wants(name)
                 and entry.is_file(follow_symlinks=False)
                 and not _is_ignored(folder + name, ignores)
             ):

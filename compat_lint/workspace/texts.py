@@ -53,6 +53,13 @@ class Workspace:
     def exists(self, path: str) -> bool:
         return os.path.isfile(self._prefix + path)
 
+    def size(self, path: str) -> int:
+        """On disk, in bytes."""
+        try:
+            return os.path.getsize(self._prefix + path)
+        except OSError:
+            return 0
+
     def _read(self, path: str) -> bytes:
         """A file object would cost a third more, and each file is searched several times."""
         handle = os.open(self._prefix + path, os.O_RDONLY | getattr(os, "O_BINARY", 0))

@@ -2,7 +2,7 @@
 
 import ast
 
-from compat_lint.evaluate import library
+from compat_lint.evaluate import helpers, library
 from compat_lint.evaluate.events import Needs
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -89,6 +89,8 @@ class Interpreter(Names):
             or name == "TorchVersion"
         ):
             return (Val(member),)
+        if not package.file and (shipped := helpers.member(self, member.name)):
+            return shipped
         module = self.modules.defining(package.file, name) if package.file else None
         if module and member.file and name not in module.scope.bindings:
             return (Val(member),)

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from compat_lint.evaluate import library, requirements
+from compat_lint.evaluate import helpers, library, requirements
 from compat_lint.evaluate.events import FRESH, OPERATOR, UNFOLLOWED, Needs, Outcome, Used
 from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.values import (
@@ -214,8 +214,9 @@ class Calls(Statements):
         if isinstance(callee, Ref):
             if symbol := self.symbol(f"{callee.name}()"):
                 return (symbol,)
-            if meaning := self.helpers.get(callee.name):
-                return requirements.call_explained(self, callee.name, meaning, args, keywords)
+            meaning = self.helpers.get(callee.name, "")
+            if meaning or isinstance(callee, helpers.Outside):
+                return helpers.call(self, callee.name, meaning, args, keywords)
             known = self._reflective(callee.name, args) or library.call(
                 self, callee.name, args, keywords
             )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
+from compat_lint.evaluate.helpers import object_meaning
 from compat_lint.evaluate.library import SKIPS
 from compat_lint.evaluate.values import UNKNOWN, Ref
 from compat_lint.facts import Arm, Binding, Cond, Proof, Site, SiteKind, Span, Test, compares
@@ -107,8 +108,10 @@ class SiteFinder:
                 ast.Name(name), _, ast.Call(callee)
             ):
                 helpers = self.conditions.interpreter.helpers
-                meaning = helpers.get(self._callee(callee, scope), "") if helpers else ""
-                if meaning and not scope.parent and (name[0] == "_" or meaning[-1] in "<=>"):
+                meaning = (
+                    "" if scope.parent else object_meaning(self._callee(callee, scope), helpers)
+                )
+                if meaning and (name[0] == "_" or meaning[-1] in "<=>"):
                     return name
         return ""
 

@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from compat_lint.config.helpers import shipped
 from compat_lint.evaluate.events import EXHAUSTED, SKIP, Outcome, Read
+from compat_lint.evaluate.helpers import Outside
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -199,6 +201,8 @@ class Tracker:
     def _is_helper(self, val: Val, is_likely: bool = False) -> bool:
         """Whether calling this gives a version, a test of one, or a decorator that tests one."""
         interpreter, function = self.interpreter, val.data
+        if isinstance(function, Outside):
+            return bool(shipped()[function.name].subject)
         if isinstance(function, Ref):
             return (
                 f"{function.name}()" in interpreter.symbols or function.name in interpreter.helpers
