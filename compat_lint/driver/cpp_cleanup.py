@@ -1,17 +1,52 @@
-"""Remove the C++ that a thorough prune has made needless."""
+"""Run the steps of the C++ cleanup, and list the wrappers that outlast it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from compat_lint.config.settings import Settings
-from compat_lint.model.items import Removed
-from compat_lint.workspace.texts import Workspace
+from compat_lint.driver.leftovers import Leftover, RemovedNote
+from compat_lint.errors import UnreadableError
+from compat_lint.fixes.cpp_cleanup import headers, orphans, shells, wrappers
+from compat_lint.fixes.cpp_cleanup.view import CppView
+from compat_lint.refusals import RefusedError
+
+STEPS = (
+    wrappers.inline,
+    orphans.remove_orphaned,
+    shells.remove_empty,
+    headers.remove_includes,
+    headers.delete_empty,
+)
 
 
-def clean_up(
-    settings: Settings,
-    workspace: Workspace,
-    settled: Mapping[str, Collection[int]],
-    wants: Callable[[str], bool],
-) -> list[Removed]:
-    """`settled` has the lines on disk at which checks were settled."""
-    return []
+def clean_up(view: CppView) -> None:
+    """What cannot be done safely is harmless, and stays."""
+    view.refresh()
+    drafts, before = view.workspace.drafts, None
+    while before != drafts:
+        before = {**drafts}
+        for step in STEPS:
+            with suppress(UnreadableError, RefusedError):
+                step(view)
+
+
+def wrappers_left(view: CppView, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:
+    for wrapper in wrappers.made(view):
+        path, declaration = wrapper.path, wrapper.declaration
+        lines, settled = view.lines_on_disk(path, declaration), view.history.settled[path]
+        first = lines.start
+        while first in settled and first - 1 in settled:  # up to a check around the wrapper
+            first -= 1
+        ours = [n.annotation for n in notes if n.path == path and first <= n.line < lines.stop]
+        note, sites = ours[-1] if ours else None, set[tuple[str, int]]()
+        with suppress(UnreadableError):
+            uses = wrappers.uses_of(view, wrapper)
+            sites = {(use.path, use.file.source.line_at(use.start)) for use in uses}
+        yield Leftover(
+            "wrapper",
+            path,
+            view.file(path).source.line_at(declaration.start),
+            f"{declaration.name} {wrapper.fate}",
+            note.advice if note else "",
+            tuple(sorted(sites)),
+            note,
+        )

@@ -11,6 +11,7 @@ from compat_lint.errors import UserError
 from compat_lint.fixes import floor
 from compat_lint.fixes.cleanup.flags import constant_flags
 from compat_lint.fixes.cleanup.view import History, View
+from compat_lint.fixes.cpp_cleanup.view import CppView
 from compat_lint.model.floors import Declared
 from compat_lint.model.items import Item, Removed
 from compat_lint.model.lines import count_lines
@@ -52,6 +53,7 @@ class Pruner:
         self.jobs = jobs
         self.history = History(project.settings, project.workspace, wants, is_thorough)
         self.journal = Journal(self.history)
+        self.cpp = CppView(self.history)
         self.raised: list[Declared] = []
 
     def run(self, *, raises_floor: bool) -> Pruned:
@@ -70,6 +72,7 @@ class Pruner:
         view = View(history)
         flag_count = len(list(constant_flags(view)))
         left = leftovers.find(self.project, self.floors, view, self.journal.notes)
+        left += cpp_cleanup.wrappers_left(self.cpp, self.journal.notes)
         left += unfollowed.find(self.project, history.wants)
         items = self.journal.items()
         if is_thorough:
@@ -105,9 +108,7 @@ class Pruner:
             self._raise_floors(before)
         cleanup.clean_up(history)
         if history.is_thorough:
-            history.removed += cpp_cleanup.clean_up(
-                history.settings, self.workspace, history.settled, history.wants
-            )
+            cpp_cleanup.clean_up(self.cpp)
         if edited := list(filter(language_of, self._edited_since(before))):
             self.project = self._analyse(edited)
         return bool(edited)

@@ -157,13 +157,16 @@ class CppEditor:
         ranges, last = [self._range(part) for part in cond.parts], max(kept)
         for i in (i for i in range(last) if i not in kept):
             yield from self._cut_operand(ranges, i, kept)
-        yield from self._cut_after(ranges[last][1], ranges[-1][1], self._comments_of(ranges, last)[1])
+        yield from self._cut_after(
+            ranges[last][1], ranges[-1][1], self._comments_of(ranges, last)[1]
+        )
         only = kept[last]
         if len(kept) == 1 < len(ranges) and cond.outer != cond.span and not only.is_changed:
             has_comments = self.is_thorough and re.search(r"/[/*]", self.text[start:end])
-            if not has_comments and (only.cond.outer != only.cond.span or _PRIMARY.fullmatch(
-                self.source.slice(only.cond.span)
-            )):
+            if not has_comments and (
+                only.cond.outer != only.cond.span
+                or _PRIMARY.fullmatch(self.source.slice(only.cond.span))
+            ):
                 yield self._apart(start, ranges[0][0], "")
                 yield ranges[-1][1], end, ""
         elif 0 not in kept and re.match(r"\w", self.text[ranges[0][0] - 1]):
@@ -200,7 +203,9 @@ class CppEditor:
         texts = (self.text[start:end] for start, end in comments)
         return "".join(c + (self._line_break(operand) if c[1] == "/" else " ") for c in texts)
 
-    def _cut_operand(self, ranges: list[Range], index: int, kept: Container[int]) -> Iterator[Change]:
+    def _cut_operand(
+        self, ranges: list[Range], index: int, kept: Container[int]
+    ) -> Iterator[Change]:
         """Remove an operand with its comments and the operator after it."""
         start, following = ranges[index][0], ranges[index + 1][0]
         staying = self._comments_of(ranges, index + 1)[0] if index + 1 in kept else []

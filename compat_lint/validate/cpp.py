@@ -67,6 +67,16 @@ def validate(
         raise RefusedError(Obstacle.INVALID, "it would change more than the check")
 
 
+def require_balanced(old: Source, text: str) -> None:
+    """For an edit of the cleanup, which removes or renames whole declarations and calls."""
+    try:
+        before, after = (_open_brackets([*_tokens(Scan(each))]) for each in (old, Source(text)))
+    except UnreadableError as error:
+        raise RefusedError(Obstacle.INVALID, "its conditionals would not balance") from error
+    if before != after:
+        raise RefusedError(Obstacle.INVALID, "its brackets would not balance")
+
+
 def _open_brackets(tokens: list[tuple[str, int]]) -> tuple[int, int]:
     counts = Counter(token for token, _ in tokens)
     return counts["("] - counts[")"], counts["{"] - counts["}"]

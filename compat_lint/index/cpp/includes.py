@@ -158,11 +158,10 @@ class Includes:
     def have_common_includer(self, one: str, other: str) -> bool:
         """File names alone settle most pairs, which spares reading the files."""
         return all(
-            self._above_of(one, is_exact) & self._above_of(other, is_exact)
-            for is_exact in (False, True)
+            self.above(one, is_exact) & self.above(other, is_exact) for is_exact in (False, True)
         )
 
-    def _above_of(self, path: str, is_exact: bool) -> set[str]:
+    def above(self, path: str, is_exact: bool = True) -> set[str]:
         """A file, and those that may include it at any depth."""
         if (path, is_exact) not in self._above:
             found = self._above[path, is_exact] = {path}

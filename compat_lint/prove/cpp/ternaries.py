@@ -22,7 +22,9 @@ def with_parentheses(file: Structure, start: int, end: int) -> tuple[int, int]:
     code = file.code
     if file.token_before(start) == "(" and code[file.after(end) :][:1] == ")":
         opening = code.rindex("(", 0, start)
-        if re.search(r"([=,]|\breturn\s|\s(<<|[-+*/?:])\s)\s*$", code[max(0, opening - 80) : opening]):
+        if re.search(
+            r"([=,]|\breturn\s|\s(<<|[-+*/?:])\s)\s*$", code[max(0, opening - 80) : opening]
+        ):
             return opening, file.after(end) + 1
     return start, end
 

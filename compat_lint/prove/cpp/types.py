@@ -14,7 +14,8 @@ from compat_lint.index.cpp.declarations import (
 )
 
 INTEGER = re.compile(
-    r"(std :: )?(u?int(8|16|32|64|ptr)_t|size_t|ptrdiff_t)|((unsigned|signed|long|short|int|char) ?)+"
+    r"(std :: )?(u?int(8|16|32|64|ptr)_t|size_t|ptrdiff_t)"
+    r"|((unsigned|signed|long|short|int|char) ?)+"
 )
 ARITHMETIC = re.compile(rf"{INTEGER.pattern}|bool|float|double")
 SCALAR = re.compile(rf"{ARITHMETIC.pattern}|.* \*")
@@ -30,6 +31,7 @@ _LITERALS = {
     r'(" *"\s*)+': "const char *",
 }
 _DECLARED = re.compile(rf"\s*({SPECIFIERS})({TYPE})\s*")
+_CONTROL = re.compile(r"\s*(else\s*)?((if|for|while|switch)\b[^\[]*)?")
 _BEFORE_A_USE = frozenset((
     "return", "else", "do", "case", "throw", "new", "and", "or", "not", "const", "static", "inline",
     "constexpr", "public", "private", "protected", "typedef",
@@ -97,7 +99,9 @@ def type_of(file: Structure, text: str, offset: int) -> Typed | None:
         return None
     # No overload in a header can be a better match than an exact one.
     arguments = (type_of(file, argument, offset) for argument in split_list(match[2]))
-    is_exact = [typed and unqualified(typed.type) for typed in arguments] == parameter_types(declared)
+    is_exact = [typed and unqualified(typed.type) for typed in arguments] == parameter_types(
+        declared
+    )
     return Typed(unqualified(declared.type), "call") if is_exact else None
 
 
@@ -122,11 +126,23 @@ def _local(file: Structure, at: int, name: str, blocks: list[Block]) -> Typed | 
 
 
 def initialised(file: Structure, start: int, end: int) -> str:
-    """The type of the variable that an expression initialises, unless that is a reference."""
+    """The type of the variable or result that an expression initialises, if it is no reference."""
+    if file.token_before(start) == "return" and file.code[file.after(end) :][:1] == ";":
+        return _returned(file, start)
     for declared in file.declarations:
         if declared.kind == "variable" and declared.start < start and end < declared.end:
             equals = declared.end - len(declared.body)
             is_all = not (file.code[equals:start] + file.code[end : declared.end - 1]).strip()
             if is_all and declared.body[0] == "=" and not re.search(r"&|decltype", declared.type):
                 return unqualified(declared.type)
+    return ""
+
+
+def _returned(file: Structure, offset: int) -> str:
+    """Only `if`, `else` and loops may stand between a function and its `return`: no lambda."""
+    for block in file.block_at(offset).outwards():
+        if not _CONTROL.fullmatch(file.code, block.start, max(block.opening, 0)):
+            own = (d for d in file.declarations if d.kind == "function")
+            type = next((d.type for d in own if d.end == block.closing + 1), "auto")
+            return "" if re.search(r"&|\bauto\b", type) else unqualified(type)
     return ""

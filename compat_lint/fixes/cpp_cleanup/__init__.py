@@ -1,0 +1,1 @@
+"""The edits to C++ that follow from its settled checks, under `--thorough`."""

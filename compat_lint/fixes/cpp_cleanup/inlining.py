@@ -1,0 +1,120 @@
+"""The edits that take a C++ wrapper out of one of its uses. There are none without a proof."""
+
+import re
+
+from compat_lint.fixes.cpp_cleanup.view import CppView, cut
+from compat_lint.index.cpp.declarations import closing, spelling, split_list
+from compat_lint.index.cpp.mentions import Mention
+from compat_lint.prove.cpp.calls import Call
+from compat_lint.prove.cpp.lookup import is_use, means_the_same
+from compat_lint.prove.cpp.statements import Neighbours
+from compat_lint.prove.cpp.types import may_declare
+from compat_lint.prove.cpp.wrappers import Wrapper, substituted
+from compat_lint.source import Edit
+
+_NEEDS_THE_NAME = ("using", "~", "struct", "class", "friend", "template")
+
+
+def edits_at(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
+    declaration, file = wrapper.declaration, use.file
+    if declaration.kind == "macro":
+        return _expanded(wrapper, use)
+    start, is_bare = use.start - len(use.qualifier), not use.qualifier
+    # Without a qualifier, a call also finds the namesakes beside the types of its arguments.
+    is_namesake = wrapper.callee.partition("<")[0].split("::")[-1] == declaration.name
+    if (
+        file.token_before(start) in _NEEDS_THE_NAME
+        or (is_bare and (is_namesake or may_declare(file, use.start, use.end)))
+        or not is_use(use, declaration)
+        or not means_the_same(view, wrapper, use)
+    ):
+        return []
+    explicit, end = _listed(use, use.end, "<")
+    if declaration.kind == "function":
+        return _called(view, wrapper, use, explicit or [], end)
+    if not declaration.template:
+        return [Edit(start, use.end, wrapper.callee)]
+    is_plain = explicit and all(re.fullmatch(r"[\w:<>, ]+", each) for each in explicit)
+    name, _, rest = wrapper.callee.partition("<")
+    if spelling(rest) == spelling(",".join(wrapper.type_parameters) + ">"):
+        is_whole = "=" not in declaration.template and "." not in declaration.template
+        return [Edit(start, use.end, name)] if is_whole and explicit else []
+    if not (explicit and is_plain and rest and len(explicit) == len(wrapper.type_parameters)):
+        return []
+    return [Edit(start, end, f"{name}<{substituted(rest, wrapper.type_parameters, explicit)}")]
+
+
+def _listed(use: Mention, offset: int, bracket: str) -> tuple[list[str] | None, int]:
+    """The items in the brackets at an offset, as they are spelt, and the offset after them."""
+    code, text = use.file.scan.code, use.file.source.text
+    opening = len(code) - len(code[offset:].lstrip())
+    if code[opening : opening + 1] != bracket or "#" in code[opening : closing(code, opening)]:
+        return None, offset
+    items, at, end = [], opening + 1, closing(code, opening)
+    for item in split_list(code[at:end]):
+        at = code.index(item, at) + len(item)
+        items.append(text[at - len(item) : at])
+    return items, end + 1
+
+
+def _has_comments(use: Mention, end: int) -> bool:
+    return any(use.start <= start < end for start, _ in use.file.scan.comments)
+
+
+def _called(
+    view: CppView, wrapper: Wrapper, use: Mention, explicit: list[str], opening: int
+) -> list[Edit]:
+    given, end = _listed(use, opening, "(")
+    if given is None:  # its address is taken
+        return []
+    call, start = Call(view, wrapper, use, given, end), use.start - len(use.qualifier)
+    callee, arguments = call.callee(explicit), call.arguments()
+    if callee is None or arguments is None or not call.keeps_the_result():
+        return []
+    if not callee:
+        return _dropped(use, start, end)
+    if arguments == given and not wrapper.receiver:
+        return [Edit(start, opening, callee)]
+    receiver = arguments.pop(0) + wrapper.access if wrapper.receiver else ""
+    new = f"{receiver}{callee}({', '.join(arguments)})"
+    return [] if _has_comments(use, end) else [Edit(start, end, new)]
+
+
+def _dropped(use: Mention, start: int, end: int) -> list[Edit]:
+    """Remove a statement that does nothing."""
+    file = use.file
+    semicolon = file.after(end)
+    is_in_code = file.block_at(start).kind == "code" and not file.directive_at(start)
+    if not is_in_code or file.code[semicolon : semicolon + 1] != ";":
+        return []
+    if (start, semicolon + 1) not in file.block_at(start).statements:
+        return []
+    Neighbours(file.scan, lambda _: []).prove(start, semicolon + 1)
+    return cut(file, [(start, semicolon + 1)])
+
+
+def _expanded(wrapper: Wrapper, use: Mention) -> list[Edit]:
+    """Do what the preprocessor would."""
+    macro = wrapper.declaration
+    if re.search(rf"\b({macro.name}|__LINE__|__FILE__)\b", macro.body):
+        return []
+    if wrapper.arguments is None:
+        return [Edit(use.start, use.end, wrapper.callee)]
+    given, end = _listed(use, use.end, "(")
+    if given is None:
+        return []
+    if not wrapper.callee:
+        return _dropped(use, use.start, end)
+    parameters = [p.replace("...", "__VA_ARGS__") for p in split_list(macro.parameters or "")]
+    bare = [re.sub(r"^\((\w+)\)$", r"\1", each) for each in wrapper.arguments]
+    is_call = not re.fullmatch(r"decltype|sizeof|[A-Z_\d]+", wrapper.callee)
+    passed = bare if is_call else wrapper.arguments
+    is_fixed = not re.search(rf"\b({'|'.join(parameters) or '(?!)'})\b", wrapper.callee)
+    if passed == parameters and is_fixed and not wrapper.receiver:
+        return [Edit(use.start, use.end, wrapper.callee)]
+    if len(given) != len(parameters) or "." in (macro.parameters or "") or _has_comments(use, end):
+        return []
+    code = f"{wrapper.receiver}{wrapper.access}{wrapper.callee}({', '.join(passed)})"
+    new = substituted(code, parameters, given)
+    is_one_line = not (use.file.directive_at(use.start) and "\n" in new)
+    return [Edit(use.start, end, re.sub(r"^\(([a-z]\w*)\)", r"\1", new))] if is_one_line else []

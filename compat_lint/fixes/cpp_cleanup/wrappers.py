@@ -1,0 +1,99 @@
+"""Put what a wrapper in `_compat` has become in place of its uses, and remove it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from compat_lint.errors import UnreadableError
+from compat_lint.fixes.cpp_cleanup.inlining import edits_at
+from compat_lint.fixes.cpp_cleanup.orphans import declared, is_removable
+from compat_lint.fixes.cpp_cleanup.view import CppView, cut
+from compat_lint.index.cpp.includes import conditions_in
+from compat_lint.index.cpp.mentions import Mention
+from compat_lint.prove.cpp.orphans import is_private
+from compat_lint.prove.cpp.wrappers import Wrapper
+from compat_lint.refusals import RefusedError
+from compat_lint.source import Edit
+
+
+def made(view: CppView) -> Iterator[Wrapper]:
+    """The wrappers and aliases that the prune made."""
+    for path, _, new in view.edited():
+        for each in new.declarations if view.settings.in_compat(path) else ():
+            is_new = each.block.kind == "namespace" and view.is_settled(path, each)
+            if is_new and (wrapper := Wrapper.of(path, each)):
+                yield wrapper
+
+
+def uses_of(view: CppView, wrapper: Wrapper) -> list[Mention]:
+    """The mentions of its name, less those of a member or of what it stands for."""
+    declaration, target = wrapper.declaration, wrapper.callee.partition("<")[0]
+    return [
+        each
+        for each in view.of(declaration.name)
+        if not each.is_in(wrapper.path, declaration)
+        and (
+            declaration.kind == "macro"
+            or not (each.is_member or each.qualifier + declaration.name == target)
+        )
+    ]
+
+
+def inline(view: CppView) -> None:
+    """An edit moves the other wrappers, so each is looked up anew."""
+    for path, name in [(each.path, each.declaration.name) for each in made(view)]:
+        own = declared(view.file(path), name)
+        if len(own) == 1 and (wrapper := Wrapper.of(path, own[0])):
+            with suppress(UnreadableError, RefusedError):
+                if edits := _plan(view, wrapper):
+                    view.apply(edits, [view.removal(path, own[0])])
+
+
+def _plan(view: CppView, wrapper: Wrapper) -> dict[str, list[Edit]]:
+    """The edits of all its uses, or none."""
+    path, declaration = wrapper.path, wrapper.declaration
+    file, uses = view.file(path), uses_of(view, wrapper)
+    is_noexcept = "noexcept" in file.code[declaration.start : declaration.end]
+    if not uses or is_noexcept or file.is_conditional(declaration.start):
+        return {}
+    is_plain = is_private(view, path, declaration) and is_removable(view, path, declaration)
+    if not is_plain or view.is_hidden(declaration.name):
+        return {}
+    edits: dict[str, list[Edit]] = defaultdict(list)
+    for use in uses:
+        own = _is_reached(view, wrapper, use) and edits_at(view, wrapper, use)
+        if not own or not all(_fits_the_macros_around(view, use, edit.text) for edit in own):
+            return {}
+        edits[use.path] += own
+    edits[path] += cut(file, [(declaration.start, declaration.end)])
+    pairs = (pair for own in edits.values() for pair in pairwise(sorted(own)))
+    return {} if any(first.end > second.start for first, second in pairs) else edits
+
+
+def _is_reached(view: CppView, wrapper: Wrapper, use: Mention) -> bool:
+    """Whether a mention is code that is sure to come after the wrapper."""
+    file, directive = use.file, use.file.directive_at(use.start)
+    if file.scan.code[use.start] == " " or not view.may_edit(use.path):
+        return False
+    if directive and (
+        (directive.keyword, wrapper.declaration.kind) != ("define", "macro")
+        or use.start == directive.argument
+        or "#" in directive.text
+    ):
+        return False
+    conditions = conditions_in(file.scan.path_at(use.start))
+    included = view.includes.before(view.includes.of(use.path), use.start, conditions)
+    is_below = use.path == wrapper.path and use.start > wrapper.declaration.start
+    return is_below or wrapper.path in included.surely
+
+
+def _fits_the_macros_around(view: CppView, use: Mention, new: str) -> bool:
+    """A macro may spell out its argument, and splits it at a comma between `<` and `>`."""
+    code, callees = use.file.scan.code, list[str]()
+    for mark in re.compile(r"(\w*)\s*\(|\)").finditer(code, 0, use.start):
+        callees[len(callees) - (mark[0] == ")") :] = [mark[1]] * (mark[0] != ")")
+    splits = "," in re.sub(r"\(.*\)", "", new, flags=re.S)
+    is_in_macro = any(name.isupper() or name in view.pasting.names for name in callees[-1:])
+    return not (any(map(view.pasting.sees_spelling, callees)) or (splits and is_in_macro))
