@@ -215,7 +215,7 @@ class CppEditor:
             yield first, last + len(code) - len(code.lstrip()), ""
 
     def _cut_after(self, start: int, end: int, staying: list[Range]) -> Iterator[Change]:
-        """Remove a range but for some comments. A `//` moves past the brackets that end its line."""
+        """Remove a range but for some comments. A `//` moves past the brackets on its line."""
         comments = "".join(f" {self.text[first:last]}" for first, last in staying)
         if not staying or self.text[staying[-1][0] + 1] == "*":
             yield start, end, comments

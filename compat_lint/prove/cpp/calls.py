@@ -100,7 +100,7 @@ class Call:
     def arguments(self) -> list[str] | None:
         """The receiver, if any, and then the arguments of the direct call; None without a proof."""
         passed = [*filter(None, [self.wrapper.receiver]), *(self.wrapper.arguments or ())]
-        given, is_pack = list(self.given), "..." in "".join(self.types[-1:])
+        given, is_pack = list(self.given), "." in "".join(self.types[-1:])
         fixed = len(self.parameters) - 1
         if is_pack:
             given[fixed:] = [", ".join(given[fixed:])]
