@@ -47,6 +47,7 @@ ORACLES = {
     "py-nested": Oracle(oracle.imported, oracle.PYTHON_STATES),
     "cpp-directives": Oracle(oracle.preprocessed, oracle.PREPROCESSED_STATES),
     "cpp-statements": Oracle(oracle.compiled, oracle.COMPILED_STATES),
+    "cpp-cleanup": Oracle(oracle.compiled, oracle.COMPILED_STATES),
 }
 
 

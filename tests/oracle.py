@@ -289,6 +289,9 @@ STAND_IN_HEADERS = {
           explicit Scope(int id) : id(id) { printf("enter "); }
           ~Scope() { printf("leave %d ", id); }
         };
+        namespace std {
+        template <typename T, typename U> T&& forward(U& value) { return static_cast<T&&>(value); }
+        }
         #define trace_scope(id) Scope traced_(id)
         """,
 }

@@ -22,6 +22,7 @@ QUICK = {
     "py-nested": 40,
     "cpp-directives": 80,
     "cpp-statements": 120,
+    "cpp-cleanup": 60,
 }
 # This share of the programs without a hazard must be rewritten, or doing nothing would pass.
 FAIR_SHARE = 0.5
@@ -37,6 +38,12 @@ SUFFIXES = {"release": "", "dev": ".dev7", "pre": "rc1", "local": "+cu130", "pos
 def quick_seeds(kind: str) -> list[int]:
     """The first of the long run's seeds, so that it can repeat any failure."""
     return list(islice((seed for seed in count() if generate.kind_of(seed) == kind), QUICK[kind]))
+
+
+def share_that_lost(outcomes: list[long_run.Outcome], text: str) -> float:
+    """Of the programs that held a text."""
+    had = [each for each in outcomes if text in "".join(each.before.files.values())]
+    return sum(text not in "".join(each.after.files.values()) for each in had) / len(had)
 
 
 def claims(repo: Repo, stage: str) -> dict[str, list[set[bool]]]:
@@ -128,6 +135,8 @@ def test_prune_keeps_behaviour(kind: str, flags: tuple[str, ...], tmp_path: Path
     assert not failures, "\n".join(failures)
     plain = [outcome.is_rewritten for outcome in outcomes if not outcome.before.hazards]
     assert sum(plain) >= FAIR_SHARE * len(plain)
-    if flags and kind == "py-wrappers":
-        inlined = [each for each in outcomes if "wrap_" not in "".join(each.after.files.values())]
-        assert len(inlined) >= 0.1 * len(outcomes)
+    if flags and kind in ("py-wrappers", "cpp-cleanup"):
+        assert share_that_lost(outcomes, "wrap_") >= 0.1
+    if flags and kind == "cpp-cleanup":
+        assert share_that_lost(outcomes, "helper") >= 0.1
+        assert share_that_lost(outcomes, " ? ") >= 0.1

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from compat_lint.driver.leftovers import Leftover, RemovedNote
 from compat_lint.errors import UnreadableError
-from compat_lint.fixes.cpp_cleanup import headers, orphans, shells, wrappers
+from compat_lint.fixes.cpp_cleanup import flags, headers, orphans, shells, wrappers
 from compat_lint.fixes.cpp_cleanup.view import CppView
 from compat_lint.refusals import RefusedError
 
 STEPS = (
+    flags.settle,
     wrappers.inline,
     orphans.remove_orphaned,
     shells.remove_empty,
@@ -27,6 +28,8 @@ def clean_up(view: CppView) -> None:
         for step in STEPS:
             with suppress(UnreadableError, RefusedError):
                 step(view)
+            if before != drafts:  # a later step must not remove what an earlier one still reads
+                break
 
 
 def wrappers_left(view: CppView, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:

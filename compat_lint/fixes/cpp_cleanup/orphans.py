@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from posixpath import basename
 
 from compat_lint.errors import UnreadableError
 from compat_lint.fixes.cpp_cleanup.view import CppView, cut
@@ -74,7 +75,7 @@ def _is_orphan(view: CppView, path: str, own: list[Declaration], losers: list[st
     earlier = (
         use
         for loser in losers
-        if loser in (reach or view.beside(path))
+        if loser in (reach or view.beside(path)) or basename(path) in view.before(loser).source.text
         for use in mentions_in(loser, view.before(loser), name)
         if not any(use.is_in(loser, old) for old in declared(use.file, name))
     )

@@ -10,7 +10,6 @@ from compat_lint.errors import UnreadableError
 from compat_lint.fixes.cpp_cleanup.inlining import edits_at
 from compat_lint.fixes.cpp_cleanup.orphans import declared, is_removable
 from compat_lint.fixes.cpp_cleanup.view import CppView, cut
-from compat_lint.index.cpp.includes import conditions_in
 from compat_lint.index.cpp.mentions import Mention
 from compat_lint.prove.cpp.orphans import is_private
 from compat_lint.prove.cpp.wrappers import Wrapper
@@ -28,17 +27,21 @@ def made(view: CppView) -> Iterator[Wrapper]:
 
 
 def uses_of(view: CppView, wrapper: Wrapper) -> list[Mention]:
-    """The mentions of its name, less those of a member or of what it stands for."""
+    """The mentions of its name, less those that surely mean a member or a namesake."""
     declaration, target = wrapper.declaration, wrapper.callee.partition("<")[0]
-    return [
+    found = [m for m in view.of(declaration.name) if not m.is_in(wrapper.path, declaration)]
+    if declaration.kind == "macro":
+        return found
+    found = [m for m in found if not (m.is_member or m.qualifier + declaration.name == target)]
+    earlier, home = view.below([wrapper.path]) - {wrapper.path}, declaration.block.namespace
+    later = [
         each
-        for each in view.of(declaration.name)
-        if not each.is_in(wrapper.path, declaration)
-        and (
-            declaration.kind == "macro"
-            or not (each.is_member or each.qualifier + declaration.name == target)
-        )
+        for each in found
+        if each.path not in earlier
+        or each.file.directive_at(each.start)
+        or each.file.block_at(each.start).namespace[: len(home)] == home
     ]
+    return later if all(each.qualifier for each in later) else found
 
 
 def inline(view: CppView) -> None:
@@ -74,8 +77,8 @@ def _plan(view: CppView, wrapper: Wrapper) -> dict[str, list[Edit]]:
 
 def _is_reached(view: CppView, wrapper: Wrapper, use: Mention) -> bool:
     """Whether a mention is code that is sure to come after the wrapper."""
-    file, directive = use.file, use.file.directive_at(use.start)
-    if file.scan.code[use.start] == " " or not view.may_edit(use.path):
+    directive = use.file.directive_at(use.start)
+    if use.is_in_string or not view.may_edit(use.path):
         return False
     if directive and (
         (directive.keyword, wrapper.declaration.kind) != ("define", "macro")
@@ -83,10 +86,7 @@ def _is_reached(view: CppView, wrapper: Wrapper, use: Mention) -> bool:
         or "#" in directive.text
     ):
         return False
-    conditions = conditions_in(file.scan.path_at(use.start))
-    included = view.includes.before(view.includes.of(use.path), use.start, conditions)
-    is_below = use.path == wrapper.path and use.start > wrapper.declaration.start
-    return is_below or wrapper.path in included.surely
+    return view.follows(use, wrapper.path, wrapper.declaration)
 
 
 def _fits_the_macros_around(view: CppView, use: Mention, new: str) -> bool:

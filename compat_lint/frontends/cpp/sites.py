@@ -219,12 +219,19 @@ class Walker:
             self.finder.add(
                 "assert", cond.span, [Arm(cond, cond.span, stops=True)], refusal=self.refusal
             )
-        elif node.type in _OPERATIONS and not _calls_a_template(node):
+        elif node.type in _OPERATIONS and not (_calls_a_template(node) or self._uses_ternary(node)):
             cond = self._cond(node)
             if compares(cond):
                 self.finder.add("value", cond.span, [Arm(cond, cond.span)], refusal=self.refusal)
         else:
             self.children(node)
+
+    def _uses_ternary(self, node: Node) -> bool:
+        """As in `f(GE(2, 4) ? a : b)`, where the check is the condition and not the whole."""
+        callee, text = node.child_by_field_name("function"), self.snippet.of(node)
+        if callee:
+            return "?" in text and self.snippet.of(callee) not in self.finder.conditions.macros
+        return "?" in text and self.snippet.operator(node) in ("+", "-", "*", "/", "<<")
 
     def children(self, node: Node) -> None:
         children = node.named_children

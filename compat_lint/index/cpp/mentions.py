@@ -9,7 +9,7 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.index.cpp.includes import Includes, is_outside
+from compat_lint.index.cpp.includes import Includes, conditions_in, is_outside
 from compat_lint.index.cpp.pasting import Pasting
 from compat_lint.source import Source, language_of
 from compat_lint.workspace.files import every_file
@@ -47,6 +47,10 @@ class Mention(NamedTuple):
     @property
     def is_member(self) -> bool:
         return self.file.token_before(self.start) in (".", "->")
+
+    @property
+    def is_in_string(self) -> bool:
+        return self.file.scan.code[self.start] == " "
 
     def is_in(self, path: str, declaration: Declaration) -> bool:
         return self.path == path and declaration.start <= self.start < declaration.end
@@ -124,6 +128,16 @@ class Mentions:
         first = [include for path in found for include in self.includes.of(path)]
         reached = self.includes.before(first, 1 << 60, frozenset()).possibly
         return found.union(header for header in reached if not is_outside(header))
+
+    def follows(self, mention: Mention, path: str, declaration: Declaration) -> bool:
+        """Whether a declaration is sure to have been seen. A cycle of includes leaves that open."""
+        if mention.path == path:
+            return mention.start > declaration.start
+        conditions = conditions_in(mention.file.scan.path_at(mention.start))
+        included = self.includes.before(self.includes.of(mention.path), mention.start, conditions)
+        guards = [self.includes.guards.get(header) for header in included.possibly]
+        is_masked = self.includes.guards.get(path) and guards.count(self.includes.guards[path]) > 1
+        return path in included.surely and not (is_masked or mention.path in included.possibly)
 
     def beside(self, path: str) -> set[str]:
         """The files that may be compiled together with one."""
