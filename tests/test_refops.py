@@ -1,5 +1,6 @@
 """The reference library is clean, and each fault planted in it gives just its own finding."""
 
+import json
 import shutil
 
 import pytest
@@ -62,6 +63,20 @@ def refops(empty: Repo) -> Repo:
 
 
 def test_it_is_clean(refops: Repo) -> None:
+    assert refops.findings() == []
+
+
+def test_a_thorough_prune_to_the_newest_release_leaves_only_the_guards(refops: Repo) -> None:
+    report = json.loads(
+        refops.run("prune", "--min=2.14", "--thorough", "--write", "--format=json").out
+    )
+    assert {each["kind"] for each in report["leftovers"]} <= {"mention"}
+    assert [each["name"] for each in report["removed"]] == [FAKE, "make_node"]
+    assert b"c10::make_intrusive<Backward>(" in refops.snapshot()["refops/csrc/torch_autograd.cpp"]
+    checks = json.loads(refops.run("list", "--format=json").out)["checks"]
+    assert [
+        c for c in checks if c["subject"] == "torch" and c["threshold"] and not c["guard"]
+    ] == []
     assert refops.findings() == []
 
 

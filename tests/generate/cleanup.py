@@ -136,10 +136,11 @@ def program(seed: int) -> Program:
     parts = [unit.choose(makers)() for _ in range(unit.random.randint(2, 3))]
     body = indented("\n".join([LOCALS, *parts, "show(n);"]))
     library, compat, helpers = map("\n\n".join, (unit.library, unit.compat, unit.helpers))
+    includes = '#include "../ext$.h"\n#include "version$.h"'
     files = {
         "ext$.h": f"// The library under p$.\n#pragma once\nnamespace ext$ {{\n{library}\n}}\n",
         "_compat/version$.h": VERSION_HEADER,
-        "_compat/api$.h": f'#pragma once\n#include "../ext$.h"\n#include "version$.h"\n\n{compat}\n',
+        "_compat/api$.h": f"#pragma once\n{includes}\n\n{compat}\n",
         "main.cpp": f"{HEAD}\n{helpers}\n\nvoid run(int d) {{\n{body}\n}}\n",
     }
     return numbered(seed, files)
