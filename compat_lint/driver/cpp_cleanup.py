@@ -5,17 +5,19 @@ from contextlib import suppress
 
 from compat_lint.driver.leftovers import Leftover, RemovedNote
 from compat_lint.errors import UnreadableError
-from compat_lint.fixes.cpp_cleanup import flags, headers, orphans, shells, wrappers
+from compat_lint.fixes.cpp_cleanup import blanks, flags, headers, orphans, shells, wrappers
 from compat_lint.fixes.cpp_cleanup.view import CppView
 from compat_lint.refusals import RefusedError
 
-STEPS = (
+PLAIN = (blanks.squeeze,)
+THOROUGH = (
     flags.settle,
     wrappers.inline,
     orphans.remove_orphaned,
     shells.remove_empty,
     headers.remove_includes,
     headers.delete_empty,
+    *PLAIN,
 )
 
 
@@ -25,7 +27,7 @@ def clean_up(view: CppView) -> None:
     drafts, before = view.workspace.drafts, None
     while before != drafts:
         before = {**drafts}
-        for step in STEPS:
+        for step in THOROUGH if view.history.is_thorough else PLAIN:
             with suppress(UnreadableError, RefusedError):
                 step(view)
             if before != drafts:  # a later step must not remove what an earlier one still reads

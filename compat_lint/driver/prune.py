@@ -107,8 +107,7 @@ class Pruner:
         if raises_floor:
             self._raise_floors(before)
         cleanup.clean_up(history)
-        if history.is_thorough:
-            cpp_cleanup.clean_up(self.cpp)
+        cpp_cleanup.clean_up(self.cpp)
         if edited := list(filter(language_of, self._edited_since(before))):
             self.project = self._analyse(edited)
         return bool(edited)

@@ -14,6 +14,7 @@ from compat_lint.source import Edit, Source
 from compat_lint.validate.cpp import validate
 
 _VALUES = {"": None, "0": False, "1": True}
+_ANNOTATION = re.compile(r"(?m)^[ \t]*// *(COMPAT\(|CAN REMOVE).*\n([ \t]*//.*\n)*\Z")
 _DEFINED = re.compile(r"!?\s*defined\s*(\(\s*\w+\s*\)|\s\w+)")  # another name may hold operators
 
 
@@ -55,6 +56,7 @@ def _edits(view: CppView, path: str, flag: Declaration) -> Iterator[tuple[str, l
             edits = _decided(
                 file, group, directive, any(values) if sign == "||" else False not in values
             )
+            edits += _annotation(file, group)
         folded = (o if v is None else f"{v:d}" for o, v in zip(operands, values, strict=True))
         head = f"#{'el' * directive.keyword.startswith('el')}if {sign.join(folded)}\n"
         expected = Source(file.source.edited([Edit(directive.start, directive.end, head)]))
@@ -71,6 +73,14 @@ def _value(operand: str, flag: Declaration) -> bool | None:
 def _is_a_guard(file: Structure, group: Group) -> bool:
     code = file.scan.code[group.directives[0].start : group.directives[-1].end]
     return bool(re.search(r"#\s*error\b", code))
+
+
+def _annotation(file: Structure, group: Group) -> list[Edit]:
+    """The one above a group that has a single condition."""
+    start = group.directives[0].start
+    found = _ANNOTATION.search(file.source.text, max(0, start - 2000), start)
+    is_single = not any(each.keyword.startswith("elif") for each in group.directives)
+    return [Edit(*found.span())] if found and is_single else []
 
 
 def _decided(file: Structure, group: Group, arm: Directive, holds: bool) -> list[Edit]:

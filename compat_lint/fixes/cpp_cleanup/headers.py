@@ -49,7 +49,8 @@ def _is_needed(view: CppView, header: str, path: str) -> bool:
         i.path for i in view.includes.includers(header) if i.is_certain and not i.conditions
     }
     users = view.beside(path) - {header} - (supplied - {path})
-    return not all(
+    guard = file.scan.include_guard()[1]
+    return bool(guard and view.of(guard, view.beside(path) - {header})) or not all(
         is_private(view, header, each)
         and is_removable(view, header, each)
         and not (view.of(each.name, users) or view.is_hidden(each.name))

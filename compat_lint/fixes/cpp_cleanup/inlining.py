@@ -69,10 +69,14 @@ def _called(
         return []
     call, start = Call(view, wrapper, use, given, end), use.start - len(use.qualifier)
     callee, arguments = call.callee(explicit), call.arguments()
-    if callee is None or arguments is None or not call.keeps_the_result():
+    if (
+        callee is None
+        or arguments is None
+        or not (call.keeps_the_result() and call.finds_no_other())
+    ):
         return []
     if not callee:
-        return _dropped(use, start, end)
+        return [Edit(start, end, *arguments)] if arguments else _dropped(use, start, end)
     if arguments == given and not wrapper.receiver:
         return [Edit(start, opening, callee)]
     receiver = arguments.pop(0) + wrapper.access if wrapper.receiver else ""
@@ -103,18 +107,21 @@ def _expanded(wrapper: Wrapper, use: Mention) -> list[Edit]:
     given, end = _listed(use, use.end, "(")
     if given is None:
         return []
-    if not wrapper.callee:
+    if not (wrapper.callee or wrapper.arguments):
         return _dropped(use, use.start, end)
     parameters = [p.replace("...", "__VA_ARGS__") for p in split_list(macro.parameters or "")]
-    bare = [re.sub(r"^\((\w+)\)$", r"\1", each) for each in wrapper.arguments]
-    is_call = not re.fullmatch(r"decltype|sizeof|[A-Z_\d]+", wrapper.callee)
-    passed = bare if is_call else wrapper.arguments
+    # `f((x))` keeps its inner parentheses if `f` may be a macro, or `x` may have an operator.
+    is_simple = all(re.fullmatch(r"[a-z\d]\w*", each) for each in given)
+    is_call = "::" in wrapper.callee or wrapper.receiver
+    passed = wrapper.arguments
+    if is_call or (is_simple and not re.match(r"decltype|__", wrapper.callee)):
+        passed = [a[1:-1] if a[0] == "(" and a[1:-1] in parameters else a for a in passed]
     is_fixed = not re.search(rf"\b({'|'.join(parameters) or '(?!)'})\b", wrapper.callee)
-    if passed == parameters and is_fixed and not wrapper.receiver:
+    if passed == parameters and is_fixed and wrapper.callee and not wrapper.receiver:
         return [Edit(use.start, use.end, wrapper.callee)]
     if len(given) != len(parameters) or "." in (macro.parameters or "") or _has_comments(use, end):
         return []
     code = f"{wrapper.receiver}{wrapper.access}{wrapper.callee}({', '.join(passed)})"
-    new = substituted(code, parameters, given)
+    new = substituted(code if wrapper.callee else passed[0], parameters, given)
     is_one_line = not (use.file.directive_at(use.start) and "\n" in new)
     return [Edit(use.start, end, re.sub(r"^\(([a-z]\w*)\)", r"\1", new))] if is_one_line else []

@@ -61,8 +61,7 @@ def _homes(view: CppView, name: str) -> Iterator[str]:
 
 
 def _is_use(mention: Mention, path: str, own: list[Declaration]) -> bool:
-    is_member = mention.is_member and own[0].kind != "macro"
-    return not (is_member or any(mention.is_in(path, each) for each in own))
+    return mention.may_mean(own[0]) and not any(mention.is_in(path, each) for each in own)
 
 
 def _is_orphan(view: CppView, path: str, own: list[Declaration], losers: list[str]) -> bool:
@@ -80,7 +79,7 @@ def _is_orphan(view: CppView, path: str, own: list[Declaration], losers: list[st
         if not any(use.is_in(loser, old) for old in declared(use.file, name))
     )
     return (
-        any(not use.is_member for use in earlier)
+        any(use.may_mean(own[0]) for use in earlier)
         and all(is_private(view, path, d) or own[0].kind == "prototype" for d in own)
         and len([d for d in own if d.kind == "function"]) <= 1  # an overload may have been unused
         and len({d.kind for d in own} - {"prototype", "undef"}) == 1

@@ -57,7 +57,7 @@ class CppView(Mentions):
 
 
 def cut(file: Structure, ranges: Iterable[tuple[int, int]]) -> list[Edit]:
-    """Remove ranges with their lines and comments, and the blank lines that would be doubled."""
+    """Remove ranges with their lines and the comments about them."""
     source, code, edits = file.source, file.scan.code, []
     lines: set[int] = set()
     for start, end in ranges:
@@ -70,16 +70,7 @@ def cut(file: Structure, ranges: Iterable[tuple[int, int]]) -> list[Edit]:
             lines.update(range(first, last + 1))
     for first, last in _runs(lines):
         lines.update(_heading(file, first, last))
-    lines.update(n + 1 for n in [*lines] if n + 2 in lines and not source.line(n + 1).strip())
-    for first, last in _runs(lines):
-        above, below = source.line(first - 1).strip(), source.line(last + 1).strip()
-        while not (above or below) and last < source.line_count:
-            last += 1
-            below = source.line(last + 1).strip()
-        while last == source.line_count and first > 1 and not source.line(first - 1).strip():
-            first -= 1
-        edits.append(Edit(source.starts[first - 1], source.starts[last]))
-    return edits
+    return edits + [Edit(source.starts[a - 1], source.starts[b]) for a, b in _runs(lines)]
 
 
 def _runs(lines: set[int]) -> list[tuple[int, int]]:

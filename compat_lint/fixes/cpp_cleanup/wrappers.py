@@ -10,7 +10,9 @@ from compat_lint.errors import UnreadableError
 from compat_lint.fixes.cpp_cleanup.inlining import edits_at
 from compat_lint.fixes.cpp_cleanup.orphans import declared, is_removable
 from compat_lint.fixes.cpp_cleanup.view import CppView, cut
+from compat_lint.index.cpp.definitions import DEFINE, names_in
 from compat_lint.index.cpp.mentions import Mention
+from compat_lint.prove.cpp.lookup import is_use
 from compat_lint.prove.cpp.orphans import is_private
 from compat_lint.prove.cpp.wrappers import Wrapper
 from compat_lint.refusals import RefusedError
@@ -19,8 +21,8 @@ from compat_lint.source import Edit
 
 def made(view: CppView) -> Iterator[Wrapper]:
     """The wrappers and aliases that the prune made."""
-    for path, _, new in view.edited():
-        for each in new.declarations if view.settings.in_compat(path) else ():
+    for path in filter(view.settings.in_compat, view.workspace.changed("cpp")):
+        for each in view.file(path).declarations:
             is_new = each.block.kind == "namespace" and view.is_settled(path, each)
             if is_new and (wrapper := Wrapper.of(path, each)):
                 yield wrapper
@@ -32,7 +34,16 @@ def uses_of(view: CppView, wrapper: Wrapper) -> list[Mention]:
     found = [m for m in view.of(declaration.name) if not m.is_in(wrapper.path, declaration)]
     if declaration.kind == "macro":
         return found
-    found = [m for m in found if not (m.is_member or m.qualifier + declaration.name == target)]
+    found = [
+        each
+        for each in found
+        if each.may_mean(declaration)
+        and (
+            not each.qualifier
+            or each.qualifier + declaration.name != target
+            or is_use(each, declaration)
+        )
+    ]
     earlier, home = view.below([wrapper.path]) - {wrapper.path}, declaration.block.namespace
     later = [
         each
@@ -84,9 +95,17 @@ def _is_reached(view: CppView, wrapper: Wrapper, use: Mention) -> bool:
         (directive.keyword, wrapper.declaration.kind) != ("define", "macro")
         or use.start == directive.argument
         or "#" in directive.text
+        or _captures(directive.text, wrapper)
     ):
         return False
     return view.follows(use, wrapper.path, wrapper.declaration)
+
+
+def _captures(definition: str, wrapper: Wrapper) -> bool:
+    """Whether a parameter of the macro around a use is named like a word of the wrapper."""
+    head, macro = DEFINE.match(definition), wrapper.declaration
+    words = {macro.name, *names_in(macro.body).difference(names_in(macro.parameters or ""))}
+    return not head or not words.isdisjoint(names_in(head[2] or ""))
 
 
 def _fits_the_macros_around(view: CppView, use: Mention, new: str) -> bool:

@@ -18,6 +18,7 @@ from compat_lint.workspace.texts import Workspace
 MAX_TEXT = 2_000_000  # bytes
 
 _RECORD = re.compile(r"(?i)(change|release|history|news)[^.]*(\.(md|rst|txt))?$")
+_ACCESS = re.compile(r"((?<![.\d])\.|(?<!-)->)\s*\Z")
 _QUALIFIER = re.compile(r"(?:::\s*)?(?:\b\w+\s*::\s*)*\Z")
 
 
@@ -46,7 +47,11 @@ class Mention(NamedTuple):
 
     @property
     def is_member(self) -> bool:
-        return self.file.token_before(self.start) in (".", "->")
+        return bool(_ACCESS.search(self.file.scan.code, max(0, self.start - 80), self.start))
+
+    def may_mean(self, declaration: Declaration) -> bool:
+        """A type can follow `->`, and a macro anything."""
+        return not self.is_member or declaration.kind in ("macro", "alias")
 
     @property
     def is_in_string(self) -> bool:

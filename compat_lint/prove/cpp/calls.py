@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from compat_lint.index.cpp.declarations import (
     MACRO_NAME,
     Declaration,
+    closing,
     spelling,
     split_list,
 )
 from compat_lint.index.cpp.definitions import names_in
+from compat_lint.index.cpp.includes import is_outside, is_standard
 from compat_lint.index.cpp.mentions import Mention, Mentions
+from compat_lint.prove.cpp.lookup import ROOTS
 from compat_lint.prove.cpp.types import (
     SCALAR,
     initialised,
@@ -47,6 +50,7 @@ class Call:
     def __init__(
         self, mentions: Mentions, wrapper: Wrapper, use: Mention, given: Sequence[str], end: int
     ) -> None:
+        self.mentions = mentions
         self.wrapper = wrapper
         self.function = wrapper.declaration
         self.use = use
@@ -62,30 +66,59 @@ class Call:
 
     @property
     def is_statement(self) -> bool:
+        """Alone, or as the whole body of an `if` or `else`."""
         file, (start, end) = self.use.file, self.span
-        is_in_code = file.block_at(start).kind == "code" and not file.directive_at(start)
-        is_first = file.token_before(start) in (";", "{", "}", ")", "else")
-        before = file.code[:start].rstrip()
-        is_cast = before.endswith(")") and not re.search(r"\b(if|for|while)\s*\([^;{}]*\Z", before)
-        return is_in_code and is_first and not is_cast and file.code[file.after(end) :][:1] == ";"
+        block = file.block_at(start)
+        first = next((a for a, b in block.statements if b == file.after(end) + 1), None)
+        if first is None or block.kind != "code":
+            return False
+        head = re.sub(r"^else\b", "", file.code[first:start]).strip()
+        return not head or (
+            bool(re.match(r"if\s*\(", head)) and closing(head, head.index("(")) == len(head) - 1
+        )
+
+    def finds_no_other(self) -> bool:
+        """A global wrapper may overload a function from outside, as one `atomicAdd` does others."""
+        name, home = self.function.name, self.function.block.namespace
+        if (home and home[-1] not in ROOTS | {""}) or "compat" in name.lower():
+            return True
+        if [*map(self._known_type, self.given)] == [*map(unqualified, self.types)]:
+            return True
+        headers = self.mentions.includes.whole(self.use.path).possibly
+        is_closed = self.use.path.endswith((".cpp", ".cc")) and not any(
+            is_outside(each) and not is_standard(each) and not each.endswith("/version.h>")
+            for each in headers
+        )
+        return is_closed and not home and not name.isalpha()  # unlike `abs` or `round`
 
     def keeps_the_result(self) -> bool:
         """The wrapper converts the result to its own type, and `auto` copies it."""
         type, target = spelling(self.function.type), self.target
-        if self.is_statement or not self.wrapper.callee:
-            return self.is_statement
-        if "return" not in names_in(self.function.body):
+        copy, returns = (
+            initialised(self.use.file, *self.span),
+            "return" in names_in(self.function.body),
+        )
+        if not self.wrapper.callee and self.wrapper.arguments:
+            typed = type_of(self.use.file, self.given[0], self.use.start) if self.given else None
+            is_same = typed and self.types == [type] == [unqualified(typed.type)]
+            is_value = typed and (copy or typed.kind != "variable")
+            return bool(is_same and is_value and SCALAR.fullmatch(type))
+        if self.is_statement:  # `Guard(x);` would declare x
+            return bool(
+                target
+                or not returns
+                or len(self.wrapper.arguments or ()) != 1
+                or self.wrapper.receiver
+            )
+        if not (returns and self.wrapper.callee):
             return False
-        copy = initialised(self.use.file, *self.span)
         if type == "auto":
-            is_value = target and not re.search(r"&|decltype", target.type)
-            return bool(copy or is_value or _FACTORY.match(self.wrapper.callee))
-        is_same = target and not target.template and spelling(target.type) == type
-        is_near = target and self._is_portable(type, target)
-        return (
-            type == "decltype ( auto )"
-            or bool(is_same and is_near)
-            or (copy == type and bool(SCALAR.fullmatch(type)))
+            is_copy = target and not re.search(r"&|decltype", target.type)
+            return bool(copy or is_copy or _FACTORY.match(self.wrapper.callee))
+        if target and not target.template and spelling(target.type) == type:
+            return self._is_portable(type, target)
+        return type == "decltype ( auto )" or (
+            copy == type and bool("::" in type or SCALAR.fullmatch(type))
         )
 
     def _is_portable(self, type: str, target: Declaration) -> bool:
@@ -148,6 +181,10 @@ class Call:
             return is_perfect and {"0", "NULL"}.isdisjoint(split_list(text))
         if not self._is_trivial(index) or text.startswith("{"):
             return False
+        if not self.wrapper.callee or (
+            position == 0 and self.wrapper.access == "->" and type[-1] == "*"
+        ):
+            return self._known_type(text) == unqualified(type)
         if target:
             is_same = parameter_types(target)[position : position + 1] == [type]
             is_alike = spelling(target.template) == spelling(self.function.template)

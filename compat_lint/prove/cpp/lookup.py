@@ -8,7 +8,7 @@ from compat_lint.prove.cpp.types import may_declare
 from compat_lint.prove.cpp.wrappers import Wrapper
 
 # The namespaces whose members the project does not show.
-_ROOTS = frozenset(("std", "at", "c10", "torch", "caffe2", "paddle", "phi", "cub", "thrust"))
+ROOTS = frozenset(("std", "at", "c10", "torch", "caffe2", "paddle", "phi", "cub", "thrust"))
 _NAME = re.compile(r"(?<![\w.:])(?<!->)(?:::)?[A-Za-z_]\w*(?:::\w+)*")
 _BUILT_IN = re.compile(
     r"true|false|nullptr|const|void|bool|char|short|int|long|unsigned|float|double"
@@ -38,10 +38,10 @@ def means_the_same(mentions: Mentions, found: Wrapper, use: Mention) -> bool:
         re.search(r"\busing\s+namespace\b", mentions.file(each).code)
         for each in mentions.holding("using", mentions.below([path]))
     )
-    is_foreign = is_opened or not _ROOTS.isdisjoint({*home} ^ {*here})
+    is_foreign = is_opened or not ROOTS.isdisjoint({*home} ^ {*here})
     for name in (name for name in {*_NAME.findall(code)} - own if not _BUILT_IN.fullmatch(name)):
         first, *rest = name.split("::")
-        if first and is_foreign and first not in _ROOTS:
+        if first and is_foreign and first not in ROOTS:
             return False
         if not all(
             _is_seen_alike(mentions, path, wrapper, use, each, name) for each in [first, *rest]

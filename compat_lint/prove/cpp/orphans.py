@@ -27,18 +27,20 @@ def is_private(mentions: Mentions, path: str, declaration: Declaration) -> bool:
         return True
     if declaration.kind in ("function", "prototype"):
         return is_ours and bool(declaration.template or {"inline", "constexpr"} & {*specifiers})
+    if declaration.kind == "variable" and not (
+        "constexpr" in specifiers or re.fullmatch(r"const\b[^*&]*", declaration.type)
+    ):
+        return False
     return is_ours or not is_header(path) or declaration.kind in ("macro", "undef")
 
 
 def only_declares(declaration: Declaration) -> bool:
     if declaration.kind != "variable":
         return not _LOOKED_UP.fullmatch(declaration.name)
-    type = unqualified(declaration.type)
-    is_constant = "constexpr" in declaration.specifiers or (
-        declaration.type.startswith("const ") and SCALAR.fullmatch(type) and "*" not in type
+    is_plain = SCALAR.fullmatch(unqualified(declaration.type)) and _CONSTANT.fullmatch(
+        declaration.body
     )
-    has_no_call = "constexpr" in declaration.specifiers or _CONSTANT.fullmatch(declaration.body)
-    return bool(is_constant and has_no_call)
+    return bool(is_plain or "constexpr" in declaration.specifiers)
 
 
 def may_configure(mentions: Mentions, path: str, macro: Declaration, is_flag: bool) -> bool:
@@ -51,6 +53,6 @@ def may_configure(mentions: Mentions, path: str, macro: Declaration, is_flag: bo
         headers = includes.before(later, 1 << 60, frozenset()).possibly
         if any(is_outside(h) and not is_standard(h) and h[-10:] != "version.h>" for h in headers):
             return True
-        if not (is_flag or mentions.settings.in_compat(path)):
+        if not (macro.name.isupper() and (is_flag or mentions.settings.in_compat(path))):
             places += {(i.path, i.offset) for i in includes.includers(file)} - {*places}
     return False

@@ -23,7 +23,8 @@ def with_parentheses(file: Structure, start: int, end: int) -> tuple[int, int]:
     if file.token_before(start) == "(" and code[file.after(end) :][:1] == ")":
         opening = code.rindex("(", 0, start)
         if re.search(
-            r"([=,]|\breturn\s|\s(<<|[-+*/?:])\s)\s*$", code[max(0, opening - 80) : opening]
+            r"((?<!operator)[=,]|\breturn\s|\s(<<|[-+*/?:])\s)\s*$",
+            code[max(0, opening - 80) : opening],
         ):
             return opening, file.after(end) + 1
     return start, end
@@ -35,7 +36,11 @@ def can_stand_alone(file: Structure, site: Site, index: int) -> bool:
     start, end = with_parentheses(file, *offsets(site.span))
     texts = [code[slice(*offsets(arm.body or arm.head))] for arm in site.arms]
     live, dead = (type_of(file, texts[i], start) for i in (index, 1 - index))
-    if not (live and dead):
+    outermost = [b.start for b in file.block_at(start).outwards() if b.kind == "code"][-1:]
+    if (
+        not (live and dead)
+        or "decltype" in code[min([*outermost, code.rfind(";", 0, start) + 1]) : start]
+    ):
         return False
     if live.kind == dead.kind == "variable" and live.type == dead.type:
         return True

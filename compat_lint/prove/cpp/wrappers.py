@@ -9,14 +9,14 @@ from compat_lint.index.cpp.declarations import (
     closing,
     split_list,
 )
-from compat_lint.index.cpp.definitions import NAME
+from compat_lint.index.cpp.definitions import NAME, names_in
 
 _NAMED = r"(?:::)?[A-Za-z_][\w:]*(?:<[\w\s:,<>*&]*>(?:::\w+)*)?"
 _CALL = re.compile(rf"(?:(\w+|\(\w+\))(\.|->))?({_NAMED})\s*\((.*)\)", re.S)
 
 
 class Wrapper(NamedTuple):
-    """`callee` is empty if it does nothing. `arguments` is None if it is an alias."""
+    """`callee` is empty if it does nothing, or gives back its one argument. An alias has none."""
 
     path: str
     declaration: Declaration
@@ -37,6 +37,10 @@ class Wrapper(NamedTuple):
             return cls(path, declaration, body) if is_alias else None
         if body in ("", "return", "((void)0)", "(void)0"):
             return cls(path, declaration, "", [])
+        if body.strip("()") in names_in(declaration.parameters) and re.fullmatch(
+            r"\w+|\(\w+\)", body
+        ):
+            return cls(path, declaration, "", [body])
         call = _CALL.fullmatch(body)
         if not call or closing(body, call.start(4) - 1) != call.end(4):
             return None
@@ -55,7 +59,11 @@ class Wrapper(NamedTuple):
         if self.arguments is None:
             return f"is now an alias of {self.callee}"
         target = self.receiver + self.access + self.callee
-        return f"now only forwards to {target}" if target else "is now empty"
+        return (
+            f"now only forwards to {target}"
+            if target
+            else ("now gives back its argument" if self.arguments else "is now empty")
+        )
 
 
 def _last_names(declared: str) -> list[str]:
