@@ -15,7 +15,8 @@ from compat_lint.index.cpp.definitions import DEFINE, NAME, TOKEN, unconditional
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Directive, Scan
 
 TYPE = (
-    r"(?:const\s+)?(?:decltype\(auto\)|(?:(?:unsigned|signed|long|short)\s+)*[\w:]+\b"
+    r"(?:const\s+)?(?:decltype\(auto\)|"
+    r"(?:(?:(?:unsigned|signed|long|short)\s+)+(?:long|short|int|char|double)|[\w:]+)\b"
     r"(?:\s*<[^;(){}]*>(?:::\w+)*)?)(?:\s*(?:[*&]|\bconst\b))*"
 )
 SPECIFIERS = r"(?:(?:static|inline|constexpr|__(?:host|device|global|forceinline)__)\s+)*"
