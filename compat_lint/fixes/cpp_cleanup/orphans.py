@@ -1,8 +1,6 @@
 """The macros, functions, constants and aliases whose last user the prune removed."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from posixpath import basename
 
@@ -11,6 +9,7 @@ from compat_lint.fixes.cpp_cleanup.view import CppView, cut
 from compat_lint.frontends.cpp.conditions import FLOOR_MACRO
 from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.definitions import NAME, names_in
+from compat_lint.index.cpp.includes import is_outside
 from compat_lint.index.cpp.mentions import Mention, is_header, mentions_in
 from compat_lint.prove.cpp.orphans import is_private, may_configure, only_declares
 
@@ -40,24 +39,23 @@ def remove_orphaned(view: CppView) -> None:
     for path, old, new in view.edited():
         for name in less_used(old, new):
             losers.setdefault(name, []).append(path)
-    for name in sorted(losers):
+    for path in filter(view.may_edit, sorted(_homes(view))):
         with suppress(UnreadableError):
-            for path in _homes(view, name):
+            for name in sorted(losers.keys() & {d.name for d in view.file(path).declarations}):
                 own = declared(view.file(path), name)
-                if _is_orphan(view, path, own, losers[name]):
-                    edits = cut(view.file(path), ((each.start, each.end) for each in own))
-                    view.apply({path: edits}, [view.removal(path, own[0])])
+                with suppress(UnreadableError):
+                    if own and _is_orphan(view, path, own, losers[name]):
+                        edits = cut(view.file(path), ((each.start, each.end) for each in own))
+                        view.apply({path: edits}, [view.removal(path, own[0])])
 
 
-def _homes(view: CppView, name: str) -> Iterator[str]:
-    """A look at the text spares most files the parser."""
-    shape = re.compile(
-        rf"(?m)^[ \t]*(#\s*define\s+{name}\b|(static|inline|template|const|using|typedef)"
-        rf"[^;{{}}()]*\b{name}\b)|\bnamespace\s*{{"
-    )
-    for path in filter(view.may_edit, list(view.holding(name))):
-        if shape.search(view.workspace.source(path).text) and declared(view.file(path), name):
-            yield path
+def _homes(view: CppView) -> set[str]:
+    """The files that may declare what an edited one used."""
+    found: set[str] = set()
+    for path, old, _ in view.edited():
+        found.update(include.header for include in view.includes.listed(old.scan, path))
+        found |= view.includes.above(path) if is_header(path) else {path}
+    return view.below(path for path in found if not is_outside(path))
 
 
 def _is_use(mention: Mention, path: str, own: list[Declaration]) -> bool:
@@ -65,10 +63,12 @@ def _is_use(mention: Mention, path: str, own: list[Declaration]) -> bool:
 
 
 def _is_orphan(view: CppView, path: str, own: list[Declaration], losers: list[str]) -> bool:
-    name, is_alone = own[0].name, not (is_header(path) or view.includes.includers(path))
+    name = own[0].name
     if not is_private(view, path, own[0]) or _is_the_convention(view, path, own[0]):
         return False
-    reach = view.below([path]) if is_alone else None
+    if any(_is_use(each, path, own) for each in view.of(name, [path])):  # the quick answer
+        return False
+    reach = None if is_header(path) or view.includes.includers(path) else view.below([path])
     if any(_is_use(each, path, own) for each in view.of(name, reach)):
         return False
     earlier = (

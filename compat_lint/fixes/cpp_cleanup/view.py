@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from compat_lint.fixes.cleanup.view import History
 from compat_lint.index.cpp.declarations import Declaration, Structure
-from compat_lint.index.cpp.mentions import Mentions, structure_of
+from compat_lint.index.cpp.mentions import Mentions
 from compat_lint.model.items import Removed
 from compat_lint.source import Edit, Source
 from compat_lint.validate.cpp import require_balanced
@@ -17,10 +17,6 @@ class CppView(Mentions):
     def __init__(self, history: History) -> None:
         super().__init__(history.settings, history.workspace)
         self.history = history
-
-    def before(self, path: str) -> Structure:
-        draft = self.workspace.drafts.get(path)
-        return structure_of(draft.original.text) if draft else self.file(path)
 
     def edited(self) -> Iterator[tuple[str, Structure, Structure]]:
         """Each changed file: as it is on disk, and as it is now."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from compat_lint.config.settings import Settings
@@ -20,11 +20,6 @@ MAX_TEXT = 2_000_000  # bytes
 _RECORD = re.compile(r"(?i)(change|release|history|news)[^.]*(\.(md|rst|txt))?$")
 _ACCESS = re.compile(r"((?<![.\d])\.|(?<!-)->)\s*\Z")
 _QUALIFIER = re.compile(r"(?:::\s*)?(?:\b\w+\s*::\s*)*\Z")
-
-
-@lru_cache(maxsize=512)
-def structure_of(text: str) -> Structure:
-    return Structure(Scan(Source(text)))
 
 
 def is_header(path: str) -> bool:
@@ -77,6 +72,8 @@ class Mentions:
         self.workspace = workspace
         self.headers = {name for each in settings.known_subjects.values() for name in each.headers}
         self.includes = Includes(workspace, self.headers)
+        self._structures: dict[str, Structure] = {}  # by their texts
+        self._on_disk: dict[str, Source] = {}
 
     def refresh(self) -> None:
         """After an edit."""
@@ -101,7 +98,20 @@ class Mentions:
         return Pasting([*filter(None, self._first_contents.values()), *others])
 
     def file(self, path: str) -> Structure:
-        return structure_of(self.workspace.source(path).text)
+        draft = self.workspace.drafts.get(path)
+        return self._parsed(draft.source) if draft else self.before(path)
+
+    def before(self, path: str) -> Structure:
+        """A file as it is on disk."""
+        if path not in self._on_disk:
+            draft = self.workspace.drafts.get(path)
+            self._on_disk[path] = draft.original if draft else self.workspace.source(path)
+        return self._parsed(self._on_disk[path])
+
+    def _parsed(self, source: Source) -> Structure:
+        if source.text not in self._structures:
+            self._structures[source.text] = Structure(Scan(source))
+        return self._structures[source.text]
 
     def holding(self, text: str, paths: Iterable[str] | None = None) -> Iterator[str]:
         """The files whose bytes hold a text."""
