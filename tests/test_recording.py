@@ -179,3 +179,16 @@ def test_a_setup_script_is_pruned_and_raised_at_once(empty: Repo) -> None:
     assert (
         empty.read("setup.py") == "import torch\nprint(torch, install_requires=['torch>=2.13'])\n"
     )
+
+
+def test_read_only_settings_and_requirements_do_not_stop_the_prune(empty: Repo) -> None:
+    code = "import torch\nif torch.__version__ < (2, 4):\n    print(1)\nprint(2)\n"
+    files = {"compat-lint.toml": "", "requirements.txt": "torch>=2.1\n"}
+    empty.add({**files, "a.py": code})
+    for name in files:
+        (empty.root / name).chmod(0o444)
+    assert [(path, message.rpartition("; ")[2]) for path, _, message in prune_twice(empty)] == [
+        ("compat-lint.toml", f"add `{LINE}` to the settings"),
+        ("requirements.txt", "make it torch>=2.13"),
+    ]
+    assert "print(1)" not in (empty.root / "a.py").read_text()

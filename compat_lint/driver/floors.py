@@ -16,6 +16,7 @@ from compat_lint.source import Edit
 from compat_lint.versions import Version, show
 from compat_lint.workspace.files import every_file
 from compat_lint.workspace.texts import Workspace
+from compat_lint.workspace.writing import is_writable
 
 
 def finish(project: Project, raised: Sequence[Declared]) -> tuple[list[str], list[Leftover]]:
@@ -61,7 +62,7 @@ def _record(project: Project, subject: str, floor: Version) -> str | Leftover:
         how = f"run `compat-lint init --min {subject}={show(floor)}`, which writes {setting}"
     else:
         path, how = settings.relative(settings.file), f"add {setting} to the settings"
-        if not path.startswith("../"):
+        if not path.startswith("../") and is_writable(settings.file):
             text = workspace.source(path).text
             if edit := added_floor(text, subject, show(floor), project.primary):
                 _apply(workspace, path, [edit])
@@ -83,6 +84,9 @@ def _raise_bounds(
             elif new != bound.text and _may_be_for_another(project, subject, bound):
                 message = f"the dependency {bound.text} is far from {show(floor)}, so it stays"
                 yield Leftover("floor", path, bound.line, f"{message}; set `subjects`, or edit it")
+            elif new != bound.text and not is_writable(project.workspace.root / path):
+                message = f"the dependency {bound.text} stays, since the file is read-only"
+                yield Leftover("floor", path, bound.line, f"{message}; make it {new}")
             elif new != bound.text:
                 edits.append(Edit(bound.start, bound.start + len(bound.text), new))
                 yield f"Raised {bound.text} to {new} in {path}."

@@ -100,10 +100,15 @@ def _naming(change: Change, outcome: str = "no file was changed") -> Iterator[No
         raise UserError(f"cannot write {name}: {error.strerror}; {outcome}") from error
 
 
+def is_writable(path: Path) -> bool:
+    """The mode counts too, since root may write anything."""
+    return bool(path.stat().st_mode & stat.S_IWUSR) and os.access(path, os.W_OK)
+
+
 def _require_writable(change: Change) -> None:
     name = os.path.relpath(change.path)
     with _naming(change):
-        if not (change.path.stat().st_mode & stat.S_IWUSR and os.access(change.path, os.W_OK)):
+        if not is_writable(change.path):
             raise UserError(f"{name} is read-only; no file was changed")
         if change.path.read_bytes() != change.old:
             raise UserError(f"{name} changed meanwhile; no file was changed, so run again")
