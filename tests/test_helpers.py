@@ -68,7 +68,7 @@ def outcome(repo: Repo, test: str, *args: str, before: str = "") -> str:
         ("transformers.utils.import_utils.is_torch_less_or_equal('2.5.1')", "old", "old"),
         ("is_torch_greater_or_equal_than_2_6", "new", "new"),
         ("is_torch_version('<', '2.6')", "both", "old"),
-        ("is_torch_version('>', '2.6.0.dev0')", "both", "new"),
+        ("is_torch_version('>', '2.6.0.dev0')", "new", "new"),
         ("compare_versions('torch', '>=', '2.5')", "new", "new"),
         ("torch_version_at_least('2.5.0')", "new", "new"),
         ("torch_version_at_least('2.6.0')", "both", "both"),  # false on 2.6.0+git1a2b3c4

@@ -70,7 +70,7 @@ def test_an_undeclared_floor_goes_into_the_settings(
 
 def test_the_line_that_init_left_open_is_filled_in(empty: Repo) -> None:
     empty.run("init")
-    assert "Recorded torch 2.13 as min-supported in compat-lint.toml." in empty.run(*WRITE).err
+    assert "Recorded torch 2.13 as min-supported in compat-lint.toml." in empty.run(*WRITE).out
     assert empty.read("compat-lint.toml") == (
         f'subjects = ["torch"]\n{LINE}  # the oldest release that you support\n'
     )
@@ -142,9 +142,9 @@ def test_bounds_are_raised_and_init_reads_them(empty: Repo, name: str, form) -> 
     before = empty.snapshot()
     assert "floor 2.6" in empty.run("init").out
     (empty.root / "compat-lint.toml").unlink(missing_ok=True)
-    err = empty.add(before).run(*WRITE).err
+    out = empty.add(before).run(*WRITE).out
     assert empty.read(name) == form(BOUNDS[name].replace("@", "2.13"))
-    assert err.count(f" in {name}.") == BOUNDS[name].count("@")
+    assert out.count(f" in {name}.") == BOUNDS[name].count("@")
     prune_twice(empty)
 
 

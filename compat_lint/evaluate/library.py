@@ -7,7 +7,7 @@ from packaging.version import Version as Parsed
 
 from compat_lint.evaluate import requirements, text
 from compat_lint.evaluate.comparisons import compare, contains, note_tested
-from compat_lint.evaluate.events import OPERATOR, SKIP, Needs
+from compat_lint.evaluate.events import OPERATOR, Needs
 from compat_lint.evaluate.loose import Loose
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
 from compat_lint.evaluate.operators import MAX_ITEMS, subscript
@@ -130,10 +130,6 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
         return (Val(Bound(first, args[1:], keywords)),)
     if name == "typing.cast" and len(args) == 2:
         return (args[1],)
-    if name in SKIPS:
-        if truth(first) is not (SKIPS[name] == "skip-unless"):
-            machine.note(SKIP)
-        return (UNKNOWN,)
     return None
 
 

@@ -259,7 +259,7 @@ class Conditions:
         is_closure = any(isinstance(val.data, Closure) for val in made)
         if not (has_compared(interpreter) and (skips or (names_version and is_closure))):
             return self._required(node, scope)
-        return self._leaf(node, self._tabulate(node, scope, subject, run))
+        return self._leaf(node, self.shared(node, scope, {}, subject, run))
 
     def _required(self, node: ast.expr, scope: Scope) -> Cond | None:
         """A decorator from outside that is given a requirement, or a package and a range."""
