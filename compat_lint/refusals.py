@@ -98,6 +98,7 @@ class Obstacle(Enum):
     LOADS = "loading {} may have effects, or fail"
     REACHED = "other code reaches {} without importing it"
     MAY_BE_USED = "other code may get at `{}` by reflection, or through a string"
+    OFFERED = "the package offers `{}` to its users"
 
     # The site is tied to another one, or is meant to stay.
     NEEDED = "a check that is left to you depends on it"

@@ -6,6 +6,7 @@ from itertools import cycle
 
 from compat_lint.driver.editing import edit_python
 from compat_lint.fixes.cleanup import (
+    constants,
     definitions,
     files,
     flags,
@@ -32,6 +33,7 @@ PLAIN: tuple[Step, ...] = (
 )
 THOROUGH: tuple[Step, ...] = (
     keywords.collapse,
+    constants.inline,
     patches.remove_unused_parameters,
     tests.delete_emptied_classes,
     wrappers.inline,

@@ -74,7 +74,7 @@ def call(
     if helper.gives == "digits":
         results = _digits(machine, helper, given)
     elif subject := _subject(machine, helper, given):
-        _rely_on(machine, helper, subject)
+        _rely_on(machine, helper, subject, is_promised=bool(meaning))
         machine.note(FRESH)
         results = _compared(machine, helper, subject, given)
     else:
@@ -84,10 +84,10 @@ def call(
     return results or guess(machine, name, args, keywords, is_resolved=True)
 
 
-def _rely_on(machine: Machine, helper: Helper, subject: Subject) -> None:
-    """A patch of the helper under any of its names, or of what it asks, voids a proof."""
+def _rely_on(machine: Machine, helper: Helper, subject: Subject, is_promised: bool = False) -> None:
+    """A patch of the helper, or of what it asks, voids a proof unless the settings promise it."""
     machine.note(Vouched(helper.names[0], subject.name))
-    for name in (*helper.names, "importlib.metadata.version"):
+    for name in () if is_promised else (*helper.names, "importlib.metadata.version"):
         machine.note(Used(name))
 
 

@@ -76,7 +76,7 @@ def admitted_under_the_floor(project: Project, check: Check) -> Version | None:
     admits, space = check.admits, check.space
     if not (floor and admits and check.edges) or any(test.names_floor for test in check.tests):
         return None
-    under = admits & check.reach & space.releases & ~space.from_release(floor)
+    under = admits & check.reach & space.from_release(check.edges[0]) & ~space.from_release(floor)
     return space.release_at(under) if under and not admits & 1 and check.edges[0] < floor else None
 
 

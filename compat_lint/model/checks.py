@@ -59,7 +59,11 @@ class Check:
         edges = self.space.edges(self.likely)
         if edges and edges[0][0] == 0 and self.space.repeats(self.likely):  # a minor on its own
             edges = self.space.edges(self.likely, self.reach)
-            return () if edges and edges[0][0] == 0 else edges
+        if edges and edges[0][0] == 0 and self.space.repeats(self.likely):
+            # `major >= 2 or minor >= 12` also turns at 0.12, but it means 1.12.
+            later = self.reach & self.space.from_release((1,))
+            is_endless = self.space.repeats(self.likely, later)
+            return () if is_endless else self.space.edges(self.likely, later)
         return edges
 
     @property

@@ -35,7 +35,10 @@ class Unused(NamedTuple):
 
 def remove_unused(view: View) -> list[tuple[Unused, Refusal]]:
     """Also gives those that have to stay."""
-    return remove(view, [found for pair in view.edited() for found in _orphaned(view, *pair)])
+    found = [each for pair in view.edited() for each in _orphaned(view, *pair)]
+    offered = [each for each in found if _is_offered(view, each)]
+    kept = [(o, Refusal(Obstacle.OFFERED, o.name, o.path, o.statement.lineno)) for o in offered]
+    return kept + remove(view, [each for each in found if each not in offered])
 
 
 def remove(view: View, candidates: Collection[Unused]) -> list[tuple[Unused, Refusal]]:
@@ -90,12 +93,13 @@ def _orphaned(view: View, old: Module, new: Module) -> Iterator[Unused]:
                 is_plain = isinstance(node, ast.Import) and is_foreign and not is_thorough
                 found = Unused(scope, node, imported_as(alias))
                 if found.name in lost and alias.asname != alias.name and not is_plain:
-                    yield from () if _is_offered(view, found) else (found,)
+                    yield found
 
 
 def _is_offered(view: View, found: Unused) -> bool:
-    """A package offers its users the project's public names that it imports."""
-    if found.scope.parent or not found.path.endswith("__init__.py") or found.name[0] == "_":
+    """A package offers its users the project's public names that it imports, or its `__all__`."""
+    is_package = found.path.endswith("__init__.py") and not found.scope.parent
+    if not is_package or found.name[0] == "_" or "__all__" in found.scope.bindings:
         return False
     in_compat = view.history.settings.in_compat
     targets = view.resolver.resolve(ast.Name(found.name), found.scope)

@@ -64,6 +64,10 @@ def _is_boolean(view: View, node: ast.expr, scope: Scope) -> bool:
             return True
         case ast.BoolOp(_, values):
             return all(_is_boolean(view, value, scope) for value in values)
+        case ast.Name(name) if scope.is_function and scope.owns(name):
+            match scope.bindings[name] if name not in scope.parameters else ():
+                case [ast.Assign([ast.Name()], ast.Compare())]:
+                    return True
         case ast.Call(callee):
             return view.resolver.qualified(callee, scope) in _PREDICATES
     return _value(node) is not None

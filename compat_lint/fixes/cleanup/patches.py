@@ -17,6 +17,7 @@ from compat_lint.model.plan import Plan
 
 Step = Callable[[], None]
 
+ONE_CASE = re.compile(r"[\w.]+parametrize\('(\w+)', [\[(](True|False),?[\])]\)")
 _PATCH = re.compile(r"(\w+\.)*patch(\.object)?|\w+\.setattr")
 _TESTS_SOMETHING = re.compile(r"(?i)assert|raises|warns|deprecated_call")
 _FIXTURES = ("monkeypatch", "mocker")
@@ -177,7 +178,7 @@ def remove_unused_parameters(view: View) -> None:
             lost = names_read(olds[0], with_strings=False) - names_read(scope, with_strings=False)
             is_called = new.source.text.count(f"{test.name}(") > 1
             for arg in () if is_called else (arg for arg in test.args.args if arg.arg in lost):
-                text = rf"[\w.]+parametrize\('{arg.arg}', [\[(](True|False),?[\])]\)"
-                marks = [d for d in test.decorator_list if re.fullmatch(text, ast.unparse(d))]
+                cases = {d: ONE_CASE.fullmatch(ast.unparse(d)) for d in test.decorator_list}
+                marks = [mark for mark, case in cases.items() if case and case[1] == arg.arg]
                 if not arg.annotation and (marks or arg.arg in _FIXTURES):
                     view.changes[new.path].items.update(map(new.span, marks), [new.span(arg)])

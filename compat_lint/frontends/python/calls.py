@@ -47,7 +47,8 @@ MAX_HELPER_LINES = 150
 MAX_HELPER_ARGUMENTS = 4
 
 _PLUMBING = re.compile(
-    r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|any|all|bool|(start|end)swith|contains"
+    r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|any|all|bool|len"
+    r"|(start|end)swith|contains|join"
 )
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
 
@@ -56,6 +57,14 @@ class Class(Opaque):
     def __init__(self, scope: Scope, is_instance: bool = False) -> None:
         self.scope = scope
         self.is_instance = is_instance
+
+    @property
+    def mark_maker(self) -> ast.FunctionDef | None:
+        """Its `__new__`, if a call gives a test mark in place of an instance."""
+        match self.scope.bindings.get("__new__"):
+            case [ast.FunctionDef() as new] if "skipif" in ast.unparse(new.body[-1]):
+                return new
+        return None
 
     def __repr__(self) -> str:
         return f"Class({id(self.scope)}, {self.is_instance})"
@@ -212,16 +221,19 @@ class Calls(Statements):
             results = self._call_closure(callee, args, keywords, is_complete)
             if strongest(results).kind or all(v.known or type(v.data) is Mark for v in results):
                 return results
+            followed = dict(self.trace)
             guessed = guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
-            return guessed if strongest(guessed).kind else results
+            if strongest(guessed).kind:
+                return guessed
+            self.trace = followed  # the run has shown what the function does
+            return results
         if isinstance(callee, Mark):
             test = args[0].data if len(given) == len(args) == 1 else None
             return (Val(callee.on(test)) if isinstance(test, Mark) else UNKNOWN,)
         if isinstance(callee, Class) and not callee.is_instance:
-            match callee.scope.bindings.get("__new__"):
-                case [ast.FunctionDef() as new] if "skipif" in ast.unparse(new.body[-1]):
-                    maker = Val(Closure(new, Frame(callee.scope)))
-                    return self.call(maker, [function, *args], keywords, is_complete=is_complete)
+            if new := callee.mark_maker:
+                maker = Val(Closure(new, Frame(callee.scope)))
+                return self.call(maker, [function, *args], keywords, is_complete=is_complete)
             guessed = guess(self, spelt, args, keywords)
             return guessed if strongest(guessed).kind else (Val(Class(callee.scope, True)),)
         if isinstance(callee, Ref):

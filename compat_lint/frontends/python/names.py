@@ -379,7 +379,7 @@ def _sort_of(data: object) -> Sort:
     if isinstance(data, Ref):
         return "import"
     if isinstance(data, Class):
-        return "value" if data.is_instance else "class"
+        return "value" if data.is_instance or data.mark_maker else "class"
     if is_mutable(data):
         return "nested" if any(map(is_mutable, items_of(data))) else "container"
     return "value"

@@ -166,7 +166,8 @@ class Statements(Expressions[Frame], ABC):
         """The value of a statement. A line such as `torch.ops.fused` is there to raise."""
         known, risks = len(self.trace), self.risks
         alts = self.evaluate(node, frame)
-        if self.risks > risks and isinstance(node, ast.Attribute | ast.Name):
+        is_lookup = isinstance(getattr(node, "value", node), ast.Call) and strongest(alts).kind
+        if self.risks > risks and isinstance(node, ast.Attribute | ast.Name) and not is_lookup:
             self.effect(spelling(node), Obstacle.MAY_RAISE)
         if alts[0] is UNKNOWN and any(type(event) is Effect for event in [*self.trace][known:]):
             self.forget(Evidence, since=known)  # nothing is assumed of its value
