@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import cycle
 
 from compat_lint.driver.editing import edit_python
+from compat_lint.errors import UnreadableError
 from compat_lint.fixes.cleanup import (
     constants,
     definitions,
@@ -75,7 +76,7 @@ def _apply(view: View) -> bool:
     history, workspace, done = view.history, view.workspace, set(view.deleted)
     results = {}
     for path, changes in view.changes.items():
-        with suppress(RefusedError):
+        with suppress(RefusedError, UnreadableError):
             if changes.lines():
                 results[path] = edit_python(view.modules.load(path), changes, history.is_thorough)
     for path, result in results.items():

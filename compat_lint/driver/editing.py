@@ -102,6 +102,8 @@ class Editing:
         proofs: list[Callable[[Cut], None]] = []
         if not self.is_thorough:
             proofs = [partial(comments.require_none_inside, path=path, source=source, going=going)]
+        elif language_of(path) == "python":
+            going = sorted({*going, *comments.about_dropped_operands(cuts.values(), source)})
         refused: Refusals = {}
         edit: Callable[..., Result]
         if language_of(path) == "cpp":

@@ -14,7 +14,7 @@ from compat_lint.frontends.python.reader import PythonReader
 from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.tracking import has_compared, subject_read, survey
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.scopes import Scope, targets_of
 from compat_lint.index.python.usage import parents_in
 from compat_lint.model.project import Project
 from compat_lint.refusals import Obstacle
@@ -59,11 +59,14 @@ def _in_file(project: Project, reader: PythonReader, path: str) -> Iterator[tupl
         return
     module = reader.modules.load(path)
     for statement, scope in module.statements_at(list(map(module.position, offsets))):
+        context = " ".join(ast.unparse(target) for target in targets_of(statement) if target)
         for call in (node for node in parents_in(statement) if isinstance(node, ast.Call)):
             texts = [arg.value for arg in call.args if isinstance(arg, ast.Constant)]
             is_given = any(type(text) is str and _RELEASE.fullmatch(text) for text in texts)
             if is_given and not _is_accounted_for(project, path, module.span(call)):
-                yield from ((each, call.lineno) for each in _helper(project, reader, call, scope))
+                yield from (
+                    (each, call.lineno) for each in _helper(project, reader, call, scope, context)
+                )
 
 
 def _is_accounted_for(project: Project, path: str, span: Span) -> bool:
@@ -80,8 +83,9 @@ def _is_accounted_for(project: Project, path: str, span: Span) -> bool:
 
 
 def _helper(
-    project: Project, reader: PythonReader, call: ast.Call, scope: Scope
+    project: Project, reader: PythonReader, call: ast.Call, scope: Scope, context: str
 ) -> Iterator[Helper]:
+    """`context` is the name that the result is given, which may tell the subject."""
     interpreter, modules = reader.interpreter, reader.modules
     for target in reader.resolver.resolve(call.func, scope)[:1]:
         last = target.name.rpartition(".")[2]
@@ -92,7 +96,8 @@ def _helper(
             stem = target.path.removeprefix(f"{above}/").rpartition(".")[0]
             name = f"{stem.removesuffix('/__init__').replace('/', '.')}.{last}"
         else:
-            spelt = re.split(r"[\W_]+", f"{last} {' '.join(map(ast.unparse, call.args))}".lower())
+            texts = (last, context, *map(ast.unparse, call.args))
+            spelt = re.split(r"[\W_]+", " ".join(texts).lower())
             named = (name for name in project.settings.subjects if name in spelt)
             is_question = _ASKS.search(last) or "version" in last.lower()
             subject, name = next(named, "") if is_question and not target.file else "", target.name

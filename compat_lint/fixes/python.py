@@ -15,7 +15,9 @@ from compat_lint.fixes.python_layout import (
     DOOMED,
     Blanks,
     dedented,
+    is_about_a_version,
     meet,
+    on_one_line,
     trimmed,
     without_own_comment,
 )
@@ -187,7 +189,10 @@ class Rewriter(cst.CSTTransformer):
             for a in node.names
             if (a.evaluated_alias or a.evaluated_name.split(".")[0]) not in unused
         ]
-        return node.with_changes(names=with_ending(kept, node.names)) if kept else _GONE
+        if not kept:
+            return _GONE
+        node = node.with_changes(names=with_ending(kept, node.names))
+        return on_one_line(node, span.column) if self.is_thorough else node
 
     def _line(self, code: str) -> cst.SimpleStatementLine:
         line = cst.parse_statement(code, self.tree.config_for_parsing)
@@ -209,6 +214,11 @@ class Rewriter(cst.CSTTransformer):
             if not is_gone:
                 decorators.append(decorator.with_changes(leading_lines=carried))
                 carried = ()
+        is_first_gone = old.decorators and new.decorators[0].decorator not in (
+            d.decorator for d in decorators
+        )
+        if is_first_gone and self.is_thorough and is_about_a_version(new.leading_lines):
+            new = new.with_changes(leading_lines=without_own_comment(new.leading_lines))
         new = new.with_changes(
             decorators=decorators, lines_after_decorators=(*carried, *new.lines_after_decorators)
         )

@@ -2,9 +2,11 @@
 
 import libcst as cst
 
+from compat_lint.fixes.python_layout import DOOMED
 from compat_lint.model.reduction import Rest
 
 _CODE = cst.Module([])
+_SIDES = ("whitespace_before", "whitespace_after")
 _ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.SimpleString)
 _NEEDS_PARENTHESES = (cst.NamedExpr, cst.Tuple, cst.GeneratorExp, cst.Yield, cst.Lambda, cst.IfExp)
 
@@ -65,18 +67,62 @@ def _joined(
     rest: Rest,
     old: cst.BaseExpression,
 ) -> cst.BaseExpression:
-    (index, part), *others = rest.parts
-    result = reduced(operands[index], part)
+    """A comment that ends a line is about the operand before it, and any other about the next."""
+    (first, part), *others = rest.parts
+    result, last = reduced(operands[first], part), first
     for index, part in others:
-        result = cst.BooleanOperation(
-            result, _spaced(operators[index - 1]), reduced(operands[index], part)
-        )
-    return in_place_of(result, old)
+        operator = operators[index - 1]
+        if last < index - 1 and _comment_before(operators[last]):
+            operator = _with_own_lines(operators[last], _own_lines(operator))
+        result = cst.BooleanOperation(result, _spaced(operator), reduced(operands[index], part))
+        last = index
+    above = _own_lines(operators[first - 1]) if first else []
+    after = _comment_before(operators[last]) if operators[last:] else None
+    if not (above or after):
+        return in_place_of(result, old)
+    left, right = [*old.lpar] or [cst.LeftParen()], [*old.rpar] or [cst.RightParen()]
+    if above:
+        gap = _as_a_break(left[-1].whitespace_after, _breaks(operators[first - 1])[-1])
+        gap = gap.with_changes(empty_lines=[*gap.empty_lines, *above])
+        left[-1] = left[-1].with_changes(whitespace_after=gap)
+    if after:
+        gap = _as_a_break(right[0].whitespace_before, _breaks(operators[last])[0])
+        right[0] = right[0].with_changes(whitespace_before=gap.with_changes(first_line=after))
+    return result.with_changes(lpar=(*left, *result.lpar), rpar=(*result.rpar, *right))
+
+
+def _breaks(operator: cst.BaseBooleanOp) -> list[cst.ParenthesizedWhitespace]:
+    sides = (getattr(operator, side) for side in _SIDES)
+    return [side for side in sides if isinstance(side, cst.ParenthesizedWhitespace)]
+
+
+def _as_a_break(
+    gap: cst.CSTNode, model: cst.ParenthesizedWhitespace
+) -> cst.ParenthesizedWhitespace:
+    if isinstance(gap, cst.ParenthesizedWhitespace):
+        return gap
+    return model.with_changes(first_line=cst.TrailingWhitespace(), empty_lines=())
+
+
+def _stays(line: cst.EmptyLine | cst.TrailingWhitespace) -> bool:
+    return bool(line.comment and line.comment.value != DOOMED)
+
+
+def _comment_before(operator: cst.BaseBooleanOp) -> cst.TrailingWhitespace | None:
+    return next((gap.first_line for gap in _breaks(operator) if _stays(gap.first_line)), None)
+
+
+def _own_lines(operator: cst.BaseBooleanOp) -> list[cst.EmptyLine]:
+    return [line for gap in _breaks(operator) for line in gap.empty_lines if _stays(line)]
+
+
+def _with_own_lines(operator: cst.BaseBooleanOp, lines: list[cst.EmptyLine]) -> cst.BaseBooleanOp:
+    gap = _breaks(operator)[0]
+    return operator.with_deep_changes(gap, empty_lines=[*gap.empty_lines, *lines])
 
 
 def _spaced(operator: cst.BaseBooleanOp) -> cst.BaseBooleanOp:
     """`(a)and(b)` needs spaces once the parentheses are gone."""
-    sides = ("whitespace_before", "whitespace_after")
     return operator.with_changes(
-        **{s: cst.SimpleWhitespace(" ") for s in sides if getattr(operator, s).empty}
+        **{s: cst.SimpleWhitespace(" ") for s in _SIDES if getattr(operator, s).empty}
     )

@@ -9,12 +9,16 @@ from compat_lint.source import Source, split_lines
 
 Blanks = Sequence[cst.EmptyLine]
 
+LINE_LENGTH = 88
 # Comments that are to go are first swapped for this one, which no real file holds.
 DOOMED = "#\ufdd0"
 _DEFINITION = (cst.FunctionDef, cst.ClassDef)
 # These are about more than the statement below them.
 _GENERAL = re.compile(
     r"(?i)copyright|licen[sc]e|coding[:=]|^#!|^#\s*(%%|[-=#*]{3}|\w+:\s*(on|off|dis|en|noqa|skip))"
+)
+_VERSION_WORDS = re.compile(
+    r"(?i)\b(old(er)?|new(er)?) (\w*torch|cuda|version|release)|[a-z<>=] ?v?\d+\.\d+\b(?!\.\D)|版本"
 )
 
 
@@ -41,6 +45,24 @@ def without_own_comment(lines: Blanks) -> Blanks:
     start = max((index + 1 for index, line in enumerate(lines) if not line.comment), default=0)
     is_general = any(line.comment and _GENERAL.search(line.comment.value) for line in lines[start:])
     return lines if is_general else lines[:start]
+
+
+def is_about_a_version(lines: Blanks) -> bool:
+    """Whether the comment that touches a statement is."""
+    own = lines[len(without_own_comment(lines)) :]
+    return any(line.comment and _VERSION_WORDS.search(line.comment.value) for line in own)
+
+
+def on_one_line(node: cst.Import | cst.ImportFrom, column: int) -> cst.Import | cst.ImportFrom:
+    """An import with one name left. Formatters keep its parentheses, for the trailing comma."""
+    if not isinstance(node, cst.ImportFrom) or not isinstance(node.names, Sequence):
+        return node
+    names = [name.with_changes(comma=cst.MaybeSentinel.DEFAULT) for name in node.names]
+    space = cst.SimpleWhitespace(" ")
+    short = node.with_changes(names=names, lpar=None, rpar=None, whitespace_after_import=space)
+    code_of = cst.Module([]).code_for_node
+    fits = column + len(code_of(short)) <= LINE_LENGTH and "\n" not in code_of(short)
+    return short if len(names) == 1 and fits and "#" not in code_of(node) else node
 
 
 def dedented(statement: cst.BaseStatement, indent: str) -> cst.BaseStatement:

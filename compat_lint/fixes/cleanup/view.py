@@ -130,9 +130,17 @@ class View:
         return path in self.modules.paths and self.history.wants(path)
 
     def is_settled(self, module: Module, node: ast.stmt | ast.expr) -> bool:
-        """Whether a node begins in a site that was cut, or on a line that a step changed."""
+        """Whether a node begins in a site that was cut, or on a line that a step changed.
+
+        The value of an assignment may have begun on the next line.
+        """
         line = self.workspace.origin(module.path, node.lineno)
-        return line in self.history.settled.get(module.path, ())
+        settled, draft = (
+            self.history.settled.get(module.path, ()),
+            self.workspace.drafts.get(module.path),
+        )
+        is_open = draft and re.search(r"= *[(\\]\s*$", draft.original.line(line))
+        return line in settled or bool(is_open and line + 1 in settled)
 
     def is_inert(self, node: ast.expr, scope: Scope) -> bool:
         """Whether an expression can go unevaluated. Taking a version apart changes nothing."""
@@ -179,9 +187,9 @@ def code_of(module: Module, node: ast.expr) -> str:
 
 
 def enclosed(code: str) -> str:
-    """In parentheses, if it has a line break outside of any."""
+    """In parentheses, if it has a line break outside of any, or ends in a comment."""
     try:
-        parse_as_is(f"_ = {code}")
+        parse_as_is(f"_ = {code}\n({code})")
     except SyntaxError:
         return f"({code}\n)" if "#" in code.rpartition("\n")[2] else f"({code})"
     return code
