@@ -70,7 +70,7 @@ def test_an_undeclared_floor_goes_into_the_settings(
 
 def test_the_line_that_init_left_open_is_filled_in(empty: Repo) -> None:
     empty.run("init")
-    assert "Recorded torch 2.13 as min-supported in compat-lint.toml." in empty.run(*WRITE).err
+    assert "Recorded torch 2.13 as min-supported in compat-lint.toml." in empty.run(*WRITE).out
     assert empty.read("compat-lint.toml") == (
         f'subjects = ["torch"]\n{LINE}  # the oldest release that you support\n'
     )
@@ -142,9 +142,9 @@ def test_bounds_are_raised_and_init_reads_them(empty: Repo, name: str, form) -> 
     before = empty.snapshot()
     assert "floor 2.6" in empty.run("init").out
     (empty.root / "compat-lint.toml").unlink(missing_ok=True)
-    err = empty.add(before).run(*WRITE).err
+    out = empty.add(before).run(*WRITE).out
     assert empty.read(name) == form(BOUNDS[name].replace("@", "2.13"))
-    assert err.count(f" in {name}.") == BOUNDS[name].count("@")
+    assert out.count(f" in {name}.") == BOUNDS[name].count("@")
     prune_twice(empty)
 
 
@@ -179,3 +179,16 @@ def test_a_setup_script_is_pruned_and_raised_at_once(empty: Repo) -> None:
     assert (
         empty.read("setup.py") == "import torch\nprint(torch, install_requires=['torch>=2.13'])\n"
     )
+
+
+def test_read_only_settings_and_requirements_do_not_stop_the_prune(empty: Repo) -> None:
+    code = "import torch\nif torch.__version__ < (2, 4):\n    print(1)\nprint(2)\n"
+    files = {"compat-lint.toml": "", "requirements.txt": "torch>=2.1\n"}
+    empty.add({**files, "a.py": code})
+    for name in files:
+        (empty.root / name).chmod(0o444)
+    assert [(path, message.rpartition("; ")[2]) for path, _, message in prune_twice(empty)] == [
+        ("compat-lint.toml", f"add `{LINE}` to the settings"),
+        ("requirements.txt", "make it torch>=2.13"),
+    ]
+    assert "print(1)" not in (empty.root / "a.py").read_text()

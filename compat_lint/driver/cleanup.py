@@ -5,7 +5,9 @@ from contextlib import suppress
 from itertools import cycle
 
 from compat_lint.driver.editing import edit_python
+from compat_lint.errors import UnreadableError
 from compat_lint.fixes.cleanup import (
+    constants,
     definitions,
     files,
     flags,
@@ -32,6 +34,7 @@ PLAIN: tuple[Step, ...] = (
 )
 THOROUGH: tuple[Step, ...] = (
     keywords.collapse,
+    constants.inline,
     patches.remove_unused_parameters,
     tests.delete_emptied_classes,
     wrappers.inline,
@@ -73,7 +76,7 @@ def _apply(view: View) -> bool:
     history, workspace, done = view.history, view.workspace, set(view.deleted)
     results = {}
     for path, changes in view.changes.items():
-        with suppress(RefusedError):
+        with suppress(RefusedError, UnreadableError):
             if changes.lines():
                 results[path] = edit_python(view.modules.load(path), changes, history.is_thorough)
     for path, result in results.items():
