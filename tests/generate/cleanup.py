@@ -84,12 +84,16 @@ class Unit:
         self.helpers.append(macro)
         return f"#if {self.check()}\nshow({live});\n#else\nshow({call});\n#endif"
 
-    def target(self, types: list[str], result: str) -> str:
+    def target(self, types: list[str], result: str, *, may_overload: bool) -> str:
         """A function of the library, mostly with the wrapper's own types."""
         name = self.name("target")
         own = [self.choose((t, t, t, t, t, "double", "const long&")) for t in types]
         result = self.choose((result, result, result, "double"))
-        overloads = [own, *[["float"] * len(own)] * (self.random.random() < 0.15)]
+        overloads = [
+            own,
+            *[["float"] * len(own)]
+            * (may_overload and own == types and self.random.random() < 0.2),
+        ]
         for index, each in enumerate(overloads):
             parameters = ", ".join(f"{type} a{i}" for i, type in enumerate(each))
             body = f'printf("{index}:%g ", 1.0 * a0); return a0 - 1.5 * a{len(each) - 1};'
@@ -102,10 +106,11 @@ class Unit:
         names = ["a", "b"][: len(types)]
         given = [self.choose((*VALUES, *["next$()"] * 3)) for _ in names]
         order = self.choose(([*range(len(names))],) * 3 + ([*range(len(names))][::-1], [0]))
-        target = self.target([types[i] for i in order], result)
+        roll = self.random.random()
+        target = self.target([types[i] for i in order], result, may_overload=roll > 0.35)
         passed = ", ".join(names[i] for i in order)
         parameters = ", ".join(map(" ".join, zip(types, names, strict=True)))
-        call, roll = f"{name}({', '.join(given)})", self.random.random()
+        call = f"{name}({', '.join(given)})"
         if roll < 0.2:
             head = f"#define {name}({', '.join(names)})"
             self.compat.append(f"#if {NEW}\n{head} {target}({passed})\n#else\n{head} 0\n#endif")
