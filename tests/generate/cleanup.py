@@ -66,7 +66,11 @@ class Unit:
 
     def ternary(self) -> str:
         arms = [self.helper() if self.random.random() < 0.3 else self.choose(VALUES) for _ in "ab"]
-        test = self.choose(("{}", "!{}", "d && {}", "d ||  // any\n    !{}")).format(self.check())
+        if self.random.random() < 0.4:
+            arms = [self.choose(("1", "0", "300", "n", "d")) for _ in "ab"]
+        test = self.choose(("{}", "{}", "!{}", "d && {}", "d ||  // any\n    !{}")).format(
+            self.check()
+        )
         return self.consume(f"{test} ? {arms[0]} : {arms[1]}")
 
     def orphan(self) -> str:
