@@ -27,6 +27,9 @@ class Obstacle(Enum):
     REBOUND = "`{}` is bound again"
     STAR_IMPORT = "a star import may decide what `{}` is"
     ATTRIBUTE = "a subclass or a caller can replace `{}`"
+    ARGUMENT = "a caller can give another version as `{}`"
+    COMMAND = "that this command gives the output of `{} --version` is a guess"
+    GETTER = "that `{}` gives the version is a guess; the subject's `python` setting can say"
     ITERATOR = "`{}` is an iterator, which reading uses up"
 
     # Other code can change what the check rests on.

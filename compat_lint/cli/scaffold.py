@@ -4,7 +4,8 @@ import posixpath
 import re
 from pathlib import Path
 
-from compat_lint.config.subjects import Subject, weights
+from compat_lint.config.encodings import weights
+from compat_lint.config.subjects import Subject
 from compat_lint.model.project import Project
 from compat_lint.source import language_of
 from compat_lint.versions import Version

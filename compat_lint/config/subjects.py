@@ -1,7 +1,7 @@
 """Subjects: the things that have a version, and how each one spells it."""
 
 import re
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -9,21 +9,21 @@ from msgspec import Meta
 from compat_lint import versions
 from compat_lint.config import toml
 from compat_lint.config.catalogue import DATA
+from compat_lint.config.encodings import ORDINAL, encode, weights
 from compat_lint.errors import UserError, suggestion
-from compat_lint.versions import PART_NAMES, Version
 
 Build = Literal["dev", "pre", "local", "post"]
 NIGHTLIES = ("dev", "pre")
-NAMED_FORMS = ("text", "pep440-text", "parsed", "tuple")
-ORDINAL = "major*1000000 + minor*1000 + patch"
-
-_TERM = re.compile(r"(major|minor|patch|build)(?:(\*|<<)(\d{1,10}))?|(\d{1,10})")
+NAMED_FORMS = ("text", "pep440-text", "parsed", "tuple", "pair", "triple")
 
 
 class Subject(toml.Section, frozen=True):
     name: str = ""
     default: bool = True
+    suggested: bool = True
     parts: Annotated[int, Meta(ge=2, le=4)] = 3
+    majors: tuple[int, int] = (0, 1 << 64)  # the lowest and the highest that are plausible
+    largest_minor: int = 1 << 64
     packages: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -38,6 +38,7 @@ class Subject(toml.Section, frozen=True):
     guards: tuple[str, ...] = ()
     python: dict[str, str] = {}  # noqa: RUF012
     cpp: dict[str, str] = {}  # noqa: RUF012
+    commands: dict[str, str] = {}  # noqa: RUF012
     constants: dict[str, str] = {}  # noqa: RUF012
     ordinals: dict[str, str] = {}  # noqa: RUF012
 
@@ -46,9 +47,16 @@ class Subject(toml.Section, frozen=True):
         """The kinds of build that one release number can have."""
         return ("release", *self.builds, *(("placeholder",) if self.placeholder else ()))
 
+    @property
+    def cpp_names(self) -> dict[str, str]:
+        """Each C++ symbol by its bare name, which for `lib::version()` is `version`."""
+        return {symbol.removesuffix("()").rpartition(":")[2]: symbol for symbol in self.cpp}
+
     def is_named_by(self, requirement: str) -> bool:
-        name = re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0]
-        return re.sub(r"[-_.]+", "-", name).lower() in self.packages
+        return self.has_package(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
+
+    def has_package(self, name: str) -> bool:
+        return _normalised(name) in map(_normalised, self.packages)
 
     def group_of(self, symbol: str) -> int | None:
         """Which group of symbols, present or absent together, this one belongs to."""
@@ -65,30 +73,15 @@ class Subject(toml.Section, frozen=True):
             version = versions.parse(self.ordinals[name])
             return encode(ORDINAL, version) if version else float("inf")
         for template, form in self.constants.items():
-            if match := re.fullmatch(re.sub(r"\{\w+\}", r"(\\d{1,6})", template), name):
+            pattern = r"(\d{1,6})".join(map(re.escape, re.split(r"\{\w+\}", template)))
+            if match := re.fullmatch(pattern, name):
                 return encode(form, tuple(map(int, match.groups())))
         return None
 
 
-@cache
-def weights(form: str) -> tuple[int, ...] | None:
-    """The factor of each part, then the constant term, of a form such as `major*1000 + minor`."""
-    factors = [0] * 5
-    for term in re.split(r"[+|]", (ORDINAL if form == "ordinal" else form).replace(" ", "")):
-        if not (match := _TERM.fullmatch(term)):
-            return None
-        part, operator, number, constant = match.groups()
-        if constant:
-            factors[4] += int(constant)
-        else:
-            factor = 1 << min(int(number), 64) if operator == "<<" else int(number or 1)
-            factors[PART_NAMES.index(part)] = factor
-    return tuple(factors)
-
-
-def encode(form: str, version: Version) -> int:
-    terms = (*versions.padded(version, 4), 1)
-    return sum(a * b for a, b in zip(weights(form) or (), terms, strict=True))
+@lru_cache(maxsize=1024)
+def _normalised(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
 def load(custom: dict[str, Any], where: str) -> dict[str, Subject]:
@@ -107,13 +100,13 @@ def load(custom: dict[str, Any], where: str) -> dict[str, Subject]:
 
 def _validated(table: dict[str, Any], where: str) -> Subject:
     subject = toml.convert(table, Subject, where)
-    for symbol, form in subject.python.items():
+    for symbol, form in (subject.python | subject.commands).items():
         is_template = re.fullmatch(r"(\{(major|minor|patch|build)\}|[^{}])*", form) and "{" in form
         if not (form in NAMED_FORMS or is_template or weights(form)):
             hint = suggestion(form, NAMED_FORMS)
             raise UserError(f"{where}: '{form}' is no form for {symbol}{hint}")
     for symbol, form in (subject.cpp | subject.constants).items():
-        if not weights(form) or not re.fullmatch(r"(\w|\{\w+\})+", symbol):
+        if not weights(form) or not re.fullmatch(r"[\w:{}]+(\([\w{},]*\))?", symbol):
             example = "a macro has a form such as 'major*1000 + minor*10' or 'ordinal'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, text in subject.ordinals.items():

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,9 @@ from packaging.version import InvalidVersion
 from packaging.version import Version as Parsed
 
 from compat_lint import versions
-from compat_lint.config.subjects import Subject, weights
+from compat_lint.config import encodings
+from compat_lint.config.subjects import Subject
+from compat_lint.evaluate import outputs
 from compat_lint.evaluate.events import (
     BUILD_WORD,
     Lossy,
@@ -21,7 +23,9 @@ from compat_lint.evaluate.events import (
     Tested,
     Wrong,
 )
+from compat_lint.evaluate.loose import Guessed
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
+from compat_lint.evaluate.outputs import is_output, is_words
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Kind,
@@ -87,6 +91,8 @@ def release_in(data: object) -> Version | None:
 def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
     if right.kind == Kind.VERSION and left.kind != Kind.VERSION:
         op, left, right = MIRRORED[op], right, left
+    if is_output(left):
+        left = Val(left.data) if is_words(left) else left._replace(lossy="")
     if left.kind != Kind.VERSION:
         if left.known and right.known and dict not in (type(left.data), type(right.data)):
             note_tested(machine, left)
@@ -192,8 +198,7 @@ def _observe(
         _note_lossy(machine, Lossy(how, op, constant, machine.place()), result, meant)
     if type(data) is int or (isinstance(data, str) and data.isdecimal()):
         if machine.state.stage == "release":
-            fits = _encodings(int(data), probe, _own_packings(machine.subjects[version.subject]))
-            machine.note(Number(constant[0], machine.place(), fits))
+            _note_number(machine, machine.subjects[version.subject], int(data), constant[0])
         return
     seen = release_in(data) or ()
     is_prefix = seen[:2] == probe[: min(len(seen), 2)] and all(
@@ -221,9 +226,19 @@ def _has_suffix(text: str) -> bool:
     return not re.fullmatch(r"v?[\d.]+(\.?dev0?|a0)?", text)
 
 
-def _own_packings(subject: Subject) -> tuple[tuple[int, ...], ...]:
-    forms = (*subject.cpp.values(), *subject.python.values())
-    return tuple(filter(None, map(weights, forms)))
+def _note_number(machine: Machine, subject: Subject, number: int, constant: int) -> None:
+    """Where an encoding has changed, the constant's own size says which one it is in."""
+    assert machine.state
+    probe, forms = machine.state.version, {*subject.cpp.values(), *subject.python.values()}
+    own = tuple(sorted(era.weights for form in forms for era in encodings.eras(form)))
+    fits = _encodings(number, probe, own)
+    for form in sorted(form for form in forms if encodings.eras(form)[1:]):
+        if encodings.encode(form, probe) == number and probe[0] > 0:
+            machine.note(Named(encodings.eras(form)[-1].since, False))
+            fits = (encodings.era_of(form, constant).weights[: len(probe)],)
+        elif encodings.encode(form, probe) == number:
+            fits = (*fits, encodings.era_of(form, constant).weights[: len(probe)])
+    machine.note(Number(constant, machine.place(), fits))
 
 
 @lru_cache(maxsize=8192)
@@ -253,32 +268,49 @@ def _find_slip(
         return
     if _is_fuzzy(other, len(probe)) or (isinstance(data, str) and "." not in data):
         return
-    constant = constant[: len(probe)]
-    if OPERATORS[op](probe[: len(constant)], constant) == result:
+    release = constant[: len(probe)]
+    if OPERATORS[op](probe[: len(release)], release) == result or type(data) is Guessed:
         return
-    length = len(release_in(data) or ())
-    if length < len(constant):
-        fix = f"{length} parts of the version meet {len(constant)}, so write {constant[:length]}"
-        fix += " or compare the whole release"
-    elif isinstance(data, tuple | list) and op in (">", "<="):
-        fix = f"a longer tuple sorts after its prefix, so compare `[:{len(constant)}]` of it"
-    else:
-        fix = f"write {_right_spelling(op, constant)}"
     build = data if is_local else versions.dotted(probe)
-    message = f"`{op} {versions.dotted(constant)}` is {str(result).lower()} on {build}; {fix}"
-    machine.note(Slip(probe, message, machine.place()))
+    message = f"`{op} {versions.dotted(constant)}` is {str(result).lower()} on {build}"
+    fixes = (fix for fix, outcome in _replacements(op, data, other, release) if outcome != result)
+    machine.note(Slip(probe, "; ".join([message, *list(fixes)[:1]]), machine.place()))
 
 
-def _right_spelling(op: str, constant: Version) -> str:
-    this, following = versions.dotted(constant), versions.dotted(versions.successor(constant))
-    return {
-        "<=": f"`< {following}`",
-        ">": f"`>= {following}`",
-        "==": f"`>= {this} and < {following}`",
-    }.get(op, f"`< {this} or >= {following}`")
+def _replacements(op: str, data: Any, other: Any, release: Version) -> Iterator[tuple[str, bool]]:
+    """Other ways to write a comparison, each with its result on this build."""
+
+    def result(op: str, version: Version, data: Any = data) -> bool:
+        text = versions.dotted(version)
+        if isinstance(other, tuple | list):
+            items = map(type(other[0]), version)
+            return _apply(op, data, list(items) if isinstance(other, list) else tuple(items))
+        return _apply(op, data, text if type(other) is str else type(other)(text))
+
+    length, given = len(release_in(data) or ()), len(release_in(other) or ())
+    if length < given:
+        fix = f"{length} parts of the version meet {given}, so write {release[:length]}"
+        yield f"{fix} or compare the whole release", result(op, release[:length])
+    if isinstance(data, tuple | list) and op in (">", "<="):
+        fix = f"a longer tuple sorts after its prefix, so compare `[:{len(release)}]` of it"
+        yield fix, result(op, release, data[: len(release)])
+    following = versions.successor(release)
+    this, later = versions.dotted(release), versions.dotted(following)
+    is_from, is_past = result(">=", release), result(">=", following)
+    spellings = {
+        "<=": (f"< {later}", not is_past),
+        ">": (f">= {later}", is_past),
+        "==": (f">= {this} and < {later}", is_from and not is_past),
+        "!=": (f"< {this} or >= {later}", is_past or not is_from),
+    }
+    if op in spellings:
+        yield f"write `{spellings[op][0]}`", spellings[op][1]
 
 
 def contains(machine: Machine, item: Val, container: Val) -> Val:
+    if is_output(container) and not re.search(r"\d", str(item.data)):
+        is_known = item.known and container.known
+        return Val(outputs.run(operator.contains, [container, item])) if is_known else UNKNOWN
     if container.kind == Kind.VERSION and (isinstance(container.data, str) or not container.known):
         return match_text(machine, container, item, operator.contains)
     if item.kind != Kind.VERSION:
@@ -312,7 +344,8 @@ def match_text(
         return UNKNOWN
     is_text = isinstance(version.data, str)
     result = bool(matches(version.data, needle.data)) if is_text else None
-    constants = list(filter(None, map(release_in, needles)))
+    numbers = (re.sub(r"^\D+", "", text) if is_output(version) else text for text in needles)
+    constants = list(filter(None, map(release_in, numbers)))
     if not constants:
         machine.note(BUILD_WORD)
         is_decided = result is not None and {n.strip(".+") for n in needles} <= BUILD_WORDS

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from packaging.version import Version as Parsed
 
-from compat_lint.evaluate import requirements, text
+from compat_lint.evaluate import outputs, requirements, text
 from compat_lint.evaluate.comparisons import compare, contains, note_tested
 from compat_lint.evaluate.events import OPERATOR, Needs
-from compat_lint.evaluate.loose import Loose
+from compat_lint.evaluate.loose import Guessed, Loose
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
-from compat_lint.evaluate.operators import MAX_ITEMS, subscript
+from compat_lint.evaluate.operators import MAX_ITEMS, arithmetic, subscript
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -78,6 +78,10 @@ def decide(machine: Machine, val: Val) -> bool | None:
 def attribute(machine: Machine, val: Val, name: str) -> Val:
     """An attribute of data. Modules and classes are the front end's business."""
     data = val.data
+    if outputs.is_output(val) and name in ("stdout", "stderr", "returncode"):
+        return val if name == "stdout" else UNKNOWN
+    if name in getattr(data, "_fields", ()) and (items := unpack(val)):
+        return items[tuple(data._fields).index(name)]
     if isinstance(data, Loose) and name == "version":
         return val.holding(list(data))
     if name in VERSION_FIELDS or name in BUILD_FIELDS:
@@ -113,9 +117,9 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
         machine.note(OPERATOR)
         return (compare(machine, op, *args),)
     if _PARSER.search(name) or last in ("TorchVersion", "LooseVersion"):
-        if not _SURE.fullmatch(name):
+        if not (is_sure := bool(_SURE.fullmatch(name))):
             machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}`")
-        return (parse(last, first),)
+        return (parse(last if is_sure or last != "parse_version" else "", first),)
     if _METADATA.fullmatch(name) or _DISTRIBUTION.fullmatch(name):
         machine.risks += 1
         machine.note(Needs(str(first.data) if first.known else "a package", machine.where()))
@@ -126,6 +130,11 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
         if keywords or args[1:] or not _SURE.fullmatch(name):
             machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}`")
         return (Val(requirements.Specifier(requirements.clauses_in(first.data) or ())),)
+    if name == "collections.namedtuple" and args[1:] and args[1].known:
+        fields = (
+            args[1].data.replace(",", " ").split() if type(args[1].data) is str else args[1].data
+        )
+        return (Val(Record(tuple(map(str, fields)))),)
     if name == "functools.partial" and args:
         return (Val(Bound(first, args[1:], keywords)),)
     if name == "typing.cast" and len(args) == 2:
@@ -138,12 +147,32 @@ class Pattern(Opaque):
         self.pattern = pattern
 
 
+class Record(Opaque):
+    """The class of a named tuple, or of an object that only holds its fields."""
+
+    def __init__(self, fields: tuple[str, ...]) -> None:
+        self.fields = fields
+
+    def __repr__(self) -> str:
+        return f"Record{self.fields}"
+
+    def make(self, args: Sequence[Val], keywords: dict[str, Val]) -> Val:
+        given = dict(zip(self.fields, args, strict=False)) | keywords
+        vals = [given.get(field, UNKNOWN) for field in self.fields]
+        whole = pack(tuple, vals)
+        if whole.known:
+            return whole.holding(type("Record", (tuple,), {"_fields": self.fields})(whole.data))
+        whole.data._fields = self.fields
+        return whole
+
+
 class Distribution(Opaque):
     def __init__(self, version: Val) -> None:
         self.version = version
 
 
 def parse(parser: str, val: Val) -> Val:
+    """`parser` is the function's last name, or empty if the function is unknown."""
     if not val.known:
         return part_of(val)
     if parser == "TorchVersion":
@@ -151,9 +180,9 @@ def parse(parser: str, val: Val) -> Val:
     if not isinstance(val.data, str):
         raise RaisedError
     try:
-        return val.holding(
-            Loose.of(val.data) if parser == "LooseVersion" else parsed(str(val.data))
-        )
+        if parser == "LooseVersion":
+            return val.holding(Loose.of(val.data))
+        return val.holding(parsed(str(val.data)) if parser else Guessed(val.data))
     except ValueError as error:
         raise RaisedError from error
 
@@ -171,6 +200,10 @@ def _builtin(
             result = decide(machine, first)
             kind = Kind.PRESENCE if first.kind == Kind.VERSION else first.kind
             return Val(Unknown.ANY if result is None else result, first.subject, kind)
+        case "str" if outputs.is_output(first) and (args[1:] or keywords):
+            return first  # decoded
+        case "divmod" if len(args) == 2:
+            return pack(tuple, [arithmetic(machine, op, *args) for op in ("floordiv", "mod")])
         case "str" | "int" | "float" if args and not keywords:
             mark = first._replace(lossy="a float") if name == "float" and first.kind else first
             return mark.holding(text.run(TYPES[name], args, {}) if is_known else Unknown.ANY)
@@ -243,6 +276,8 @@ def _method(
     data = receiver.data
     if isinstance(data, Pattern) and name in text.REGEX_FUNCTIONS:
         return (text.regex(machine, name, [data.pattern, *rest]),)
+    if outputs.is_output(receiver):
+        return (outputs.method(name, receiver, rest),)
     if isinstance(data, requirements.Specifier) and name == "contains" and rest:
         return membership(machine, rest[0], receiver)
     if isinstance(data, dict) and name == "get" and rest:

@@ -3,6 +3,9 @@
 import re
 from typing import Any
 
+from packaging.version import InvalidVersion
+from packaging.version import Version as Parsed
+
 
 class Loose(tuple[int | str, ...]):
     """Compares runs of digits and of letters, in order."""
@@ -31,3 +34,29 @@ class Loose(tuple[int | str, ...]):
         return not self == other
 
     __hash__ = tuple.__hash__
+
+
+class Guessed(Parsed):
+    """What an outside `parse_version` gives. It may as well be a tuple, and so acts as both."""
+
+    def _against(self, other: object) -> Parsed:
+        text = ".".join(map(str, other)) if isinstance(other, tuple | list) else str(other)
+        try:
+            return Parsed(text)
+        except InvalidVersion as error:
+            raise TypeError(text) from error
+
+    def __lt__(self, other: object) -> bool:
+        return Parsed(self.base_version) < self._against(other)
+
+    def __le__(self, other: object) -> bool:
+        return Parsed(self.base_version) <= self._against(other)
+
+    def __gt__(self, other: object) -> bool:
+        return not self <= other
+
+    def __ge__(self, other: object) -> bool:
+        return not self < other
+
+    def __getitem__(self, index: int | slice) -> object:
+        return self.release[index]

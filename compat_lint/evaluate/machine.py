@@ -10,7 +10,7 @@ from typing import NamedTuple
 from packaging.version import Version as Parsed
 
 from compat_lint import versions
-from compat_lint.config import subjects
+from compat_lint.config import encodings
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate.events import Effect, Event, Read, State, Trace, Unknowable
 from compat_lint.evaluate.values import (
@@ -175,8 +175,10 @@ def _spelt(form: str, version: Version, suffix: str) -> object:
             return Pep440Text(text)
         case "parsed":
             return parsed(text)
+        case "pair" | "triple":
+            return versions.padded(version, 3)[: 2 if form == "pair" else 3]
         case "tuple":
             return VersionInfo._make((*versions.padded(version, 3), "final", 0))
     if "{" in form:
         return form.format_map(dict(zip(PART_NAMES, versions.padded(version, 4), strict=True)))
-    return subjects.encode(form, version)
+    return encodings.encode(form, version)

@@ -5,6 +5,7 @@ import re
 
 from compat_lint.evaluate import text
 from compat_lint.evaluate.machine import Machine
+from compat_lint.evaluate.outputs import is_output
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Bound,
@@ -49,7 +50,7 @@ def subscript(machine: Machine, val: Val, index: Val) -> Val:
         return UNKNOWN
     if not (val.known and index.known):
         return part_of(val)
-    if val.kind and isinstance(val.data, str):
+    if val.kind and isinstance(val.data, str) and not is_output(val):
         val = val._replace(lossy="a slice of its text")
     return val.holding(text.run(operator.getitem, [val, index], {}))
 

@@ -51,7 +51,8 @@ def operator_in(val: Val) -> str | None:
 
 
 def package_named(machine: Machine, data: object) -> Subject | None:
-    return next((s for s in machine.subjects.values() if data in s.packages), None)
+    subjects = machine.subjects.values() if isinstance(data, str) and len(data) < 40 else ()
+    return next((subject for subject in subjects if subject.has_package(str(data))), None)
 
 
 def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) -> Alts:

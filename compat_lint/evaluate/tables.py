@@ -6,6 +6,7 @@ from itertools import product
 from math import prod
 
 from compat_lint import versions
+from compat_lint.config import encodings
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import faults
 from compat_lint.evaluate.comparisons import ONE_DIGIT
@@ -91,11 +92,11 @@ class Prober:
         """Each constant that met a number, with the encoding of that number if it has one."""
         seen = [event for event in self.events if type(event) is Number]
         clear = {(event.constant, event.place) for event in seen if len(event.encodings) == 1}
-        for constant, place, encodings in seen:
-            if not encodings:
+        for constant, place, fits in seen:
+            if not fits:
                 yield constant, None
-            elif len(encodings) == 1 or (constant, place) not in clear:
-                yield from ((constant, encoding) for encoding in encodings)
+            elif len(fits) == 1 or (constant, place) not in clear:
+                yield from ((constant, encoding) for encoding in fits)
 
     def axes(self) -> Axes:
         points = [{0} for _ in range(self.subject.parts)]
@@ -104,7 +105,7 @@ class Prober:
             if encoding and sum(encoding) == 1:
                 points[encoding.index(1)] |= {constant, constant + 1}
             elif encoding:
-                named.append(_decoded(constant, encoding))
+                named.append(encodings.decode(constant, encoding))
         for version in named:
             for axis, part in zip(points, version, strict=False):
                 axis |= {part, part + 1}
@@ -183,14 +184,6 @@ class Prober:
         ):
             return Refusal(Obstacle.BETWEEN_PROBES)
         return None
-
-
-def _decoded(number: int, encoding: tuple[int, ...]) -> Version:
-    parts = []
-    for factor in filter(None, encoding):
-        part, number = divmod(number, factor)
-        parts.append(part)
-    return tuple(parts)
 
 
 def _cell_of(version: Version, axes: Axes) -> Version:

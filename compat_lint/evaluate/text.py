@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from compat_lint.evaluate import outputs
 from compat_lint.evaluate.comparisons import BUILD_WORDS, match_text, release_in
 from compat_lint.evaluate.events import BUILD_WORD, Lossy, Named, Outcome
 from compat_lint.evaluate.machine import Machine
@@ -112,9 +113,12 @@ def concatenate(pieces: Sequence[Val]) -> Val:
 
 def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
     """A pattern without digits of its own parses the version; one with digits tests it."""
-    if len(args) < 2 + (name == "sub") or not isinstance(pattern := args[0].data, str):
+    if len(args) < 2 + (name == "sub") or not isinstance(args[0].data, str | bytes):
         return part_of(blurred(args))
-    text = args[2 if name == "sub" else 1]
+    pattern, text = str(outputs.run(str, args[:1])), args[2 if name == "sub" else 1]
+    if outputs.is_output(text):
+        can_run = all(arg.known for arg in args) and not _SLOW.search(pattern)
+        return text.holding(outputs.run(getattr(re, name), args) if can_run else Unknown.ANY)
     literals = _NOT_LITERAL.sub(" ", pattern.replace("\\.", "."))
     numbers = re.search(r"(?<![a-z])\d+(\.\d+)*", literals)
     words = set(re.findall(r"[a-z]+\d?", literals))

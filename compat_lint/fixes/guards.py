@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from compat_lint import versions
-from compat_lint.config import subjects
+from compat_lint.config import encodings
 from compat_lint.facts import Span
 from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
@@ -73,8 +73,8 @@ def _spellings(check: Check, old: Version, floor: Version) -> list[Spelling]:
         return _joined(tuple(map(int, match[0].split(","))), f",{match[1]}", floor)
 
     forms = {*subject.cpp.values(), *subject.python.values(), "major*100 + minor"}
-    packed = (form for form in sorted(forms) if all((subjects.weights(form) or (0,))[:2]))
-    numbers = [(subjects.encode(form, old), subjects.encode(form, floor)) for form in packed]
+    packed = (form for form in sorted(forms) if all((encodings.weights(form) or (0,))[:2]))
+    numbers = [(encodings.encode(form, old), encodings.encode(form, floor)) for form in packed]
     by_part = rf"(?i)((?:minor|\[1\])\w*\)?\s*(?:>=|<)\s*){old[1]}\b"
     return [
         _in_words(old, floor),

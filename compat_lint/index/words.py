@@ -26,6 +26,9 @@ _MARKERS = {
 _REQUIREMENT = re.compile(rb"""["']\s*[\w.-]+\s*[<>=!~]=?\s*\d""")
 _NAMED = re.compile(rb"""["'][\w.-]+["']\s*[,)]""")
 _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
+# These count only in a file that names a compiler.
+_VERSION_FLAGS = ("-V", "--version")
+_COMPILER = re.compile(rb"(?i)[a-z]{2}cc(?![a-z])")
 _DEFINITION = re.compile(rb'#[ \t]*(?:(?:define|undef)[\s\\]+|pragma pop_macro\(")(\w+)')
 
 
@@ -99,6 +102,7 @@ class Words:
             else:
                 before, after = data[start - 1 : start] or b" ", data[end : end + 1] or b" "
                 is_hit = before[0] not in _WORD_BYTES and after[0] not in _WORD_BYTES
+                is_hit &= text[0] != ord("-") or bool(_COMPILER.search(data))
             if is_hit:
                 yield start, kind, text.decode()
 
@@ -141,12 +145,13 @@ def seeds(settings: Settings, language: Language) -> set[str]:
     words = set()
     for subject in settings.subjects.values():
         if language == "cpp":
-            words |= set(subject.cpp)
+            words |= set(subject.cpp_names)
             continue
+        words |= set(_VERSION_FLAGS if subject.commands else ())
         for name in (*subject.python, *subject.guards):
             parts = name.removesuffix("()").split(".")
             is_telling = (
-                "version" in parts[-1]
+                "version" in parts[-1].lower()
                 and parts[-1] != "version"
                 and (len(parts) < 3 or "__" in name)
             )

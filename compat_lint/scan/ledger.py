@@ -11,12 +11,14 @@ from compat_lint.scan.worker import FileResult, PatchResult
 
 
 def packages_of(settings: Settings) -> list[str]:
-    return [name for subject in settings.subjects.values() for name in subject.packages]
+    """In the spellings that code has for them."""
+    names = [name for subject in settings.subjects.values() for name in subject.packages]
+    return sorted({*names, *(name.replace("-", "_") for name in names)})
 
 
 def reserved_by(settings: Settings) -> list[str]:
     known = settings.known_subjects.values()
-    return [name for subject in known for name in (*subject.cpp, *subject.ordinals)]
+    return [name for subject in known for name in (*subject.cpp_names, *subject.ordinals)]
 
 
 def record(settings: Settings, snapshot: Snapshot, results: Iterable[FileResult]) -> None:

@@ -8,7 +8,9 @@ from functools import partial
 
 from compat_lint.evaluate import helpers, library, requirements
 from compat_lint.evaluate.events import FRESH, OPERATOR, SKIP, UNFOLLOWED, Needs, Outcome, Used
+from compat_lint.evaluate.expressions import spelling
 from compat_lint.evaluate.guesses import guess
+from compat_lint.evaluate.outputs import OUTPUT
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
@@ -26,6 +28,7 @@ from compat_lint.evaluate.values import (
     unpack,
 )
 from compat_lint.facts import Link
+from compat_lint.frontends.python.commands import RUNNERS, command_in
 from compat_lint.frontends.python.marks import Mark
 from compat_lint.frontends.python.statements import Closure, Env, Frame, Statements
 from compat_lint.index.python.scopes import (
@@ -41,6 +44,7 @@ from compat_lint.prove.python.evidence import (
     LocalContainer,
     is_mutable,
 )
+from compat_lint.refusals import Obstacle
 
 MAX_CALL_DEPTH = 16
 MAX_HELPER_LINES = 150
@@ -57,6 +61,17 @@ class Class(Opaque):
     def __init__(self, scope: Scope, is_instance: bool = False) -> None:
         self.scope = scope
         self.is_instance = is_instance
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Those of a NamedTuple or a dataclass."""
+        node = self.scope.node
+        heads = map(
+            ast.unparse, (*getattr(node, "bases", ()), *getattr(node, "decorator_list", ()))
+        )
+        targets = (n.target for n in node.body if isinstance(n, ast.AnnAssign))
+        is_record = re.search("NamedTuple|dataclass", " ".join(heads))
+        return tuple(map(dotted_name, targets)) if is_record else ()
 
     @property
     def mark_maker(self) -> ast.FunctionDef | None:
@@ -160,6 +175,8 @@ class Calls(Statements):
         return self._call_node(node, frame)
 
     def _call_node(self, node: ast.Call, frame: Frame) -> Alts:
+        if output := self._output(node, frame):
+            return (output,)
         operands, is_complete = self.spread(node.args, frame)
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
         spread: dict[str, Val] = {}
@@ -187,6 +204,21 @@ class Calls(Statements):
             return self.call(function, args, keywords, spelt, is_complete=is_complete)
 
         return self.each(apply, [self.evaluate(node.func, frame), *operands])
+
+    def _output(self, node: ast.Call, frame: Frame) -> Val | None:
+        """What a call gives that asks a compiler for its version."""
+        if not (command := command_in(node, frame.scope, self.subjects.values())):
+            return None
+        subject, program = command.subject, command.program
+        runners = {getattr(val.data, "name", "") for val in self.evaluate(node.func, frame)}
+        if command.is_cut or not (command.is_spelt and runners <= RUNNERS):
+            self.refuse(Obstacle.COMMAND, program)
+        self.risks += 1
+        self.effect(spelling(node))
+        for event in (FRESH, *map(Used, sorted(runners & RUNNERS))):
+            self.note(event)
+        form = "{major}.{minor}" if command.is_cut else subject.commands[program]
+        return self.read(subject, f"{program} --version", form)._replace(lossy=OUTPUT)
 
     def _is_worth_following(self, spelt: str, args: Sequence[Val], frame: Frame) -> bool:
         """A call on run-time data is not, unless something in it points to a version."""
@@ -230,7 +262,12 @@ class Calls(Statements):
         if isinstance(callee, Mark):
             test = args[0].data if len(given) == len(args) == 1 else None
             return (Val(callee.on(test)) if isinstance(test, Mark) else UNKNOWN,)
+        if isinstance(callee, library.Record):
+            return (callee.make(args, keywords),)
         if isinstance(callee, Class) and not callee.is_instance:
+            if callee.fields and any(val.kind for val in given):
+                self.refuse(Obstacle.ATTRIBUTE, callee.fields[0])
+                return (library.Record(callee.fields).make(args, keywords),)
             if new := callee.mark_maker:
                 maker = Val(Closure(new, Frame(callee.scope)))
                 return self.call(maker, [function, *args], keywords, is_complete=is_complete)
@@ -238,6 +275,10 @@ class Calls(Statements):
             return guessed if strongest(guessed).kind else (Val(Class(callee.scope, True)),)
         if isinstance(callee, Ref):
             if symbol := self.symbol(f"{callee.name}()"):
+                return (symbol,)
+            getter = f"*.{callee.name.rpartition('.')[2]}()"
+            if not (given or callee.file) and (symbol := self.symbol(getter)):
+                self.refuse(Obstacle.GETTER, callee.name)
                 return (symbol,)
             meaning = self.helpers.get(callee.name, "")
             if meaning or isinstance(callee, helpers.Outside):

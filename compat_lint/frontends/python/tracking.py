@@ -13,6 +13,7 @@ from compat_lint.evaluate.values import (
     Alts,
     Bound,
     BudgetError,
+    Items,
     Kind,
     RaisedError,
     Ref,
@@ -21,6 +22,7 @@ from compat_lint.evaluate.values import (
     strongest,
 )
 from compat_lint.frontends.python.attributes import Interpreter
+from compat_lint.frontends.python.commands import ASKS
 from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.scopes import (
     Function,
@@ -94,6 +96,8 @@ class Tracker:
     def _add(self, name: str, scope: Scope, *, is_exported: bool = True) -> None:
         if not scope.is_function or scope.declared.get(name) is ast.Global:
             scope = self.module.scope
+        if is_exported and not scope.parent:
+            self.exports.add(name)
         if (scope, name) in self._found:
             return
         self._found.add((scope, name))
@@ -106,8 +110,6 @@ class Tracker:
         word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
         matches = word.finditer(source.text, source.starts[first - 1], source.starts[last])
         self.hits = sorted({*self.hits, *(self.module.position(m.start()) for m in matches)})
-        if is_exported and not scope.parent:
-            self.exports.add(name)
 
     def _examine(self, node: ast.stmt, scope: Scope) -> None:
         if node in self._seen:
@@ -149,7 +151,8 @@ class Tracker:
             if name in scope.declared and scope.parent:
                 self._add(name, scope)
                 continue
-
+            if ASKS.search(self.module.source.slice(self.module.span(node))):
+                self._add(name, scope, is_exported=False)  # a command that is run later
             alts = survey(interpreter, partial(interpreter.after, node, scope, name))
             is_mark = SKIP in interpreter.trace and has_compared(interpreter)
             if (
@@ -167,7 +170,11 @@ class Tracker:
                     self.interpreter, lambda: self.interpreter.evaluate(value, Frame(scope))
                 )
                 if _carries(alts, is_global=False):
-                    self._add(target.attr, self.module.scope, is_exported=is_test(alts))
+                    self._add(
+                        target.attr,
+                        self.module.scope,
+                        is_exported=is_test(alts) or "_ver" in target.attr,
+                    )
 
     def _function(self, node: Function, scope: Scope) -> bool:
         """Whether its results were worth evaluating."""
@@ -244,4 +251,7 @@ class Tracker:
 
 def _carries(alts: Alts, *, is_global: bool) -> bool:
     kind = strongest(alts).kind
-    return kind == Kind.VERSION or is_test(alts) or (is_global and kind >= Kind.TEST)
+    items = (item for val in alts if type(val.data) is Items for item in val.data.vals)
+    if kind == Kind.VERSION or any(item.kind == Kind.VERSION for item in items):
+        return True
+    return is_test(alts) or (is_global and kind >= Kind.TEST)

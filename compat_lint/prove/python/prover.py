@@ -154,7 +154,9 @@ class Prover:
 
     def _require_installed(self, package: str, where: tuple[str, int]) -> None:
         """Loading any other module may fail, or do something."""
-        subject = self.subject_of.get(package)
+        subject = self.subject_of.get(package) or self.subject_of.get(
+            package.lower().replace("_", "-")
+        )
         if subject and subject not in self.installed:
             raise RefusedError(Obstacle.OPTIONAL, subject, *where)
         is_standard = package.partition(".")[0] in OUTSIDE
