@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -11,10 +12,12 @@ from compat_lint.frontends.cpp.conditions import UNINTERPRETED, Context
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
+from compat_lint.index.cpp.declarations import Structure
 from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, is_enclosed
 from compat_lint.index.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.index.cpp.lexing import blanked
 from compat_lint.prove.cpp.macros import Position
+from compat_lint.prove.cpp.ternaries import can_stand_alone
 from compat_lint.refusals import Obstacle, Refusal
 
 _STOPS = re.compile(
@@ -57,6 +60,10 @@ class SiteFinder:
                 start, done = statement_around(self.scan.statements, hit)
                 text = self.scan.statements[start:done].lstrip()
                 self._statement(text, done - len(text))
+
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(self.scan)
 
     def _context(self, offset: int, parameters: frozenset[str] = frozenset()) -> Context:
         def span(start: int, end: int) -> Span:
@@ -212,12 +219,19 @@ class Walker:
             self.finder.add(
                 "assert", cond.span, [Arm(cond, cond.span, stops=True)], refusal=self.refusal
             )
-        elif node.type in _OPERATIONS and not _calls_a_template(node):
+        elif node.type in _OPERATIONS and not (_calls_a_template(node) or self._uses_ternary(node)):
             cond = self._cond(node)
             if compares(cond):
                 self.finder.add("value", cond.span, [Arm(cond, cond.span)], refusal=self.refusal)
         else:
             self.children(node)
+
+    def _uses_ternary(self, node: Node) -> bool:
+        """As in `f(GE(2, 4) ? a : b)`, where the check is the condition and not the whole."""
+        callee, text = node.child_by_field_name("function"), self.snippet.of(node)
+        if callee:
+            return "?" in text and self.snippet.of(callee) not in self.finder.conditions.macros
+        return "?" in text and self.snippet.operator(node) in ("+", "-", "*", "/", "<<")
 
     def children(self, node: Node) -> None:
         children = node.named_children
@@ -225,10 +239,19 @@ class Walker:
             test, *children = children
             cond, (first, second) = self._cond(test), map(self._span, children)
             arms = [Arm(cond, cond.span, first), Arm(None, second, second)]
-            refusal = Refusal(Obstacle.TERNARY)
-            self.finder.add("ternary", self._span(node), arms, refusal=refusal)
+            site = Site("ternary", self._span(node), tuple(arms))
+            self.finder.add(site.kind, site.span, arms, refusal=self._ternary_refusal(site, cond))
         for child in children:
             self.search(child)
+
+    def _ternary_refusal(self, site: Site, cond: Cond) -> Refusal:
+        """Which arm stays depends on the floor, so the editor has the last word."""
+        if self.refusal or not cond.tests():
+            return Refusal(Obstacle.TERNARY)
+        may_go = len(cond.leaves()) > 1 or any(
+            can_stand_alone(self.finder.structure, site, index) for index in (0, 1)
+        )
+        return Refusal(Obstacle.THOROUGH, "`?:`") if may_go else Refusal(Obstacle.TERNARY)
 
     def _chain(self, node: Node) -> None:
         arms, bodies, refusal = [], [], self.refusal
