@@ -62,12 +62,13 @@ class Binding(Fact, frozen=True, order=True):
     """A name that a proof rests on. Without a path, it is a dotted name outside the project.
 
     A `value` is the project's own. A `container` or a `class` can also be changed in place, and an
-    `object` may be used only for its truth. An `import` is a module or something from outside.
+    `object` may be used only for its truth. No other file may call a `callee`. An `import` is a
+    module or something from outside.
     """
 
     path: str
     name: str
-    kind: Literal["value", "container", "class", "object", "import"] = "import"
+    kind: Literal["value", "container", "class", "object", "callee", "import"] = "import"
 
 
 class Proof(Fact, frozen=True, tag=True):
@@ -114,6 +115,16 @@ class Fault(Fact, frozen=True):
     rule: str
     message: str
     place: Place | None = None
+    release: Version = ()  # if it matters only while this one is supported
+
+
+class Crash(Fact, frozen=True):
+    """Reading a symbol raises on this build; without one, where the subject is absent."""
+
+    span: Span
+    subject: str
+    symbol: str
+    build: str
 
 
 class Table(Fact, frozen=True, cache_hash=True):
@@ -271,3 +282,4 @@ class FileFacts(Fact, frozen=True):
     unreadable: tuple[int, str] | None = None
     in_compat: bool = False
     digest: int = 0  # of the text that the spans refer to
+    crashes: tuple[Crash, ...] = ()

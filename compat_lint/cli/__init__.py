@@ -197,6 +197,11 @@ def explain(rule: str | None) -> int:
     metavar="[SUBJECT=]VERSION",
     help="The floor, if the project declares none.",
 )
+@click.option(
+    "--accept/--no-accept",
+    default=None,
+    help="Set what it proposes: always-present, and exemptions for tests and build scripts.",
+)
 def init(**options: Any) -> int:
     """Write settings for an existing project.
 

@@ -36,7 +36,8 @@ def run(
     request = Request(**common, proved=files_with_dead_code)
     project, options = request.project, request.settings.options
     selected = (chosen or set(options.select or SEVERITIES) - set(options.ignore)) - skipped
-    if not request.chosen.isdisjoint(_governing_files(request)):
+    request.note_what_is_passed_over(with_subjects=False)
+    if not request.chosen.isdisjoint(request.governing_files):
         request.chosen = {"."}
     findings = lint(project, request.wants, selected)
     unfloored = {
@@ -55,15 +56,6 @@ def run(
     request.emit(partial(human.text, findings, project), forms)
     fails = any(strict or finding.severity == "error" for finding in findings)
     return int(fails and not (exit_zero or request.form == "lintrunner"))
-
-
-def _governing_files(request: Request) -> set[str]:
-    """The files whose change can alter verdicts anywhere."""
-    settings = request.settings
-    names = (settings.stamp.version_from, settings.options.baseline or baselines.DEFAULT_NAME)
-    paths = [settings.root / name for name in (*names, "pyproject.toml") if name]
-    paths += [settings.file] if settings.file else []
-    return {*map(settings.relative, paths), *(d.path for d in request.project.floors.declared)}
 
 
 def _less_baseline(

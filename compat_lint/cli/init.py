@@ -4,41 +4,41 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
 from compat_lint import versions
-from compat_lint.cli.request import Request
+from compat_lint.cli.request import Request, read_minimums
 from compat_lint.cli.scaffold import scaffold_files
 from compat_lint.config import toml
+from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError
-from compat_lint.model.bounds import bounds_in
-from compat_lint.model.floors import LOWER_BOUND
+from compat_lint.model import adoption
 from compat_lint.model.project import Project
 from compat_lint.report.styled import counted
 from compat_lint.versions import Version, show
 from compat_lint.workspace import writing
-from compat_lint.workspace.files import every_file
 
 
-def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
-    project = Request([path], minimums, proved=lambda _: ()).project
+def run(path: str, scaffold: bool | None, accept: bool | None, minimums: Sequence[str]) -> int:
+    project = Request([path], minimums, proved=lambda _: (), subjects=_suggested).project
+    given = read_minimums(minimums)
+    primary = adoption.primary_of(project, given)
+    project = Project(project.settings, project.inventory, given, primary=primary)
     counts = Counter(check.subject for check in project.checks)
-    subjects = list(
-        dict.fromkeys(
-            [project.primary, *(name for name, _ in counts.most_common()), *project.minimums]
-        )
-    )
+    subjects = list(dict.fromkeys([primary, *dict(counts.most_common()), *project.minimums]))
     floors = {
         name: floor
         for name in subjects
-        if (floor := project.floor_of.get(name) or _required(project, name))
+        if (floor := project.floor_of.get(name) or adoption.required_floor(project, name))
     }
     for name in subjects:
         found = f"floor {show(floors[name])}" if name in floors else "no floor found"
         click.echo(f"{name}: {counted(counts[name], 'check')}, {found}")
+        for problem in _disagreement(project, name):
+            click.echo(f"  {problem}")
     if project.settings.file:
         click.echo(
             f"{os.path.relpath(project.settings.file)} already "
@@ -47,13 +47,12 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
             * bool(minimums)
         )
     else:
-        click.echo(
-            f"Wrote the settings to {os.path.relpath(_write_settings(project, subjects, floors))}."
-        )
+        lines = [*_settings(project, subjects, floors), *_proposed(project, subjects, accept)]
+        click.echo(f"Wrote the settings to {os.path.relpath(_write_settings(project, lines))}.")
     files = scaffold_files(project, floors.get(project.primary))
     names = " and ".join(os.path.relpath(file) for file in files if file.name != "__init__.py")
     if files and scaffold is None:
-        if sys.stdin.isatty() and sys.stdout.isatty():
+        if _can_ask():
             scaffold = click.confirm(f"Write {names}?", default=True)
         else:
             click.echo(f"`compat-lint init --scaffold` writes {names}.")
@@ -67,29 +66,63 @@ def run(path: str, scaffold: bool | None, minimums: Sequence[str]) -> int:
     return 0
 
 
-def _required(project: Project, subject: str) -> Version | None:
-    """The lowest bound in the root's packaging files. Those of an example may lag behind."""
-    paths = (
-        path
-        for path in every_file(project.settings)
-        if "/" not in path or path.startswith("requirements/")
-    )
-    texts = (bound.text for bound in bounds_in(project.workspace, paths))
-    lower = map(LOWER_BOUND.search, filter(project.settings.subjects[subject].is_named_by, texts))
-    return min((versions.normal(versions.parse(b[2]) or ()) for b in lower if b), default=None)
+def _suggested(settings: Settings) -> list[str]:
+    """New settings turn on every subject that has checks."""
+    known = () if settings.file else settings.known_subjects.values()
+    return [subject.name for subject in known if subject.suggested]
 
 
-def _write_settings(project: Project, subjects: list[str], floors: dict[str, Version]) -> Path:
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _disagreement(project: Project, subject: str) -> Iterator[str]:
+    claims = [(declared.label, declared.version) for declared in project.floors.of(subject)]
+    if required := adoption.required_floor(project, subject):
+        is_known = any(d.kind == "dependency" for d in project.floors.of(subject))
+        claims += [("the requirements", required)] * (not is_known)
+    claims += [("--min", project.minimums[subject])] if subject in project.minimums else []
+    if len({versions.normal(version)[:2] for _, version in claims}) > 1:
+        yield "its floors disagree: " + ", ".join(f"{show(v)} in {where}" for where, v in claims)
+
+
+def _settings(project: Project, subjects: list[str], floors: dict[str, Version]) -> Iterator[str]:
+    """A floor that is declared already gets no copy, which could only come to differ."""
+    yield f"subjects = {json.dumps(subjects)}"
+    pairs = [
+        f'{name} = "{show(floor)}"'
+        for name, floor in floors.items()
+        if floor != project.floors.window(name).floor
+    ]
+    if pairs:
+        yield f"min-supported = {{ {', '.join(pairs)} }}"
+    elif not floors:
+        example = f'min-supported = {{ {subjects[0]} = "X.Y" }}'
+        yield f"# {example}  # the oldest release that you support"
+    yield from (f'matrix = "{d.path}"' for d in project.floors.declared if d.kind == "matrix")
+
+
+def _proposed(project: Project, subjects: list[str], accept: bool | None) -> Iterator[str]:
+    """What only a maintainer can know. Unless it is accepted, it is written as a comment."""
+    proposals = {}
+    if absent := adoption.unsettled_without(project, subjects):
+        reason = f"If no build lacks {' or '.join(absent)}, floors can settle "
+        reason += counted(absent.total(), "more check")
+        proposals[reason] = f"always-present = {json.dumps(list(absent))}"
+    if globs := adoption.outside_the_library(project):
+        pairs = (f'{json.dumps(glob)} = ["check-outside-compat"]' for glob in sorted(globs))
+        reason = f"Tests and build scripts can keep their {counted(globs.total(), 'check')}"
+        proposals[reason] = f"per-path-ignores = {{ {', '.join(pairs)} }}"
+    for reason, line in proposals.items():
+        click.echo(f"{reason}:\n  {line}")
+        is_taken = click.confirm("Set this?") if accept is None and _can_ask() else accept
+        yield line if is_taken else f"# {line}"
+    if proposals and accept is None and not _can_ask():
+        click.echo("Proposals are written as comments, unless `init` is given --accept.")
+
+
+def _write_settings(project: Project, lines: list[str]) -> Path:
     """The table is appended, so that no byte of an existing pyproject.toml changes."""
-    lines = [f"subjects = {json.dumps(subjects)}"]
-    if floors:
-        pairs = ", ".join(f'{name} = "{show(floor)}"' for name, floor in floors.items())
-        lines.append(f"min-supported = {{ {pairs} }}")
-    else:
-        lines.append(
-            f'# min-supported = {{ {subjects[0]} = "X.Y" }}  # the oldest release that you support'
-        )
-    lines += [f'matrix = "{d.path}"' for d in project.floors.declared if d.kind == "matrix"]
     pyproject = project.settings.root / "pyproject.toml"
     if pyproject.is_file():
         old = pyproject.read_bytes()

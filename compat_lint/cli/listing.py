@@ -31,6 +31,7 @@ def run(paths: Sequence[str], explain: bool, **common: Any) -> int:
         )
     ]
     request.note_unreadable()
+    request.note_what_is_passed_over(with_subjects=True)
     for left in () if lines else unfollowed.find(project, request.wants):
         place = f"{shown(project.settings.root, left.path)}:{left.line}"
         note(f"note: {place}: {left.message}; {left.advice}")

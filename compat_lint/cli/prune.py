@@ -26,6 +26,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         raise UserError("--diff prints a patch; save the report in another format with --output")
     request = Request(**common)
     request.note_unreadable()
+    request.note_what_is_passed_over(with_subjects=True)
     request.note_unowned_floors()
     gc.set_threshold(500_000)  # most of what a prune makes is syntax trees that it keeps
     gc.enable()

@@ -8,9 +8,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from compat_lint.cli import notes
 from compat_lint.config import settings as settings_file
+from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError, suggestion
 from compat_lint.facts import FileFacts
+from compat_lint.lint.baseline import DEFAULT_NAME
 from compat_lint.model.project import Project
 from compat_lint.report import styled
 from compat_lint.report.context import shown
@@ -92,14 +95,19 @@ class Request:
         no_cache: bool = False,
         jobs: int | None = None,
         proved: Callable[[Project], Iterable[FileFacts]] = lambda project: project.files.values(),
+        subjects: Callable[[Settings], Iterable[str]] = lambda settings: (),
     ) -> None:
-        """`proved` picks the files whose proofs are needed, which costs a search for patches."""
+        """`proved` picks the files whose proofs are needed, which costs a search for patches.
+
+        `subjects` picks more to turn on.
+        """
         self.form = form
         self.output = output
         self.jobs = jobs or _cores()
         floors = read_minimums(minimums)
         absolute = [existing(path) for path in paths or ["."]]
-        self.settings = settings_file.load(absolute, existing(config) if config else None)
+        settings = settings_file.load(absolute, existing(config) if config else None)
+        self.settings = settings.with_subjects([*filter(None, floors), *subjects(settings)])
         self.chosen = {self.settings.relative(path) for path in absolute}
         with (
             _progress_bar() as progress,
@@ -119,6 +127,25 @@ class Request:
         while path and path not in self.chosen:
             path = path.rpartition("/")[0]
         return bool(path) or self.is_whole
+
+    @property
+    def governing_files(self) -> set[str]:
+        """The files whose change can alter verdicts anywhere."""
+        settings = self.settings
+        names = (settings.stamp.version_from, settings.options.baseline or DEFAULT_NAME)
+        paths = [settings.root / name for name in (*names, "pyproject.toml") if name]
+        paths += [settings.file] if settings.file else []
+        return {*map(settings.relative, paths), *(d.path for d in self.project.floors.declared)}
+
+    def note_what_is_passed_over(self, *, with_subjects: bool) -> None:
+        """Looking for the subjects that are off takes a read of every file."""
+        project = self.project
+        for message in (
+            *notes.unread_files(project, self.chosen, self.governing_files),
+            *notes.idle_settings(project),
+            *(notes.subjects_that_are_off(project, self.wants) if with_subjects else ()),
+        ):
+            note(f"note: {message}")
 
     def note_unreadable(self) -> None:
         for file in self.project.files.values():

@@ -4,8 +4,9 @@ import posixpath
 import re
 from pathlib import Path
 
-from compat_lint.config.encodings import weights
+from compat_lint.config.encodings import eras, weights
 from compat_lint.config.subjects import Subject
+from compat_lint.model.adoption import imports_of
 from compat_lint.model.project import Project
 from compat_lint.source import language_of
 from compat_lint.versions import Version
@@ -44,7 +45,7 @@ def scaffold_files(project: Project, floor: Version | None) -> dict[Path, str]:
     if (
         not has_layer
         and not (root / package / "_compat.py").exists()
-        and (text := _python(subject, floor))
+        and (text := _python(project, subject, floor))
     ):
         files[root / package / "_compat" / "__init__.py"] = ""
         files[root / package / "_compat" / "version.py"] = text
@@ -71,14 +72,19 @@ def _package(project: Project) -> str:
     return max(tops, key=weight, default="")
 
 
-def _python(subject: Subject, floor: Version | None) -> str:
-    symbol = next((name for name, form in subject.python.items() if form.endswith("text")), "")
-    if not symbol:
+def _python(project: Project, subject: Subject, floor: Version | None) -> str:
+    """A toolkit's version is read from the framework that the project uses, if it has one."""
+    texts = (name for name, form in subject.python.items() if form.endswith("text"))
+    uses = {name: imports_of(project, name.partition(".")[0]) for name in texts}
+    symbol = max(uses, key=uses.__getitem__, default="")
+    if not symbol or not (uses[symbol] or subject.packages):
         return ""
     constant = (
         f"MIN_SUPPORTED_VERSION = {floor[:2]}" if floor else "# MIN_SUPPORTED_VERSION = (X, Y)"
     )
     expression = symbol if subject.group_of(symbol) is None else f'{symbol} or "0.0"'
+    if symbol in subject.absent:
+        expression = f'{symbol}.replace("{subject.absent[symbol]}", "0.0")'
     return PYTHON.format(
         name=subject.name, module=symbol.split(".")[0], expression=expression, floor=constant
     )
@@ -87,7 +93,11 @@ def _python(subject: Subject, floor: Version | None) -> str:
 def _header(subject: Subject, prefix: str, floor: Version | None) -> str:
     by_form = {form: name for name, form in reversed(subject.cpp.items())}
     packed = next(
-        ((name, w) for name, form in subject.cpp.items() if (w := weights(form)) and all(w[:2])),
+        (
+            (name, w)
+            for name, form in subject.cpp.items()
+            if (w := weights(form)) and all(w[:2]) and not eras(form)[1:] and "(" not in name
+        ),
         None,
     )
     if packed and (subject.optional or not {"major", "minor"} <= by_form.keys()):

@@ -52,8 +52,12 @@ class Options(toml.Section, frozen=True):
 
 
 class Settings:
-    def __init__(self, root: Path, file: Path | None = None, table: object = None) -> None:
+    def __init__(
+        self, root: Path, file: Path | None = None, table: object = None, named: Sequence[str] = ()
+    ) -> None:
+        """The `named` subjects are on, whatever the table says."""
         self.root = root
+        self.named = named
         self.file = file
         self._table = table
         where = os.path.relpath(file) if file else "settings"
@@ -66,14 +70,18 @@ class Settings:
             raise UserError(f"{where}: {error}") from error
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Settings, (self.root, self.file, self._table)
+        return Settings, (self.root, self.file, self._table, self.named)
+
+    def with_subjects(self, names: Iterable[str]) -> "Settings":
+        more = [name for name in map(self.known_subject, names) if name not in self.subjects]
+        return Settings(self.root, self.file, self._table, (*self.named, *more)) if more else self
 
     @cached_property
     def subjects(self) -> dict[str, Subject]:
         """The subjects in use."""
         defaults = [name for name, subject in self.known_subjects.items() if subject.default]
         names = self.options.subjects or [*defaults, *filter(None, self.min_supported)]
-        return {name: self.known_subjects[name] for name in names}
+        return {name: self.known_subjects[name] for name in (*names, *self.named)}
 
     @cached_property
     def min_supported(self) -> dict[str, Version]:

@@ -1,12 +1,17 @@
 """Turn what the probes saw into faults, each with a version on which the test goes wrong."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise, product
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise, product, zip_longest
 
 from compat_lint import versions
+from compat_lint.config import encodings
+from compat_lint.config.subjects import Subject
+from compat_lint.evaluate.comparisons import ONE_DIGIT
 from compat_lint.evaluate.events import OPERATOR, Lossy, Slip, Trace, Wrong
-from compat_lint.facts import Fault, Table
+from compat_lint.facts import Fault, Place, Table
 from compat_lint.versions import Version
+
+Numbers = Iterable[tuple[int, tuple[int, ...], Place | None]]
 
 
 def intended(comparisons: Sequence[Lossy], minors: Collection[int]) -> tuple[Version, ...]:
@@ -76,3 +81,52 @@ def _turns(comparisons: Sequence[Lossy], table: Table) -> Iterator[Wrong]:
     for (_, before), (version, letter) in pairwise(cells):
         if letter != before and version not in named and 10 in version:
             yield Wrong(comparisons[0], version, letter == "t")
+
+
+def of_numbers(subject: Subject, symbols: Iterable[str], numbers: Numbers) -> Iterator[Fault]:
+    """`numbers` are the constants that met a packed version, each with that packing."""
+    forms = {subject.cpp_names.get(name, name): name for name in symbols}
+    for constant, factors, place in numbers:
+        if factors == ONE_DIGIT[: len(factors)] and constant > 19 and subject.largest_minor > 9:
+            yield _overlap(divmod(constant, 10), place)
+        for symbol, name in forms.items():
+            form = (subject.cpp | subject.python).get(symbol, "")
+            is_own = factors in [era.weights[: len(factors)] for era in encodings.eras(form)]
+            if is_own and all(factors[:2]) and not _is_plausible(subject, form, constant):
+                yield Fault("bad-encoding", _misencoded(subject, name, form, constant), place)
+
+
+def _overlap(meant: Version, place: Place | None) -> Fault:
+    twin = meant[0] - 1, meant[1] + 10
+    message = (
+        f"`major * 10 + minor` is the same on {versions.show(twin)} as on {versions.show(meant)}; "
+        f"compare a tuple of the parts with {meant}"
+    )
+    return Fault("lossy-comparison", message, place, twin)
+
+
+def _fits(subject: Subject, release: Version) -> bool:
+    lowest, highest = subject.majors
+    return lowest <= release[0] <= highest and release[1] <= subject.largest_minor
+
+
+def _is_plausible(subject: Subject, form: str, number: int) -> bool:
+    """A small number asks whether it is set, and a row of nines stands for a later release."""
+    eras = encodings.eras(form)
+    for era, later in zip_longest(eras, eras[1:]):
+        release = encodings.decode(number, era.weights)
+        is_in_time = not later or release[:1] < later.since
+        if _fits(subject, release) and era.since[0] <= release[0] and is_in_time:
+            return True
+    return number < 100 or set(str(number)) == {"9"}
+
+
+def _misencoded(subject: Subject, symbol: str, form: str, number: int) -> str:
+    """The hint is a release that the number is in another usual encoding."""
+    read = encodings.decode(number, encodings.era_of(form, number).weights)
+    message = f"{symbol} is never {number}, which would be {subject.name} {versions.show(read)}"
+    others = ((1000, 100, 1), (10_000, 100, 1), (1000, 10), (100, 10), (100, 1))
+    for meant in (encodings.decode(number, factors) for factors in others):
+        if _fits(subject, meant) and _is_plausible(subject, form, encodings.encode(form, meant)):
+            return f"{message}; {versions.show(meant)} is {encodings.encode(form, meant)}"
+    return message

@@ -194,7 +194,8 @@ def _cell_of(version: Version, axes: Axes) -> Version:
 
 def _tests_only_presence(table: Table) -> bool:
     """As `major == 0` does: every release gives one result, and only a missing subject another."""
-    releases = set(table.cells[: prod(map(len, table.axes))])
+    first = len(table.axes[1]) > 1  # as in `version <= 0`, 0.0 may stand for none
+    releases = set(table.cells[first : prod(map(len, table.axes))])
     is_zero = all(axis[-1] <= 1 for axis in table.axes)
     return is_zero and releases in ({"T"}, {"F"}) and len(set(table.cells)) > 1
 
@@ -224,6 +225,12 @@ def tabulate(
         table = None
     symbols = {event.symbol: None for event in overview if type(event) is Read}
     lossy = [event for event in prober.events if type(event) is Lossy]
+    numbers = (event for event in prober.events if type(event) is Number)
+    packed = {(n.constant, n.encodings[0], n.place): None for n in numbers if len(n.encodings) == 1}
+    found = [
+        *faults.found(prober.events, table),
+        *faults.of_numbers(machine.subjects[subject], symbols, packed),
+    ]
     return Test(
         subject,
         prove(prober.events) if table else Refusal(Obstacle.TOO_LONG),
@@ -238,5 +245,5 @@ def tabulate(
         ),
         via=(*_links(overview), *(Link(symbol, "", (0, 0)) for symbol in symbols)),
         origin=next((outcome.place for outcome in reversed(outcomes)), None),
-        faults=tuple(faults.found(prober.events, table)),
+        faults=tuple(found),
     )

@@ -9,6 +9,7 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from compat_lint.config.helpers import shipped
 from compat_lint.config.settings import Settings
+from compat_lint.config.subjects import Subject
 from compat_lint.facts import Language
 
 # The library takes its SIMD search, which is ten times as fast, for at most 64 patterns that do
@@ -140,34 +141,31 @@ def macros_defined(data: bytes) -> frozenset[bytes]:
     return frozenset(_DEFINITION.findall(data))
 
 
-def seeds(settings: Settings, language: Language) -> set[str]:
+def seeds_of(subject: Subject, language: Language) -> set[str]:
     """What a file must hold to read a subject's version directly."""
-    words = set()
-    for subject in settings.subjects.values():
-        if language == "cpp":
-            words |= set(subject.cpp_names)
-            continue
-        words |= set(_VERSION_FLAGS if subject.commands else ())
-        for name in (*subject.python, *subject.guards):
-            parts = name.removesuffix("()").split(".")
-            is_telling = (
-                "version" in parts[-1].lower()
-                and parts[-1] != "version"
-                and (len(parts) < 3 or "__" in name)
-            )
-            words.add(".".join(parts[-1:] if is_telling or len(parts) < 2 else parts[-2:]))
-            if not is_telling and len(parts) > 1:
-                words.add(f"{parts[-2]} import {parts[-1]}")
-            if len(parts) > 2:
-                module = ".".join(parts[:-1])
-                words |= {
-                    f"{module},",
-                    f"{module} import",
-                    f"{module} as",
-                    f"{parts[-3]} import {parts[-2]}",
-                }
-            if name.endswith("()") and len(parts[-1]) > 6:
-                words.add(parts[-1])
+    if language == "cpp":
+        return set(subject.cpp_names)
+    words = set(_VERSION_FLAGS if subject.commands else ())
+    for name in (*subject.python, *subject.guards):
+        parts = name.removesuffix("()").split(".")
+        is_named = "version" in parts[-1].lower() and parts[-1] != "version"
+        is_telling = is_named and (len(parts) < 3 or "__" in name or parts[-1].isupper())
+        words.add(".".join(parts[-1:] if is_telling or len(parts) < 2 else parts[-2:]))
+        if not is_telling and len(parts) > 1:
+            words.add(f"{parts[-2]} import {parts[-1]}")
+        if len(parts) > 2 and not parts[-1].isupper():
+            module = ".".join(parts[:-1])
+            words |= {f"{module},", f"{module} import", f"{module} as"}
+            words.add(f"{parts[-3]} import {parts[-2]}")
+        if name.endswith("()") and len(parts[-1]) > 6 and (len(parts) < 4 or is_named):
+            words.add(parts[-1])
+    return words
+
+
+def seeds(settings: Settings, language: Language) -> set[str]:
+    words = set[str]().union(
+        *(seeds_of(subject, language) for subject in settings.subjects.values())
+    )
     if language == "python":
         words.add("CURRENT_VERSION")
         words |= {name.rpartition(".")[2] for name in settings.helpers}

@@ -1,13 +1,17 @@
 """Rules on checks that are wrong whatever the floor is."""
 
+import re
 from collections.abc import Iterator
 
-from compat_lint.facts import Place
+from compat_lint.facts import Place, Test
 from compat_lint.lint.findings import Finding, at_check
 from compat_lint.model.checks import Chain, Check
 from compat_lint.model.logic import Region
 from compat_lint.model.project import Project
 from compat_lint.versions import PART_NAMES, Version, show
+from compat_lint.workspace.files import every_file
+
+_BUILD_FILE = re.compile(r"(?i)cmake|makefile|setup\.py|build|\.(mk|bzl|sh)$")
 
 
 def _where_written(
@@ -32,17 +36,40 @@ def _once_each(findings: Iterator[Finding]) -> Iterator[Finding]:
 
 
 def faulty_comparison(project: Project) -> Iterator[Finding]:
-    """lossy-comparison and boundary-slip, which the evaluator sees as it compares."""
+    """The rules whose faults a front end sees as it evaluates a test."""
     return _once_each(
         _where_written(project, check, fault.place, fault.rule, fault.message)
         for check in project.checks
         for test in check.tests
         for fault in test.faults
+        if not fault.release or fault.release >= project.floor_of.get(check.subject, ())
+        if fault.rule != "missing-header" or not _is_set_by_the_build(project, test)
     )
 
 
+def _is_set_by_the_build(project: Project, test: Test) -> bool:
+    names = "|".join(link.name for link in test.via if not link.path)
+    defines = re.compile(rf"""(-D ?|["'\s(])({names})(=|["'], )|-D ?({names})\b""".encode())
+    paths = (path for path in every_file(project.settings) if _BUILD_FILE.search(path))
+    return any(defines.search(project.workspace.data(path) or b"") for path in paths)
+
+
+def fragile_parse(project: Project) -> Iterator[Finding]:
+    for file in project.files.values():
+        present = project.support(file.path, project.floor_of).always_present
+        for crash in (c for c in file.crashes if c.build or c.subject not in present):
+            message = (
+                f"this raises on a build such as {crash.build}; cut off the suffix first"
+                if crash.build
+                else f"this raises on a build without {crash.subject}; test {crash.symbol} first"
+            )
+            yield Finding(file.path, crash.span, "fragile-parse", message, crash.subject)
+
+
 def split_comparison(project: Project) -> Iterator[Finding]:
-    return _once_each(finding for check in project.checks if (finding := _split(project, check)))
+    """A definition comes before its uses, whose advice a `not` would turn round."""
+    checks = sorted(project.checks, key=lambda check: bool(_origin(project, check)))
+    return _once_each(finding for check in checks if (finding := _split(project, check)))
 
 
 def _split(project: Project, check: Check) -> Finding | None:

@@ -24,6 +24,7 @@ RULES: tuple[Callable[[Project], Iterator[Finding]], ...] = (
     mistakes.unreachable_branch,
     mistakes.split_comparison,
     mistakes.faulty_comparison,
+    mistakes.fragile_parse,
     stamps.stamp_rules,
     stamps.stale_namespace,
 )

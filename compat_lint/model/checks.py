@@ -59,11 +59,11 @@ class Check:
         edges = self.space.edges(self.likely)
         if edges and edges[0][0] == 0 and self.space.repeats(self.likely):  # a minor on its own
             edges = self.space.edges(self.likely, self.reach)
-        if edges and edges[0][0] == 0 and self.space.repeats(self.likely):
-            # `major >= 2 or minor >= 12` also turns at 0.12, but it means 1.12.
-            later = self.reach & self.space.from_release((1,))
-            is_endless = self.space.repeats(self.likely, later)
-            return () if is_endless else self.space.edges(self.likely, later)
+            if edges and edges[0][0] == 0:
+                # `major >= 2 or minor >= 12` turns at 12 in each major under 2, and means 1.12.
+                last = [edge for edge in edges if edge[1:] == edges[0][1:]][-1]
+                above = [major for major in self.space.axes[0] if major > last[0]]
+                return ((above[0] - 1, *last[1:]),) if above and last == edges[-1] else ()
         return edges
 
     @property

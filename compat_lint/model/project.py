@@ -46,11 +46,6 @@ class Project:
         for patch in inventory.patches:
             self._patches.setdefault(patch.binding, []).append(patch)
         self.minimums = {name or self.primary: version for name, version in minimums.items()}
-        for name in self.minimums:
-            if settings.known_subject(name) not in settings.subjects:
-                raise UserError(
-                    f"the subject '{name}' is off; add it to `subjects` in the settings"
-                )
         self.logic = Logic(self._spaces(), self.proof_of)
         self.chains: list[Chain] = []
         self.checks: list[Check] = []

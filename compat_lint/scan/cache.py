@@ -37,6 +37,7 @@ class Cache:
         key = (
             settings.root,
             settings.options,
+            settings.named,
             sorted(settings.installed),
             settings.known_subjects,
             shipped(),

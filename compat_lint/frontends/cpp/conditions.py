@@ -22,15 +22,19 @@ from compat_lint.evaluate.values import (
     Val,
     strongest,
 )
-from compat_lint.facts import Link, Place, Proof, Span, Test
+from compat_lint.facts import Fault, Link, Place, Proof, Span, Test
 from compat_lint.frontends.cpp.expansion import Expansion
 from compat_lint.frontends.cpp.syntax import Snippet
 from compat_lint.index.cpp.definitions import COMPARES, NAME, Macro, is_literal, names_in
+from compat_lint.index.cpp.getters import Variable, with_values
 from compat_lint.prove.cpp.macros import MacroProver, Position, require_one_meaning
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
 FLOOR_MACRO = re.compile(r"(\w*)MIN_SUPPORTED_(MAJOR|MINOR|PATCH)")
 UNINTERPRETED = Refusal(Obstacle.NOT_INTERPRETED, "the condition")
+_CALL = re.compile(r"(\w+)\([^&]*\)")  # with `&`, it gives a status and writes the version
+_QUALIFIED = re.compile(r"(?<![\w:])(?:\w*\s*::\s*)+(\w+)")
+_ADDRESS = re.compile(r"(?<!&)&\s*(\w+)(?=\s*[,)])")
 _SOLE_ARGUMENT = re.compile(r"<\s*\w+\s*>(?=\s*[(:{])")  # of a template
 
 
@@ -38,12 +42,16 @@ class Evaluator(Expressions[None]):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.subjects)
         self.known = list(settings.known_subjects.values())
-        self.symbols = {name: s for s in self.subjects.values() for name in s.cpp}
+        self.symbols = {name: s for s in self.subjects.values() for name in s.cpp_names}
+        self.functions = {name for name, s in self.symbols.items() if s.cpp_names[name][-1] == ")"}
 
     def on_name(self, node: ast.Name, frame: None) -> Alts:
         name = node.id
-        if subject := self.symbols.get(name):
-            return (self.read(subject, name, subject.cpp[name], absent=0),)
+        call = _CALL.fullmatch(name)
+        bare = call[1] if call else name
+        if (subject := self.symbols.get(bare)) and bool(call) == (bare in self.functions):
+            form = subject.cpp[subject.cpp_names[bare]]
+            return (self.read(subject, bare, form, absent=0),)
         tested = NAME.findall(name)
         if len(tested) == 2 and tested[0] == "defined" and (subject := self.symbols.get(tested[1])):
             is_absent = self.is_absent(subject, tested[1])
@@ -74,9 +82,27 @@ class Conditions:
         self.evaluator = Evaluator(settings)
         self.prover = prover
         self.macros = prover.table.macros
-        self.versioned = versioned
+        self.versioned = self._shared = versioned
+        self.functions = self.evaluator.functions | {
+            name for name in versioned if any(m.is_function for m in self.macros.get(name, ()))
+        }
+        self._variables: list[Variable] = []
         self._parsed: dict[str, tuple[Snippet, Node | None]] = {}
         self._tests: dict[Hashable, tuple[Test | None, list[Macro]]] = {}
+
+    def enter(self, variables: list[Variable]) -> None:
+        """Begin a file, with those of its variables that hold a version or a bound."""
+        self._variables = sorted(variables, key=lambda variable: variable.start)
+        names = {variable.name for variable in variables if not variable.value.isdecimal()}
+        self.versioned = self._shared | names if names else self._shared
+
+    def unqualified(self, text: str) -> str:
+        """With blanks in place of the namespaces before a getter."""
+
+        def blanked(name: re.Match[str]) -> str:
+            return name[1].rjust(len(name[0])) if name[1] in self.functions else name[0]
+
+        return _QUALIFIED.sub(blanked, text) if "::" in text else text
 
     def mentions(self, text: str) -> bool:
         return not self.versioned.isdisjoint(names_in(text))
@@ -86,9 +112,21 @@ class Conditions:
             self._parsed[text] = Snippet.expression(text)
         return self._parsed[text]
 
-    def test(self, text: str, context: "Context") -> Test | None:
+    def test(self, text: str, context: "Context", offset: int = 0) -> Test | None:
+        """`offset` is that of the text in its context."""
         if not self.mentions(_SOLE_ARGUMENT.sub("", text) if "<" in text else text):
             return None
+        plain = _ADDRESS.sub(
+            lambda m: "" if m[1] in self.functions else m[0], self.unqualified(text)
+        )
+        if not self._variables or context.is_directive:
+            return self._test(plain, context)
+        filled = with_values(plain, self._variables, context.offset + offset)
+        if (test := self._test(filled, context)) and (gone := names_in(plain) - names_in(filled)):
+            return msgspec.structs.replace(test, proof=Refusal(Obstacle.VARIABLE, min(gone)))
+        return test
+
+    def _test(self, text: str, context: "Context") -> Test | None:
         hidden = frozenset(
             n for n in names_in(text) if n in self.macros and not context.sees(self.macros[n])
         )
@@ -96,9 +134,11 @@ class Conditions:
         if key not in self._tests:
             self._tests[key] = self._evaluate(text, hidden | context.parameters)
         test, used = self._tests[key]
+        symbols = [link.name for link in test.via if not link.path] if test else []
+        if test and symbols and context.is_directive and not test.is_presence:
+            test = self._with_missing_header(test, symbols[0], context.at)
         if not (test and isinstance(test.proof, Proof)):
             return test
-        symbols = [link.name for link in test.via if not link.path]
         try:
             absence = self.prover.prove(
                 used, self.evaluator.subjects[test.subject], symbols, context.at
@@ -107,6 +147,14 @@ class Conditions:
             return msgspec.structs.replace(test, proof=error.refusal)
         proof = msgspec.structs.replace(test.proof, absence=absence)
         return msgspec.structs.replace(test, proof=proof) if absence else test
+
+    def _with_missing_header(self, test: Test, symbol: str, at: Position) -> Test:
+        if not (header := self.prover.lacking_header(symbol, at)):
+            return test
+        message = f"nothing that this file includes defines {symbol}, so it is 0; include {header}"
+        return msgspec.structs.replace(
+            test, faults=(*test.faults, Fault("missing-header", message))
+        )
 
     def _evaluate(self, text: str, hidden: frozenset[str]) -> tuple[Test | None, list[Macro]]:
         def named(name: str) -> list[Macro]:
@@ -205,6 +253,7 @@ class Context(NamedTuple):
 
     span: Callable[[int, int], Span]
     at: Position
+    offset: int
     parameters: frozenset[str] = frozenset()
     is_directive: bool = False
 

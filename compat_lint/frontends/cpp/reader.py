@@ -18,6 +18,7 @@ from compat_lint.frontends.cpp.sites import SiteFinder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.index.cpp.definitions import NAME, MacroTable
 from compat_lint.index.cpp.directives import Scan
+from compat_lint.index.cpp.getters import bounds_in, uses_of, variables_in
 from compat_lint.index.cpp.includes import Include, Included, Includes, conditions_in
 from compat_lint.index.words import Words
 from compat_lint.prove.cpp.macros import MacroProver, Position
@@ -57,7 +58,7 @@ class CppReader:
 
             return Position(path, source.line_at(offset), cache(included))
 
-        sites = SiteFinder(self.builder, scan, self.words.offsets(source.text), position).sites
+        sites = SiteFinder(self.builder, scan, self._hits(scan), position).sites
         conds = (cond for site in sites for cond in site.conds())
         comments = comment_lines(scan) if annotations.may_be_in(source.text) else []
         return FileFacts(
@@ -71,6 +72,17 @@ class CppReader:
             stamp=stamps.stamp_in(scan, self.stamp.macro) if self.is_stamped(path) else None,
             old_namespaces=tuple(stamps.old_namespaces(scan, self.stamp.old_namespaces)),
         )
+
+    def _hits(self, scan: Scan) -> list[int]:
+        """Where a version is named: by a word of the project, or by a variable of this file."""
+        conditions, text = self.builder.conditions, scan.source.text
+        hits = self.words.offsets(text)
+        names = conditions.functions.intersection(
+            m[0] for hit in hits if (m := NAME.match(text, hit))
+        )
+        variables = list(variables_in(scan.code, hits, names)) if names else []
+        conditions.enter([*variables, *(bounds_in(scan.code) if names else ())])
+        return sorted({*hits, *(use for each in variables for use in uses_of(scan.code, each))})
 
     def _floors(self, scan: Scan, path: str) -> Iterator[FloorPart]:
         for directive, _ in scan.directives if "MIN_SUPPORTED" in scan.source.text else ():
@@ -95,7 +107,7 @@ class CppReader:
         )
         texts = (d.text for d, _ in scan.directives if is_ours or d.text.startswith(prefix))
         names = {name for text in texts for name in NAME.findall(text)}
-        found = [s.name for s in self.subjects.values() if not names.isdisjoint(s.cpp)]
+        found = [s.name for s in self.subjects.values() if not names.isdisjoint(s.cpp_names)]
         return found[0] if len(found) == 1 else ""
 
 

@@ -95,7 +95,7 @@ class Builder:
         if shape.parts:
             parts = tuple([self._place(part, refusal, context, others) for part in shape.parts])
             return Cond(shape.op, span, parts, outer=outer)
-        if test := self.conditions.test(shape.text, context):
+        if test := self.conditions.test(shape.text, context, shape.inner[0]):
             test = msgspec.structs.replace(test, proof=refusal) if refusal else test
             return Cond("test", span, test=test, is_boolean=test.is_boolean, outer=outer)
         if not shape.text or self.conditions.mentions(shape.text):

@@ -69,7 +69,7 @@ class SiteFinder:
         def span(start: int, end: int) -> Span:
             return self.source.span(offset + start, offset + end)
 
-        return Context(span, self.position(offset), parameters)
+        return Context(span, self.position(offset), offset, parameters)
 
     def add(
         self,
@@ -147,7 +147,9 @@ class SiteFinder:
             )
 
         # In a template's arguments, the parser would take the `>` of `>=` for their end.
-        return Snippet(text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, text)))
+        return Snippet(
+            text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, self.conditions.unqualified(text)))
+        )
 
     def _statement(self, text: str, offset: int) -> None:
         symbols = self.conditions.evaluator.symbols

@@ -96,6 +96,8 @@ class Snippet:
                 return ast.Compare(left, [_COMPARISONS[sign]()], [right])
             case "binary_expression", [left, right] if sign in _ARITHMETIC:
                 return ast.BinOp(left, _ARITHMETIC[sign](), right)
+            case "call_expression", _:
+                return ast.Name("".join(self.of(node).split()), ast.Load())
             case "number_literal", []:
                 text = self.of(node)
                 number = integer(text)

@@ -20,6 +20,7 @@ from compat_lint.frontends.python.tracking import Tracker, has_compared, subject
 from compat_lint.index.python.scopes import Scope, start_of
 from compat_lint.prove.python import operands
 from compat_lint.prove.python.evidence import (
+    Argument,
     Assumed,
     Lookup,
 )
@@ -149,6 +150,9 @@ class Conditions:
             return next((Test(name, Refusal(Obstacle.TOO_LONG)) for name in names if name), None)
         if not mark.kind or (mark.kind >= Kind.TEST and not is_test(alts)):
             return None
+        is_given = any(type(event) is Argument for event in self.interpreter.trace)
+        if is_given and mark.kind == Kind.GENERAL:
+            return None  # a helper that compares its parameters, whose calls are the checks
         subject = self.interpreter.subjects[mark.subject]
         is_presence = mark.kind < Kind.TEST
         if is_presence and not (self._needs_presence and (subject.optional or subject.placeholder)):

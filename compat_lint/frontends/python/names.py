@@ -39,6 +39,7 @@ from compat_lint.evaluate.values import (
     union,
 )
 from compat_lint.facts import Link, Place
+from compat_lint.frontends.python.arguments import Passed
 from compat_lint.frontends.python.calls import Calls, Class, decorators_of
 from compat_lint.frontends.python.slices import Slicer
 from compat_lint.frontends.python.statements import Closure, Frame
@@ -53,6 +54,7 @@ from compat_lint.index.python.scopes import (
     start_of,
 )
 from compat_lint.prove.python.evidence import (
+    Argument,
     Assumed,
     Constant,
     Evidence,
@@ -106,6 +108,7 @@ class Names(Calls):
         }
         self.roots = {name.partition(".")[0] for name in self.symbols}
         self.stems = {name.rpartition(".")[0] for name in self.symbols} | {"importlib.metadata"}
+        self.passed: dict[tuple[Scope, str], Passed] = {}  # in the module that is being read
         self._cycles = 0
         self._deepest = 0
         self._where: tuple[ast.expr, Frame] | None = None
@@ -354,12 +357,35 @@ class Names(Calls):
             and "staticmethod" not in decorators_of(scope.node)
         ):
             return (Val(Class(scope.parent, is_instance=True)),)
+        if (passed := self.passed.get((scope, name))) and (
+            given := self._given(passed, scope, name)
+        ):
+            return given
         default = defaults_of(scope.node.args).get(name)
         try:
             alts = self.evaluate(default, Frame(scope.parent)) if default else ()
         except RaisedError:
             alts = ()
         return (UNKNOWN, *(val for val in alts if val.kind == Kind.VERSION))
+
+    def _given(self, passed: Passed, scope: Scope, name: str) -> Alts:
+        """The versions that the calls give. A proof needs that no call gives anything else."""
+        self.note(Argument(scope))
+        alts: list[Val] = []
+        for value, caller in passed.values:
+            try:
+                alts += self.evaluate(value, Frame(caller))
+            except RaisedError:
+                alts.append(UNKNOWN)
+        subject = strongest(val for val in alts if val.kind == Kind.VERSION).subject
+        ours = [val for val in alts if val.kind == Kind.VERSION and val.subject == subject]
+        if not passed.is_complete or len(ours) < len(alts):
+            self.note(
+                Refusal(
+                    Obstacle.ARGUMENT, name, scope.module.path, getattr(scope.node, "lineno", 1)
+                )
+            )
+        return union(ours)
 
 
 def _lookups(scope: Scope, name: str, at: Position, is_late: bool) -> Iterator[Lookup]:

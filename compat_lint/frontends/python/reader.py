@@ -10,6 +10,7 @@ from compat_lint.frontends import annotations
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.comments import annotations_in, comments_in
 from compat_lint.frontends.python.conditions import Conditions, SharedTests
+from compat_lint.frontends.python.crashes import crashes_in
 from compat_lint.frontends.python.guards import BuildScripts
 from compat_lint.frontends.python.keys import Keys
 from compat_lint.frontends.python.names import FLOOR_NAMES
@@ -60,7 +61,12 @@ class PythonReader:
         self._make_room()
         self.interpreter.expect(words.names)
         module = self.modules.load(path)
-        facts = self._facts(module, words)
+        try:
+            facts = self._facts(module, words)
+        finally:
+            if self.interpreter.passed:  # other files must not see what the order of reading shows
+                self.interpreter.passed.clear()
+                self.interpreter.release(module)
         if not facts.exports and path not in self.modules.consulted:
             self.modules.drop(path)
             self.interpreter.release(module)
@@ -86,6 +92,7 @@ class PythonReader:
             tuple(annotations.suppressions(comments)),
             tuple(_floors(conditions)),
             digest=module.source.digest,
+            crashes=tuple(crashes_in(tracker)),
             exports=tuple(sorted(tracker.exports)),
             current_subject=conditions.subject_of(current[0], module.scope) if current else "",
         )

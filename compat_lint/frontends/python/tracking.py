@@ -21,6 +21,7 @@ from compat_lint.evaluate.values import (
     is_test,
     strongest,
 )
+from compat_lint.frontends.python.arguments import arguments_of, callee_of, passed_to
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.commands import ASKS
 from compat_lint.frontends.python.statements import Closure, Frame
@@ -40,6 +41,7 @@ from compat_lint.index.python.scopes import (
     targets_of,
     walruses_in,
 )
+from compat_lint.index.python.usage import parents_in
 from compat_lint.refusals import Obstacle
 
 SAMPLE = Val("1.2")
@@ -85,6 +87,7 @@ class Tracker:
             count = len(self._found)
             for node, scope in self.statements():
                 self._examine(node, scope)
+                self._arguments(node, scope)
 
     def is_hit(self, node: Located) -> bool:
         return any_within(self.hits, node)
@@ -132,6 +135,21 @@ class Tracker:
         for walrus in walruses_in(node) if self.module.has_walrus(node) else ():
             if self.is_hit(walrus):
                 self._add(walrus.target.id, scope, is_exported=False)
+
+    def _arguments(self, node: ast.stmt, scope: Scope) -> None:
+        """A parameter carries a version once a call gives it one."""
+        interpreter = self.interpreter
+        for call in (n for n in parents_in(node) if isinstance(n, ast.Call) and self.is_hit(n)):
+            callee = callee_of(call, scope)
+            for name, value in arguments_of(call, callee).items() if callee else ():
+                assert callee
+                if (callee, name) in self._found or not self.is_hit(value):
+                    continue
+                alts = survey(interpreter, partial(interpreter.evaluate, value, Frame(scope)))
+                if strongest(alts).kind == Kind.VERSION:
+                    interpreter.passed[callee, name] = passed_to(callee, name)
+                    interpreter.release(self.module)  # it may have been looked up as unknown
+                    self._add(name, callee)
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         interpreter = self.interpreter

@@ -13,6 +13,7 @@ from compat_lint.index.cpp.directives import (
     Scan,
     condition_of,
 )
+from compat_lint.index.cpp.getters import GETTER, getters_in
 
 EVERY_MACRO = "*"  # what a file that cannot be opened may define
 
@@ -35,7 +36,7 @@ def names_in(text: str) -> frozenset[str]:
 
 
 class Macro(NamedTuple):
-    """A `#define`, an `#undef` (with no body), or a constant declared from a version."""
+    """A `#define`, an `#undef` (with no body), a constant declared from a version, or a getter."""
 
     name: str
     parameters: tuple[str, ...] | None
@@ -44,6 +45,7 @@ class Macro(NamedTuple):
     line: int
     condition: str = ""  # of the innermost enclosing arm, earlier arms included
     is_constant: bool = False
+    is_function: bool = False
 
     @property
     def names(self) -> set[str]:
@@ -103,6 +105,10 @@ def outline(scan: Scan, file: str) -> Outline:
         ):
             macros.append(Macro(popped[1], None, None, file, scan.source.line_at(directive.hash)))
     macros += _constants(scan, file)
+    for name, body, offset in getters_in(scan.code) if GETTER.search(scan.source.text) else ():
+        macros.append(
+            Macro(name, ("...",), body, file, scan.source.line_at(offset), is_function=True)
+        )
     return Outline(macros, set(map(names_in, conditions)))
 
 
@@ -117,7 +123,10 @@ def _constants(scan: Scan, file: str) -> Iterator[Macro]:
 
 
 def _may_carry(value: str) -> bool:
-    return bool(re.search(r"[A-Z]{3}", value) and re.search(r"(?i)ver|has|new", value))
+    is_call = re.search(r"[a-z]\w*\(", value)  # which makes it a variable of its function
+    return (
+        bool(re.search(r"[A-Z]{3}", value) and re.search(r"(?i)ver|has|new", value)) and not is_call
+    )
 
 
 def is_literal(macro: Macro) -> bool:
@@ -176,8 +185,9 @@ class Definitions:
 
     def _carries(self, macro: Macro) -> bool:
         if not is_literal(macro):
+            is_code = macro.is_constant or macro.is_function
             is_expression = not re.search(r'[;{}"]', macro.body or "")
-            return is_expression and not (macro.is_constant and macro.names - self.versioned)
+            return is_expression and not (is_code and macro.names - self.versioned)
         names = set(NAME.findall(macro.condition)) - _OPERATOR_WORDS
         tests = COMPARES.search(macro.condition) or names - self.symbols
         is_about_the_version = bool(tests) and names <= self.versioned
@@ -198,7 +208,11 @@ class Definitions:
                 pasted = (
                     {name for name in self.macros if name.startswith(stems)} if stems else set()
                 )
-                fresh = set() if macro.is_constant else (macro.names | pasted) - found
+                fresh = (
+                    set()
+                    if macro.is_constant or macro.is_function
+                    else (macro.names | pasted) - found
+                )
                 found |= fresh
                 queue += fresh
         return found - _OPERATOR_WORDS
@@ -211,7 +225,7 @@ class Definitions:
                 kept := [
                     m
                     for m in self.macros.get(name, ())
-                    if name in self.versioned or not m.is_constant
+                    if name in self.versioned or not (m.is_constant or m.is_function)
                 ]
             )
         }

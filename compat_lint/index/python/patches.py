@@ -58,6 +58,8 @@ def _obstacle(found: Reference, binding: Binding, module: str, file: References)
             return Obstacle.ESCAPES
         if binding.kind == "class" and not (found.has_member or access is Access.IMPORT):
             return Obstacle.ATTRIBUTE
+        if binding.kind == "callee" and found.scope.module.path != binding.path:
+            return Obstacle.CALLER
         if binding.kind == "object" and access in (Access.READ, Access.ESCAPE):
             return Obstacle.NOT_BOOLEAN
     elif is_write and is_own and (access is Access.WRITE or file.sets_blindly):

@@ -37,6 +37,8 @@ def require_one_meaning(definitions: Sequence[Macro]) -> None:
         place = macro.name, macro.path, macro.line
         if macro.body is None:
             raise RefusedError(Obstacle.UNDEFINED, *place)
+        if macro.is_function:
+            raise RefusedError(Obstacle.FUNCTION, *place)
         if macro.is_constant:
             raise RefusedError(Obstacle.VARIABLE, *place)
         if macro.condition and is_literal(macro):
@@ -88,6 +90,20 @@ class MacroProver:
                 if absence and not is_optional:
                     raise RefusedError(absence.obstacle, symbol, absence.path, absence.line)
         return absence
+
+    def lacking_header(self, symbol: str, at: Position) -> str:
+        """A header that would define a symbol, if it is surely undefined at a place."""
+        givers = [header for header in self.headers if self._gives(header, symbol)]
+        if not (givers and at.path.endswith(SOURCES)) or symbol in self.table.others:
+            return ""
+        implicit = ["<cuda_runtime.h>"] * at.path.endswith(".cu")  # nvcc includes it by itself
+        direct = (include.header for include in self.includes.of(at.path) if include.line < at.line)
+        if any(self._is_unknown(header) or header in givers for header in (*implicit, *direct)):
+            return ""
+        headers = at.included().possibly
+        may_have = any(self._is_unknown(header) or header in givers for header in headers)
+        is_sure = any(map(is_outside, headers)) and not may_have
+        return givers[0] if is_sure and not self.includes.includers(at.path) else ""
 
     def _require_reached(self, macro: Macro, called: set[str], at: Position) -> None:
         definitions = self.table.macros[macro.name]

@@ -48,7 +48,13 @@ class LocalContainer(NamedTuple):
     name: str
 
 
-Evidence = Lookup | Assumed | Constant | Entered | LocalContainer
+class Argument(NamedTuple):
+    """A parameter of a function was taken to be what the calls in its module give."""
+
+    scope: Scope
+
+
+Evidence = Lookup | Assumed | Constant | Entered | LocalContainer | Argument
 
 
 def items_of(data: object) -> Iterable[object]:

@@ -28,6 +28,7 @@ from compat_lint.prove.python import functions
 from compat_lint.prove.python.bindings import Bindings
 from compat_lint.prove.python.constants import Bounds
 from compat_lint.prove.python.evidence import (
+    Argument,
     Assumed,
     Constant,
     Entered,
@@ -95,6 +96,9 @@ class Prover:
                         functions.require_uncached(self.resolver, scope)
                     case LocalContainer(scope, name):
                         functions.require_unshared(self.resolver, scope, name, is_run=True)
+                    case Argument(scope):
+                        name = getattr(scope.node, "name", "")
+                        rests_on.add(Binding(scope.module.path, name, "callee"))
                     case Read(_, name) if "." in name:
                         names = (name.removesuffix("()"), *_modules_of([name]))
                         rests_on.update(Binding("", each) for each in names)
