@@ -28,6 +28,7 @@ from compat_lint.prove.python import functions
 from compat_lint.prove.python.bindings import Bindings
 from compat_lint.prove.python.constants import Bounds
 from compat_lint.prove.python.evidence import (
+    Argument,
     Assumed,
     Constant,
     Entered,
@@ -95,6 +96,9 @@ class Prover:
                         functions.require_uncached(self.resolver, scope)
                     case LocalContainer(scope, name):
                         functions.require_unshared(self.resolver, scope, name, is_run=True)
+                    case Argument(scope):
+                        name = getattr(scope.node, "name", "")
+                        rests_on.add(Binding(scope.module.path, name, "callee"))
                     case Read(_, name) if "." in name:
                         names = (name.removesuffix("()"), *_modules_of([name]))
                         rests_on.update(Binding("", each) for each in names)
@@ -154,7 +158,9 @@ class Prover:
 
     def _require_installed(self, package: str, where: tuple[str, int]) -> None:
         """Loading any other module may fail, or do something."""
-        subject = self.subject_of.get(package)
+        subject = self.subject_of.get(package) or self.subject_of.get(
+            package.lower().replace("_", "-")
+        )
         if subject and subject not in self.installed:
             raise RefusedError(Obstacle.OPTIONAL, subject, *where)
         is_standard = package.partition(".")[0] in OUTSIDE
