@@ -19,6 +19,7 @@ from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.scan.gather import Scanner
 from compat_lint.source import language_of
+from compat_lint.validate.cpp import require_balanced, require_same
 from compat_lint.versions import Version
 from compat_lint.workspace.texts import Draft
 
@@ -53,7 +54,7 @@ class Pruner:
         self.jobs = jobs
         self.history = History(project.settings, project.workspace, wants, is_thorough)
         self.journal = Journal(self.history)
-        self.cpp = CppView(self.history)
+        self.cpp = CppView(self.history, require_balanced, require_same)
         self.raised: list[Declared] = []
 
     def run(self, *, raises_floor: bool) -> Pruned:

@@ -67,6 +67,10 @@ def validate(
         raise RefusedError(Obstacle.INVALID, "it would change more than the check")
 
 
+def require_same(expected: Source, text: str) -> None:
+    validate(expected, text, {}, [], frozenset())
+
+
 def require_balanced(old: Source, text: str) -> None:
     """For an edit of the cleanup, which removes or renames whole declarations and calls."""
     try:

@@ -11,7 +11,6 @@ from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.directives import Directive, Group, condition_of
 from compat_lint.refusals import RefusedError
 from compat_lint.source import Edit, Source
-from compat_lint.validate.cpp import validate
 
 _VALUES = {"": None, "0": False, "1": True}
 _ANNOTATION = re.compile(r"(?m)^[ \t]*// *(COMPAT\(|CAN REMOVE).*\n([ \t]*//.*\n)*\Z")
@@ -60,7 +59,7 @@ def _edits(view: CppView, path: str, flag: Declaration) -> Iterator[tuple[str, l
         folded = (o if v is None else f"{v:d}" for o, v in zip(operands, values, strict=True))
         head = f"#{'el' * directive.keyword.startswith('el')}if {sign.join(folded)}\n"
         expected = Source(file.source.edited([Edit(directive.start, directive.end, head)]))
-        validate(expected, file.source.edited(edits), {}, [], frozenset())
+        view.require_same(expected, file.source.edited(edits))
         yield use.path, edits
 
 

@@ -1,22 +1,29 @@
 """The edited C++ of a project, beside that on disk, and the ways to edit it further."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from compat_lint.fixes.cleanup.view import History
 from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.mentions import Mentions
 from compat_lint.model.items import Removed
 from compat_lint.source import Edit, Source
-from compat_lint.validate.cpp import require_balanced
+
+Validator = Callable[[Source, str], None]
 
 _NOTICE = re.compile(r"(?i)copyright|licen[cs]e|compat-lint|clang-format|NOLINT(BEGIN|END)")
 
 
 class CppView(Mentions):
-    def __init__(self, history: History) -> None:
+    """A validator takes a source and a new text, and raises unless the text passes."""
+
+    def __init__(
+        self, history: History, require_balanced: Validator, require_same: Validator
+    ) -> None:
         super().__init__(history.settings, history.workspace)
         self.history = history
+        self.require_balanced = require_balanced
+        self.require_same = require_same
 
     def edited(self) -> Iterator[tuple[str, Structure, Structure]]:
         """Each changed file: as it is on disk, and as it is now."""
@@ -45,7 +52,7 @@ class CppView(Mentions):
         sources = {path: self.workspace.source(path) for path in edits}
         texts = {path: source.edited(edits[path]) for path, source in sources.items()}
         for path, source in sources.items():
-            require_balanced(source, texts[path])
+            self.require_balanced(source, texts[path])
         for path, source in sources.items():
             self.workspace.edit(path, source, texts[path], source.origins(edits[path]))
         self.history.removed += removed
