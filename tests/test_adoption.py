@@ -20,7 +20,7 @@ def test_init_appends_settings_and_offers_a_layer_that_works(empty: Repo) -> Non
     assert "--scaffold" in empty.run("init").out
     table = (
         '\r\n\r\n[tool.compat-lint]\r\nsubjects = ["torch", "cuda"]\r\n'
-        'min-supported = { torch = "2.6" }\r\n'
+        '# always-present = ["cuda"]\r\n'
     )
     assert empty.read("pyproject.toml") == PYPROJECT.decode() + table
     assert empty.run("init", "--scaffold").code == 0
@@ -65,3 +65,46 @@ def test_a_baseline_of_format_1_opens(empty: Repo) -> None:
         1,
         0,
     ]
+
+
+LIBRARY = {
+    "requirements.txt": "torch>=2.4\n",
+    "setup.py": "import torch\nNEW = torch.__version__ >= '2.6'\n",
+    "lib/__init__.py": "import torch\n",
+    "tests/test_a.py": f"import lib\nimport torch\n{LEAK}",
+    "sample/__init__.py": "",
+    "sample/setup.py": "",
+    "csrc/a.cu": "#include <cuda.h>\n" + "#if CUDA_VERSION >= 12040\n#endif\n" * 3,
+    "tests/a.cu": "#include <cudnn.h>\nbool f() { return cudnnGetVersion() >= 90100; }\n",
+}
+
+
+def test_init_takes_the_framework_and_proposes_the_rest(empty: Repo) -> None:
+    empty.add(LIBRARY).run("init", "--accept", "--scaffold")
+    assert empty.read("compat-lint.toml").splitlines() == [
+        'subjects = ["torch", "cuda", "cudnn"]',
+        'min-supported = { torch = "2.4" }',
+        'always-present = ["cuda"]',
+        'per-path-ignores = { "setup.py" = ["check-outside-compat"], '
+        '"tests/**" = ["check-outside-compat"] }',
+    ]
+    assert "import torch" in empty.read("lib/_compat/version.py")
+    assert "torch/version.h" in empty.read("csrc/_compat/version.h")
+    assert {path for path, _, _ in empty.findings()} == {"csrc/a.cu"}
+
+
+def test_init_takes_the_subject_of_min_and_reads_it_from_the_framework_in_use(empty: Repo) -> None:
+    empty.add({"lib/__init__.py": "import paddle\n"}).run("init", "--min=cuda=12.4", "--scaffold")
+    assert empty.read("compat-lint.toml").startswith('subjects = ["cuda"]')
+    assert "import paddle" in empty.read("lib/_compat/version.py")
+
+
+def test_init_does_not_call_cuda_always_present_beside_rocm(empty: Repo) -> None:
+    empty.add({**LIBRARY, "csrc/b.hip": "#if ROCM_VERSION >= 60300\n#endif\n"})
+    assert "always-present" not in empty.run("init", "--accept").out
+
+
+def test_init_reports_floors_that_disagree(empty: Repo) -> None:
+    empty.add({"pyproject.toml": PYPROJECT})
+    out = empty.run("init", "--min", "2.8").out
+    assert "its floors disagree: 2.6 in the dependency in pyproject.toml, 2.8 in --min" in out

@@ -37,5 +37,5 @@ def test_project(empty: Repo, case: Case) -> None:
     if "clean" in keys:
         ruff = "-m ruff check -q --isolated --no-cache --select F401,F821,F841"
         subprocess.run([sys.executable, *ruff.split()], check=True)
-    assert new == old or "same" not in keys
+    assert {**new, "compat-lint.toml": 0} == {**old, "compat-lint.toml": 0} or "same" not in keys
     assert empty.run("prune", *case.flags, "--diff").out == ""

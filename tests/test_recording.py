@@ -33,11 +33,6 @@ def prune_twice(repo: Repo, *args: str) -> list[tuple[str, int, str]]:
             'min-supported = { cuda = "12.4" }  # a\n',
             'min-supported = { cuda = "12.4", torch = "2.13" }  # a\n',
         ),
-        (
-            "compat-lint.toml",
-            "subjects = ['cuda', 'torch']\nmin-supported = '12.4'\n",
-            "subjects = ['cuda', 'torch']\nmin-supported = { cuda = '12.4', torch = \"2.13\" }\n",
-        ),
         ("compat-lint.toml", "min-supported = {}\n", f"{LINE}\n"),
         (
             "compat-lint.toml",

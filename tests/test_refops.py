@@ -20,6 +20,14 @@ def gate(version: str, test: str) -> str:
     )
 
 
+def cuda_gate(header: str, version: str, number: int) -> str:
+    return (
+        f"#include <{header}>\n// COMPAT(cuda >= {version}): why\n"
+        f"// CAN REMOVE when MIN_SUPPORTED >= ({version.replace('.', ', ')})\n"
+        f"#if CUDA_VERSION >= {number}\n#endif\n"
+    )
+
+
 NEW = gate(">= 2.14", "CURRENT_VERSION >= (2, 14)")
 STAMP = "REFOPS_VERSION(2, 0, 0, 0);\n"
 PLANTED = {
@@ -46,6 +54,9 @@ PLANTED = {
         "import torch\n" + gate(">= 2.14", "str(torch.__version__) >= '2.14'"),
     ),
     "boundary-slip": (FAKE, gate(">= 2.14", "CURRENT_VERSION >= (2, 13, 0)")),
+    "fragile-parse": (FAKE, "import torch\nA, B, C = torch.__version__.split('.')\n"),
+    "bad-encoding": ("core/_compat/planted.cu", cuda_gate("cuda.h", "12.80", 12800)),
+    "missing-header": ("core/_compat/planted.cu", cuda_gate("cuda_runtime.h", "12.8", 12080)),
     "missing-stamp": (OP, "int a;\n" + STAMP),
     "stamp-mismatch": (OP, STAMP.replace("2, 0", "2, 99")),
     "stale-namespace": (OP, STAMP + "int a = refops_v0::b;\n"),
@@ -83,6 +94,7 @@ def test_a_thorough_prune_to_the_newest_release_leaves_only_the_guards(refops: R
 @pytest.mark.parametrize("rule", SEVERITIES)
 def test_planted_fault(refops: Repo, rule: str) -> None:
     path, text = PLANTED[rule]
+    (refops.root / path).parent.mkdir(exist_ok=True)
     with (refops.root / path).open("a", encoding="utf-8") as file:
         file.write(text)
     assert [name for _, _, name in refops.findings()] == [rule]

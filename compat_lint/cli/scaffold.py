@@ -55,19 +55,26 @@ def scaffold_files(project: Project, floor: Version | None) -> dict[Path, str]:
         r"\W|^(?=\d)", "_", posixpath.basename(package) or root.name, flags=re.ASCII
     ).upper()
     if sources and not has_header and (text := _header(subject, prefix, floor)):
-        folder = posixpath.commonpath(sources) or posixpath.join(package, "csrc")
+        own = [folder for folder in sources if not re.search(r"(^|/)(test|bench|example)", folder)]
+        usual = "csrc" if (root / "csrc").is_dir() else posixpath.join(package, "csrc")
+        folder = posixpath.commonpath(own or sources) or usual
         files[root / folder / "_compat" / "version.h"] = text
     return {file: text for file, text in files.items() if not file.exists()}
 
 
 def _package(project: Project) -> str:
-    """The top-level package with the most modules."""
+    """The top-level package that most files import. One with a setup.py is another project."""
     folders = {posixpath.dirname(path) for path in project.paths if path.endswith("/__init__.py")}
     tops = sorted(folder for folder in folders if posixpath.dirname(folder) not in folders)
 
-    def weight(top: str) -> tuple[bool, int]:
+    def weight(top: str) -> tuple[bool, int, int]:
         is_ours = not re.match(r"(tests?|examples?|docs?|benchmarks?)\b", top)
-        return is_ours, sum(path.startswith(f"{top}/") for path in project.paths)
+        is_ours &= not project.workspace.exists(f"{top}/setup.py")
+        return (
+            is_ours,
+            imports_of(project, posixpath.basename(top)),
+            sum(path.startswith(f"{top}/") for path in project.paths),
+        )
 
     return max(tops, key=weight, default="")
 

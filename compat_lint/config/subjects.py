@@ -25,6 +25,7 @@ class Subject(toml.Section, frozen=True):
     majors: tuple[int, int] = (0, 1 << 64)  # the lowest and the highest that are plausible
     largest_minor: int = 1 << 64
     packages: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     builds: tuple[Build, ...] = ()

@@ -9,7 +9,7 @@ from compat_lint.driver import mentions
 from compat_lint.driver.leftovers import Leftover
 from compat_lint.fixes.floor import raised_requirement, raised_value
 from compat_lint.fixes.setting import added_floor
-from compat_lint.model.bounds import Bound, bounds_in
+from compat_lint.index.bounds import Bound, bounds_in
 from compat_lint.model.floors import LOWER_BOUND, Declared, is_near
 from compat_lint.model.project import Project
 from compat_lint.source import Edit
@@ -64,7 +64,7 @@ def _record(project: Project, subject: str, floor: Version) -> str | Leftover:
         path, how = settings.relative(settings.file), f"add {setting} to the settings"
         if not path.startswith("../") and is_writable(settings.file):
             text = workspace.source(path).text
-            if edit := added_floor(text, subject, show(floor), project.primary):
+            if edit := added_floor(text, subject, show(floor)):
                 _apply(workspace, path, [edit])
                 return f"Recorded {subject} {show(floor)} as min-supported in {path}."
     return Leftover("floor", path, 1, f"nothing declares the floor of {subject}; {how}")

@@ -10,20 +10,21 @@ from compat_lint.source import Edit
 KEY = "min-supported"
 
 
-def added_floor(text: str, subject: str, floor: str, primary: str) -> Edit | None:
+def added_floor(text: str, subject: str, floor: str) -> Edit | None:
     """The first edit after which the file means what it did, and has the floor too."""
     if (wanted := toml.parse(text)) is None:
         return None
     table: dict[str, Any] = wanted.get("tool", {}).get("compat-lint", wanted)
-    old = table.get(KEY, {})
-    table[KEY] = ({primary: old} if isinstance(old, str) else old) | {subject: floor}
-    for edit in _candidates(text, f'{toml.key(subject)} = "{floor}"', toml.key(primary)):
+    if isinstance(old := table.get(KEY, {}), str):
+        return None  # only a person knows which subject a bare floor is for
+    table[KEY] = old | {subject: floor}
+    for edit in _candidates(text, f'{toml.key(subject)} = "{floor}"'):
         if toml.parse(text[: edit.start] + edit.text + text[edit.end :]) == wanted:
             return edit
     return None
 
 
-def _candidates(text: str, pair: str, primary: str) -> Iterator[Edit]:
+def _candidates(text: str, pair: str) -> Iterator[Edit]:
     """Each pattern's group `at` is replaced. TOML has many ways to write one table."""
     newline = "\r\n" if "\r\n" in text else "\n"
     line, end = f"{KEY} = {{ {pair} }}", r"[^\r\n]*(?P<at>)"
@@ -31,7 +32,6 @@ def _candidates(text: str, pair: str, primary: str) -> Iterator[Edit]:
     for pattern, new in (
         (rf"{assigned}(?P<at>\{{\s*\}})", f"{{ {pair} }}"),
         (rf"{assigned}\{{[^}}]*?(?P<at>)\s*\}}", f", {pair}"),
-        (rf"""{assigned}(?P<at>["'][^"'\n]*["'])""", rf"{{ {primary} = \g<at>, {pair} }}"),
         (rf"^[ \t]*\[.*{KEY}{end}", f"{newline}{pair}"),
         (rf"^(?P<indent>[ \t]*){KEY}\.{end}", rf"{newline}\g<indent>{KEY}.{pair}"),
         (rf'(?P<at>#[ \t]*{assigned}(\{{.*"X\.Y" *\}}|"X\.Y"))', line),  # as `init` writes it

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from compat_lint import versions
-from compat_lint.model.bounds import bounds_in
+from compat_lint.index.bounds import bounds_in
 from compat_lint.model.floors import LOWER_BOUND, is_near
 from compat_lint.model.project import Project
 from compat_lint.refusals import Obstacle
@@ -69,13 +69,16 @@ def unsettled_without(project: Project, subjects: Sequence[str]) -> Counter[str]
         is_settled = not (raises & present or (true & present and false & present))
         is_optional = any(getattr(t.proof, "obstacle", 0) is Obstacle.OPTIONAL for t in check.tests)
         counts[check.subject] += is_optional or (is_open and is_settled)
+    for name in subjects:  # a library that builds for either one may lack both
+        rivals = {*project.settings.subjects[name].rivals} & {*subjects}
+        counts -= Counter({each: counts[each] for each in (name, *rivals) if rivals})
     return +counts
 
 
 def outside_the_library(project: Project) -> Counter[str]:
     """Globs for the tests and build scripts, each with its checks outside `_compat`."""
     checks = (c for c in project.checks if not (c.chain.file.in_compat or c.is_guard))
-    paths = (check.path for check in checks if check.chain.file.language != "cmake")
+    paths = (check.path for check in checks if check.chain.file.language in ("python", "cpp"))
     return Counter(glob for path in paths for glob in _glob_for(path))
 
 

@@ -96,13 +96,13 @@ class Conditions:
         names = {variable.name for variable in variables if not variable.value.isdecimal()}
         self.versioned = self._shared | names if names else self._shared
 
-    def unqualified(self, text: str) -> str:
-        """With blanks in place of the namespaces before a getter."""
+    def with_callees(self, text: str, spell: Callable[[str, str], str]) -> str:
+        """`spell` is given a getter's name with its namespaces, and without them."""
 
-        def blanked(name: re.Match[str]) -> str:
-            return name[1].rjust(len(name[0])) if name[1] in self.functions else name[0]
+        def respelt(name: re.Match[str]) -> str:
+            return spell(name[0], name[1]) if name[1] in self.functions else name[0]
 
-        return _QUALIFIED.sub(blanked, text) if "::" in text else text
+        return _QUALIFIED.sub(respelt, text) if "::" in text else text
 
     def mentions(self, text: str) -> bool:
         return not self.versioned.isdisjoint(names_in(text))
@@ -116,9 +116,8 @@ class Conditions:
         """`offset` is that of the text in its context."""
         if not self.mentions(_SOLE_ARGUMENT.sub("", text) if "<" in text else text):
             return None
-        plain = _ADDRESS.sub(
-            lambda m: "" if m[1] in self.functions else m[0], self.unqualified(text)
-        )
+        plain = self.with_callees(text, lambda _, bare: bare)
+        plain = _ADDRESS.sub(lambda m: "" if m[1] in self.functions else m[0], plain)
         if not self._variables or context.is_directive:
             return self._test(plain, context)
         filled = with_values(plain, self._variables, context.offset + offset)

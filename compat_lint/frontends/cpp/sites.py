@@ -146,10 +146,9 @@ class SiteFinder:
                 else name[0]
             )
 
+        plain = self.conditions.with_callees(text, lambda name, _: "1" * len(name))
         # In a template's arguments, the parser would take the `>` of `>=` for their end.
-        return Snippet(
-            text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, self.conditions.unqualified(text)))
-        )
+        return Snippet(text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, plain)))
 
     def _statement(self, text: str, offset: int) -> None:
         symbols = self.conditions.evaluator.symbols

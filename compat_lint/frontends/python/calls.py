@@ -199,7 +199,7 @@ class Calls(Statements):
         def apply(function: Val, *vals: Val) -> Alts:
             args, keywords = vals[:count], dict(zip(names, vals[count:], strict=True)) | spread
             self.comparing(node, frame)
-            if not is_complete and not isinstance(function.data, Closure):
+            if not is_complete and not isinstance(function.data, Closure | library.Record):
                 return guess(self, spelt, [*args, UNKNOWN], keywords)
             return self.call(function, args, keywords, spelt, is_complete=is_complete)
 
@@ -263,7 +263,8 @@ class Calls(Statements):
             test = args[0].data if len(given) == len(args) == 1 else None
             return (Val(callee.on(test)) if isinstance(test, Mark) else UNKNOWN,)
         if isinstance(callee, library.Record):
-            return (callee.make(args, keywords),)
+            spread = [] if is_complete else [*args[-1:]] * len(callee.fields)
+            return (callee.make([*args, *spread], keywords),)
         if isinstance(callee, Class) and not callee.is_instance:
             if callee.fields and any(val.kind for val in given):
                 self.refuse(Obstacle.ATTRIBUTE, callee.fields[0])

@@ -220,6 +220,7 @@ class Tracker:
             or {True, False} <= literals
             or (results and has_inner)
             or skips
+            or (results and ASKS.search(self.module.source.slice(self.module.span(node))))
         ):
             return False
         compares = any(isinstance(n, ast.Compare) and self.is_hit(n) for n in results)
