@@ -8,7 +8,7 @@ from msgspec import Struct
 from compat_lint.refusals import Refusal
 from compat_lint.versions import Version
 
-Language = Literal["python", "cpp"]
+Language = Literal["python", "cpp", "cmake"]
 Lines = tuple[int, int]
 
 

@@ -73,6 +73,14 @@ class Obstacle(Enum):
     FALLBACK = "the project defines {} itself"
     UNPARENTHESIZED = "{} is not in parentheses"
 
+    # CMake variables and conditions.
+    SET_BY_PROJECT = "the project may set or unset `{}` itself"
+    CACHED = "`{}` is a cache entry, which users may set"
+    NOT_LOADED = "no `find_package` or `enable_language` is sure to set `{}` before this line"
+    OTHER_COMPILER = "`{}` is Clang's version where that is the compiler"
+    EXPANDS = "`{}` may expand to several operands"
+    UNGROUPED = "CMake may group its operands otherwise than it seems; add parentheses"
+
     # The site cannot be rewritten.
     THOROUGH = "only `prune --thorough` rewrites {}"
     NOT_BOOLEAN = "its value is not a plain boolean"

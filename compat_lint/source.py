@@ -16,12 +16,15 @@ LANGUAGES: dict[str, Language] = {
     **dict.fromkeys(("py", "pyi"), "python"),
     **dict.fromkeys(("h", "hpp", "hh", "hxx", "inl", "c", "cc", "cpp", "cxx"), "cpp"),
     **dict.fromkeys(("cu", "cuh", "hip"), "cpp"),
+    "cmake": "cmake",
 }
 BOM = b"\xef\xbb\xbf"
 
 
 def language_of(path: str) -> Language | None:
-    return LANGUAGES.get(path.rpartition(".")[2])
+    if path.endswith("/CMakeLists.txt") or path == "CMakeLists.txt":
+        return "cmake"
+    return LANGUAGES.get(path.rpartition(".")[2]) if path != "cmake" else None
 
 
 def split_lines(text: str) -> list[str]:

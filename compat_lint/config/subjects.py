@@ -39,6 +39,7 @@ class Subject(toml.Section, frozen=True):
     python: dict[str, str] = {}  # noqa: RUF012
     cpp: dict[str, str] = {}  # noqa: RUF012
     commands: dict[str, str] = {}  # noqa: RUF012
+    cmake: dict[str, str] = {}  # noqa: RUF012
     constants: dict[str, str] = {}  # noqa: RUF012
     ordinals: dict[str, str] = {}  # noqa: RUF012
 
@@ -61,6 +62,11 @@ class Subject(toml.Section, frozen=True):
     def group_of(self, symbol: str) -> int | None:
         """Which group of symbols, present or absent together, this one belongs to."""
         return next((i for i, group in enumerate(self.optional) if symbol in group), None)
+
+    def cmake_group(self, package: str) -> int:
+        """The variables of a CMake package are a group too, which comes after the others."""
+        own = (i for i, name in enumerate(self.cmake) if cmake_package(name) == package)
+        return len(self.optional) + next(own)
 
     def unsure_in(self, suffix: str) -> frozenset[int]:
         """The groups that a kind of file can lack even where the subject is present."""
@@ -109,11 +115,15 @@ def _validated(table: dict[str, Any], where: str) -> Subject:
         if not weights(form) or not re.fullmatch(r"[\w:{}]+(\([\w{},]*\))?", symbol):
             example = "a macro has a form such as 'major*1000 + minor*10' or 'ordinal'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
+    for symbol, form in subject.cmake.items():
+        if not (form == "text" or weights(form) or re.fullmatch(_TEMPLATE, form)):
+            example = "a variable has a form such as 'text', 'major' or '{major}.{minor}'"
+            raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, text in subject.ordinals.items():
         if text != "last" and not versions.parse(text):
             raise UserError(f"{where}: ordinal {symbol} must be a version or 'last', not '{text}'")
     if subject.placeholder and not versions.parse(subject.placeholder):
         raise UserError(f"{where}: the placeholder '{subject.placeholder}' is not a version")
-    if not (subject.python or subject.cpp or subject.packages):
+    if not (subject.python or subject.cpp or subject.cmake or subject.packages):
         raise UserError(f"{where}: give its 'python' symbols, 'cpp' macros or 'packages'")
     return subject

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
 from compat_lint.fixes import comments
+from compat_lint.fixes.cmake import CMakeEditor
 from compat_lint.fixes.cpp import CppEditor
 from compat_lint.index.cpp.search import MacroSearch
 from compat_lint.index.python.parse import parse
@@ -20,6 +21,7 @@ from compat_lint.model.reduction import Cut
 from compat_lint.prove.python.operands import Properties
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 from compat_lint.source import Source, language_of
+from compat_lint.validate import cmake as cmake_model
 from compat_lint.validate import cpp as cpp_model
 from compat_lint.validate import python as python_model
 from compat_lint.validate.scopes import ScopeChanges
@@ -54,6 +56,13 @@ def edit_cpp(editor: CppEditor, cuts: Sequence[Cut], going: Sequence[Span] = ())
     edits = editor.edits(cuts, going)
     text = editor.source.edited(edits)
     cpp_model.validate_cuts(editor.source, text, cuts)
+    return Result(text, editor.source.origins(edits))
+
+
+def edit_cmake(editor: CMakeEditor, cuts: Sequence[Cut], going: Sequence[Span] = ()) -> Result:
+    edits = editor.edits(cuts, going)
+    text = editor.source.edited(edits)
+    cmake_model.validate(editor.source, text, dict(pair for cut in cuts for pair in cut.values))
     return Result(text, editor.source.origins(edits))
 
 
@@ -100,7 +109,7 @@ class Editing:
         source = self.project.analysed(path)
         going = list(comments.outdated(plan, path, source))
         proofs: list[Callable[[Cut], None]] = []
-        if not self.is_thorough:
+        if not self.is_thorough or language_of(path) == "cmake":
             proofs = [partial(comments.require_none_inside, path=path, source=source, going=going)]
         elif language_of(path) == "python":
             going = sorted({*going, *comments.about_dropped_operands(cuts.values(), source)})
@@ -109,6 +118,9 @@ class Editing:
         if language_of(path) == "cpp":
             editor = CppEditor(path, source, self._macros, self.is_thorough)
             edit, proofs = partial(edit_cpp, editor), [*proofs, partial(editor.prove)]
+        elif language_of(path) == "cmake":
+            script = CMakeEditor(path, source)
+            edit, proofs = partial(edit_cmake, script), [*proofs, script.prove]
         else:
             try:
                 module = Module(path, source, parse(source.text))

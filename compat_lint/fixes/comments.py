@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from compat_lint.facts import Span
 from compat_lint.frontends.annotations import Comment
+from compat_lint.frontends.cmake import comments as cmake_comments
 from compat_lint.frontends.cpp.comments import comment_lines
 from compat_lint.frontends.python.comments import comments_in
+from compat_lint.index.cmake.syntax import Script
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.model.plan import Plan
 from compat_lint.model.reduction import Cut, Rest
@@ -15,6 +17,8 @@ from compat_lint.source import Source, language_of
 
 
 def _all(path: str, source: Source) -> list[Comment]:
+    if language_of(path) == "cmake":
+        return cmake_comments.comment_lines(Script(path, source))
     return comments_in(source) if language_of(path) == "python" else comment_lines(Scan(source))
 
 

@@ -18,18 +18,19 @@ Spelling = tuple[str, Callable[[re.Match[str]], str]]  # a pattern, and its repl
 def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str, Edit]]:
     """By the look of the text alone, so the caller has to analyse the result."""
     source, site, old = project.analysed(check.path), check.chain.site, check.edges[0]
+    in_cmake = _in_cmake(check, source.slice(check.cond.span), old, floor)
     in_code = [(check.path, check.cond.span), *_constants(project, check)]
     found = [
         (path, edit)
         for path, span in in_code
-        for edit in _respelt(project.analysed(path), span, _spellings(check, old, floor))
+        for edit in _respelt(project.analysed(path), span, _spellings(check, old, floor) + in_cmake)
     ]
     found += [(check.path, edit) for edit in _other_flag(source, check.cond.span, old, floor)]
     yield from found
     arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
     for span in arms if found else ():
         end = source.span(0, source.starts[span.end_line]) if site.kind == "assert" else span
-        for edit in _respelt(source, span.to(end), [_in_words(old, floor)]):
+        for edit in _respelt(source, span.to(end), [_in_words(old, floor), *in_cmake]):
             yield from [(check.path, edit)] * ((check.path, edit) not in found)
 
 
@@ -82,6 +83,17 @@ def _spellings(check: Check, old: Version, floor: Version) -> list[Spelling]:
         *((rf"\b{was}\b", partial(_always, str(now))) for was, now in numbers),
         *[(by_part, lambda match: f"{match[1]}{floor[1]}")] * (old[0] == floor[0]),
     ]
+
+
+def _in_cmake(check: Check, code: str, old: Version, floor: Version) -> list[Spelling]:
+    """`VERSION_LESS 12`, and `MINOR LESS 4`. A plain LESS would read 12.4 as a float."""
+    if check.chain.file.language != "cmake":
+        return []
+    if re.search(r"\b(LESS|GREATER)", code) and any(floor[1:]):
+        by_part = rf'(MINOR[}}"]*\s+\w*(?:LESS|GREATER_EQUAL)\s+"?){old[1]}\b'
+        return [(by_part, lambda match: f"{match[1]}{floor[1]}")] * (old[0] == floor[0])
+    new = versions.dotted(floor if any(floor[1:]) else floor[:1])
+    return [(rf"(?<![\w.+]){old[0]}(?!\w|\.\w)", partial(_always, new))] * (not any(old[1:]))
 
 
 def _always(text: str, _: re.Match[str]) -> str:

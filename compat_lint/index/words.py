@@ -140,6 +140,14 @@ def macros_defined(data: bytes) -> frozenset[bytes]:
     return frozenset(_DEFINITION.findall(data))
 
 
+def cmake_cue(settings: Settings) -> re.Pattern[bytes]:
+    """A subject's variable, a minimum for its package, an annotation or a suppression."""
+    names = [re.escape(name) for each in settings.subjects.values() for name in each.cmake]
+    packages = [name.removesuffix("_VERSION") for name in names if name.endswith("_VERSION")]
+    minimums = [rf'{package}"?\s+"?[\d$]' for package in packages]
+    return re.compile("|".join([*names, *minimums, r"COMPAT\b|CAN +REMOVE|compat-lint"]).encode())
+
+
 def seeds(settings: Settings, language: Language) -> set[str]:
     """What a file must hold to read a subject's version directly."""
     words = set()

@@ -46,7 +46,7 @@ def _sound_notes(project: Project) -> Iterator[Note]:
 
 def check_outside_compat(project: Project) -> Iterator[Finding]:
     for check in project.checks:
-        if not (check.chain.file.in_compat or check.is_guard):
+        if check.is_outside_compat:
             message = f"a check of {_named(check)} outside _compat; move it there, behind a wrapper"
             yield at_check(check, "check-outside-compat", message)
 
@@ -55,7 +55,8 @@ def missing_annotation(project: Project) -> Iterator[Finding]:
     for check in project.checks:
         in_helper = check.chain.site.in_function or check.chain.file.language == "cpp"
         is_general = in_helper and not check.edges and any(t.is_general for t in check.tests)
-        if check.chain.file.in_compat and not (check.is_annotated or check.is_guard or is_general):
+        is_exempt = check.is_guard or is_general or check.chain.file.language == "cmake"
+        if check.chain.file.in_compat and not (check.is_annotated or is_exempt):
             message = (
                 f"a check of {_named(check)} has no annotation; "
                 f"add `{_spelling(check, project)}: why`"

@@ -6,6 +6,7 @@ from compat_lint.config.catalogue import SEVERITIES, Severity
 from compat_lint.facts import Span
 from compat_lint.model.checks import Check
 from compat_lint.model.coverage import Note
+from compat_lint.source import language_of
 
 
 class Finding(NamedTuple):
@@ -18,7 +19,7 @@ class Finding(NamedTuple):
 
     @property
     def severity(self) -> Severity:
-        return SEVERITIES[self.rule]
+        return "warning" if language_of(self.path) == "cmake" else SEVERITIES[self.rule]
 
 
 def at_check(check: Check, rule: str, message: str) -> Finding:

@@ -73,6 +73,8 @@ def _split(project: Project, check: Check) -> Finding | None:
 
 def _spelt_out(version: Version, language: str, is_upper_bound: bool) -> str:
     strict, op = ("<", "<") if is_upper_bound else (">", ">=")
+    if language == "cmake":
+        return f"VERSION_{'LESS' if is_upper_bound else 'GREATER_EQUAL'} {show(version)}"
     if language == "python" or len(version) > 2:
         return f"({', '.join(PART_NAMES[: len(version)])}) {op} {version}"
     return f"MAJOR {strict} {version[0]} || (MAJOR == {version[0]} && MINOR {op} {version[1]})"

@@ -90,6 +90,11 @@ class Check:
         return self.admits is not None or any(test.names_floor for test in self.tests)
 
     @property
+    def is_outside_compat(self) -> bool:
+        file = self.chain.file
+        return not (file.in_compat or self.is_guard or file.language == "cmake")
+
+    @property
     def is_annotated(self) -> bool:
         return any(annotation.has_compat for annotation in self.annotations)
 

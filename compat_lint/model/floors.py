@@ -70,6 +70,8 @@ def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Versi
     readers = sorted(files, key=lambda file: not file.in_compat)
     if current := next((file.current_subject for file in readers if file.current_subject), ""):
         return current
+    # CMake mostly asks about CUDA, whatever the library is for, so it decides only on its own.
+    files = [file for file in files if file.language != "cmake"] or files
     conds = [cond for file in files for site in file.sites for cond in site.conds()]
     counts = Counter(sole_subject(check) for cond in conds for check in version_conditions(cond))
     tables = {

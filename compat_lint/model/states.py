@@ -114,7 +114,8 @@ class Space:
         cells = self.from_release(floor)
         later = cells if nightlies else cells & (cells - 1)
         stages = set(self.subject.stages) - {*NIGHTLIES, "placeholder"}
-        optional = range(len(self.subject.optional)) if missing else unsure
+        groups = len(self.subject.optional) + len(self.subject.cmake)
+        optional = range(groups) if missing else unsure
         return (
             self.builds(cells, stages, optional)
             | self.builds(later, NIGHTLIES, optional)

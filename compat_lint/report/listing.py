@@ -118,7 +118,7 @@ def text(
             ]
             if explain:
                 yield from _explanation(check, project)
-    outside = sum(not (check.chain.file.in_compat or check.is_guard) for check in checks)
+    outside = sum(check.is_outside_compat for check in checks)
     yield from [[]] * bool(checks)
     yield [f"{counted(len(checks), 'check')}, {outside:,} of them outside _compat."]
     yield from _chart(future, project)

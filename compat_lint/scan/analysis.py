@@ -20,13 +20,16 @@ from compat_lint.scan.worker import Worker
 
 
 def analyse(
-    settings: Settings, pool: Pool, languages: Collection[str] = ("python", "cpp")
+    settings: Settings, pool: Pool, languages: Collection[str] = ("python", "cpp", "cmake")
 ) -> Snapshot:
     snapshot = Snapshot(pool.local.workspace.listing)
     steps = {"python": _python, "cpp": _cpp}
-    pool.side_by_side(
-        *(partial(steps[name], settings, pool, snapshot) for name in steps if name in languages)
-    )
+    if due := [
+        partial(steps[name], settings, pool, snapshot) for name in steps if name in languages
+    ]:
+        pool.side_by_side(*due)
+    if "cmake" in languages:
+        record(settings, snapshot, pool.local.read_cmake())
     return snapshot
 
 

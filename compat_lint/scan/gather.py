@@ -62,7 +62,7 @@ class Scanner(ExitStack):
             from compat_lint.scan.refresh import refresh
 
             snapshot = snapshot if refresh(self.settings, workspace, snapshot, changed) else None
-        self._snapshot = snapshot or self._analyse(("python", "cpp"))
+        self._snapshot = snapshot or self._analyse(("python", "cpp", "cmake"))
         self._snapshot.listing = listing
         return Inventory(workspace, [file for _, file in sorted(self._snapshot.files.items())])
 

@@ -38,6 +38,9 @@ def refresh(
     if cpp_results is None or any(facts.exports for facts, _ in python_results):
         return False
     record(settings, snapshot, python_results + cpp_results)
+    if any(language_of(path) == "cmake" for path in changed):
+        snapshot.files = {p: f for p, f in snapshot.files.items() if f.language != "cmake"}
+        record(settings, snapshot, worker.read_cmake())
     if python and (bindings := tuple(sorted(snapshot.bindings))):
         record_patches(snapshot, (), worker.find_patches(python, bindings))
     return True

@@ -9,7 +9,7 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Language, Patch
 from compat_lint.index.python.search import PatchSearch, may_take
-from compat_lint.index.words import Words, macros_defined
+from compat_lint.index.words import Words, cmake_cue, macros_defined
 from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.source import one_line
 from compat_lint.workspace.texts import Workspace
@@ -118,6 +118,18 @@ class Worker:
             FileResult(_guarded(path, "cpp", reader.read), self.workspace.consulted)
             for path in paths
         ]
+
+    def read_cmake(self) -> list[FileResult]:
+        """All files or none. One that cannot be read is reported only if it may hold a check."""
+        paths, cue = self.workspace.paths("cmake"), cmake_cue(self.settings)
+        texts = ((path, self.workspace.data(path)) for path in paths)
+        if not (cued := {path for path, data in texts if data is None or cue.search(data)}):
+            return []
+        from compat_lint.frontends.cmake.reader import CMakeReader
+
+        reader = CMakeReader(self.settings, self.workspace)
+        wanted = (path for path in paths if path in cued or path not in reader.errors)
+        return [FileResult(_guarded(path, "cmake", reader.read), set()) for path in wanted]
 
 
 _search_for = lru_cache(maxsize=1)(PatchSearch)

@@ -1,0 +1,170 @@
+"""The text of an argument as a function of the version."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from compat_lint import versions
+from compat_lint.config import subjects
+from compat_lint.config.subjects import Subject
+from compat_lint.facts import Link
+from compat_lint.frontends.cmake import commands
+from compat_lint.index.cmake.syntax import Argument, Command
+from compat_lint.prove.cmake.variables import VariableProver, refusal_at
+from compat_lint.refusals import Obstacle, Refusal
+from compat_lint.versions import PART_NAMES, Version
+
+FAILURES = (ValueError, IndexError, SyntaxError, ArithmeticError, re.error)
+MAX_LENGTH = 1000
+
+_PIECES = re.compile(r"(\\.|\$\w*\{[^{}]*\})", re.DOTALL)
+_ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\n": "", "\\;": "\\;"}
+
+
+class Value(NamedTuple):
+    """`text` takes four parts. `reads` are the subject's variables, each with its reader."""
+
+    text: Callable[[Version], str]
+    reads: tuple[tuple[str, Command], ...] = ()
+    via: tuple[Link, ...] = ()
+    refusal: Refusal | None = None
+
+    def unless(self, refusal: Refusal | None) -> "Value":
+        return self._replace(refusal=refusal or self.refusal)
+
+
+def constant(text: str) -> Value:
+    return Value(lambda _: text)
+
+
+def link(name: str, write: Command, is_flag: bool = False) -> Link:
+    script = write.script
+    return Link(name, script.path, script.source.span(write.start, write.end).lines, is_flag)
+
+
+def _combined(parts: Sequence[Value | None], join: Callable[[list[str]], str]) -> Value | None:
+    known = [part for part in parts if part]
+
+    @cache
+    def text(version: Version) -> str:
+        if len(joined := join([part.text(version) for part in known])) > MAX_LENGTH:
+            raise ValueError
+        return joined
+
+    if len(known) < len(parts):
+        return None
+    try:
+        text((12, 4, 1, 0))
+    except FAILURES:
+        return None
+    return Value(
+        text,
+        tuple(dict.fromkeys(read for part in known for read in part.reads)),
+        tuple(dict.fromkeys(step for part in known for step in part.via)),
+        next((part.refusal for part in known if part.refusal), None),
+    )
+
+
+def _spelt(subject: Subject, name: str, version: Version) -> str:
+    form = subject.cmake[name]
+    if form == "text":
+        return versions.dotted(version[: subject.parts])
+    if subjects.weights(form):
+        return str(subjects.encode(form, version))
+    return form.format_map(dict(zip(PART_NAMES, version, strict=True)))
+
+
+class Values:
+    """None stands for a value that is not known."""
+
+    def __init__(self, symbols: dict[str, Subject], prover: VariableProver) -> None:
+        self.symbols = symbols
+        self.prover = prover
+        self.flow = prover.flow
+        self._known: dict[tuple[str, Command], Value | None] = {}
+
+    def operand(self, argument: Argument, at: Command) -> Value | None:
+        """In a comparison, a bare word is the name of a variable."""
+        if argument.keyword.isidentifier():
+            return self.variable(argument.text, at)
+        return self.expanded(argument, at)
+
+    def expanded(self, argument: Argument, at: Command) -> Value | None:
+        if argument.kind == "bracket":
+            return constant(argument.text)
+        parts: list[Value | None] = []
+        for piece in _PIECES.split(argument.text):
+            if piece.startswith("\\"):
+                parts.append(constant(_ESCAPES.get(piece, piece[1:])))
+            elif reference := re.fullmatch(r"\$\{([^{}$]*)\}", piece):
+                parts.append(self.variable(reference[1], at))
+            else:
+                parts.append(None if re.search(r"\$\w*\{", piece) else constant(piece))
+        return _combined(parts, "".join)
+
+    def symbol(self, name: str, at: Command) -> Value:
+        return Value(partial(_spelt, self.symbols[name], name), ((name, at),))
+
+    def variable(self, name: str, at: Command) -> Value | None:
+        if (name, at) not in self._known:
+            self._known[name, at] = None  # for a definition that leads back to itself
+            value = self._argument(name, at) or self._assigned(name, at)
+            if (subject := self.symbols.get(name)) and not (value and value.reads):
+                value = self.symbol(name, at)
+            if subject and value:
+                value = value.unless(self.prover.symbol(name))
+            self._known[name, at] = value
+        return self._known[name, at]
+
+    def _argument(self, name: str, at: Command) -> Value | None:
+        """A parameter is taken for the version if some caller passes that."""
+        unit = at.unit
+        if isinstance(unit, Command) and name in unit.words[1:]:
+            index = unit.words.index(name, 1) - 1
+            for call in self.flow.callers[unit]:
+                for argument in call.arguments[index : index + 1]:
+                    if (value := self.expanded(argument, call)) and value.reads:
+                        return value.unless(refusal_at(Obstacle.UNKNOWN, name, unit))
+        return None
+
+    def _assigned(self, name: str, at: Command) -> Value | None:
+        own = self.flow.writes.get(name, [])
+        found = self.flow.reaching(own, at)
+        writes = [write for write in found if write] or (own if len(own) == 1 else [])
+        values = [value for write in writes if (value := self._written(name, write))]
+        if not values:
+            return None
+        value = max(values, key=lambda value: bool(value.reads))
+        if len(found) > 1 or None in found:
+            value = value.unless(refusal_at(Obstacle.CONDITIONAL, name, writes[0]))
+        return value.unless(self._refusal(name, writes[0], at))
+
+    def _refusal(self, name: str, write: Command, at: Command) -> Refusal | None:
+        """Any command may replace CMAKE_MATCH_1, but `set` does not."""
+        if not name.startswith("CMAKE_MATCH_"):
+            return self.prover.variable(name)
+        between = at.siblings[write.index + 1 : at.index]
+        is_next = write.siblings is at.siblings and all(c.name in ("set", "math") for c in between)
+        return None if is_next and at.name != "elseif" else Refusal(Obstacle.REBOUND, name)
+
+    def _written(self, name: str, write: Command) -> Value | None:
+        if write.name not in ("set", "math", "string", "list"):
+            return None
+        parts = [self.expanded(argument, write) for argument in write.arguments]
+        if write.name == "list" and len(parts) > 1:
+            parts[1] = self.variable(write.words[1], write)
+
+        def run(texts: list[str]) -> str:
+            words = []
+            for index, (argument, text) in enumerate(zip(write.arguments, texts, strict=True)):
+                is_whole = argument.kind != "unquoted" or (write.name, index) == ("list", 1)
+                words += [text] if is_whole else filter(None, text.split(";"))
+            return commands.result(write, words, name)
+
+        if not (value := _combined(parts, run)):
+            return None
+        value = value._replace(via=(link(name, write), *value.via))
+        if commands.is_regular(write):
+            return value
+        return value.unless(refusal_at(Obstacle.REARRANGED, "computed with", write))

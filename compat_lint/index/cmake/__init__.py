@@ -1,0 +1,1 @@
+"""The commands of CMake files, and which of them run before which."""

@@ -1,0 +1,1 @@
+"""What an edit to a CMake file may rest on."""

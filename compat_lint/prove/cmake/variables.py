@@ -1,0 +1,96 @@
+"""Whether a variable holds what it seems to, and whether a package has been looked for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from compat_lint.config.subjects import Subject, cmake_package
+from compat_lint.index.cmake import writes
+from compat_lint.index.cmake.flow import Flow
+from compat_lint.index.cmake.syntax import Command
+from compat_lint.refusals import Obstacle, Refusal
+
+
+class Presence(NamedTuple):
+    is_sure: bool
+    absence: Refusal | None = None  # why `always-present` cannot vouch for it
+
+
+def refusal_at(obstacle: Obstacle, name: str, command: Command) -> Refusal:
+    return Refusal(obstacle, name, command.script.path, command.line)
+
+
+class VariableProver:
+    def __init__(self, flow: Flow, unreadable: Mapping[str, bytes | None]) -> None:
+        self.flow = flow
+        self.unreadable = unreadable
+        self.symbol = cache(self._symbol)
+        self.variable = cache(self._variable)
+        self._loaders: dict[str, dict[Command, bool]] = defaultdict(dict)
+        self._asked: dict[tuple[str, str], Command] = {}  # by file and package
+        for command in flow.commands:
+            for package, is_required in writes.loaded(command).items():
+                self._loaders[package][command] = is_required
+            words = command.words if command.name in ("if", "elseif") else []
+            for before, word in zip(["", *words], words, strict=False):
+                if before == "DEFINED" or word.endswith(("_FOUND", "_COMPILER")):
+                    self._asked[command.script.path, cmake_package(word)] = command
+
+    def _symbol(self, name: str) -> Refusal | None:
+        """Only CMake may set a subject's variable."""
+        for write in self.flow.writes.get(name, ()):
+            return refusal_at(Obstacle.SET_BY_PROJECT, name, write)
+        compiler = f"{cmake_package(name)}_ID"
+        for command in self.flow.commands if "_COMPILER_" in name else ():
+            if re.search(rf"{compiler}\W+\w+\W+Clang", " ".join(command.words)):
+                return refusal_at(Obstacle.OTHER_COMPILER, name, command)
+        return self._hidden_write(name)
+
+    def _variable(self, name: str) -> Refusal | None:
+        """A variable of the project is set in one file or function, under nothing but `if`."""
+        own = self.flow.writes[name]
+        for write in own:
+            blocks = (head for head in write.enclosing() if head is not write.unit)
+            if write.name == "option" or "CACHE" in write.words:
+                return refusal_at(Obstacle.CACHED, name, write)
+            if write.unit is not own[0].unit:
+                return refusal_at(Obstacle.REBOUND, name, write)
+            if "PARENT_SCOPE" in write.words or any(h.opener.name != "if" for h in blocks):
+                return refusal_at(Obstacle.CONDITIONAL, name, write)
+        return self._hidden_write(name)
+
+    @cached_property
+    def _spelt(self) -> set[str]:
+        return {word.lower() for command in self.flow.commands for word in writes.spelt(command)}
+
+    def _hidden_write(self, name: str) -> Refusal | None:
+        """`set(${package}_VERSION 1)` counts if the project spells the rest of the name."""
+        for path, data in self.unreadable.items():
+            if data is None or name.encode() in data:
+                return Refusal(Obstacle.UNREADABLE_USER, name, path, 1)
+        pieces = "|".join(re.escape(word) for word in self._spelt if word in name.lower())
+        for target, commands in self.flow.writes.items():
+            if "$" in target and commands:
+                literals = map(re.escape, re.split(r"\$\{[\w${]*\}+", target))
+                if re.fullmatch(f"(?i:{pieces})?".join(literals), name):
+                    return refusal_at(Obstacle.COMPUTED, name, commands[0])
+        return None
+
+    def presence(self, subject: Subject, name: str, at: Command) -> Presence:
+        """A variable is empty until its package is found, even where that is installed."""
+        package = cmake_package(name)
+        loaders = self._loaders[package]
+        required = [command for command, is_required in loaders.items() if is_required]
+        if None not in self.flow.reaching(required, at):
+            return Presence(True)
+        # Both may stand under `if(USE_CUDA)`.
+        around = [head.words for head in at.enclosing() if head.name in ("if", "elseif")]
+        found = self.flow.reaching(loaders, at, lambda arm: arm.words in around or None)
+        is_ever_loaded = any(self._loaders[cmake_package(other)] for other in subject.cmake)
+        if None in found and is_ever_loaded:
+            return Presence(False, Refusal(Obstacle.NOT_LOADED, name))
+        if asking := self._asked.get((at.script.path, package)):
+            return Presence(False, refusal_at(Obstacle.HANDLED, name, asking))
+        return Presence(subject.assume_installed and all(not c or loaders[c] for c in found))
