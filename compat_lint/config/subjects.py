@@ -85,6 +85,11 @@ class Subject(toml.Section, frozen=True):
         return None
 
 
+def cmake_package(variable: str) -> str:
+    """`Torch` for Torch_VERSION_MAJOR and Torch_FOUND. A language's is `CMAKE_CUDA_COMPILER`."""
+    return re.split(r"(?<=_COMPILER)_|_(?:VERSION|MAJOR|MINOR|PATCH|FOUND)", variable)[0]
+
+
 @lru_cache(maxsize=1024)
 def _normalised(distribution: str) -> str:
     return re.sub(r"[-_.]+", "-", distribution).lower()
@@ -116,7 +121,8 @@ def _validated(table: dict[str, Any], where: str) -> Subject:
             example = "a macro has a form such as 'major*1000 + minor*10' or 'ordinal'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, form in subject.cmake.items():
-        if not (form == "text" or weights(form) or re.fullmatch(_TEMPLATE, form)):
+        is_template = re.fullmatch(r"([^{}]*\{(major|minor|patch|build)\})+[^{}]*", form)
+        if not (form == "text" or is_template or weights(form)):
             example = "a variable has a form such as 'text', 'major' or '{major}.{minor}'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, text in subject.ordinals.items():

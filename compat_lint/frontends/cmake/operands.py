@@ -79,6 +79,12 @@ def _letter(comparison: Comparison, points: Sequence[set[int]], release: Version
     return letter if set(others) <= {first} else letter.lower()
 
 
+def _too_early(operand: Operand) -> Refusal | None:
+    """What is computed before the package is found stays wrong afterwards."""
+    absence = operand.absence
+    return absence if absence and absence.obstacle is Obstacle.NOT_LOADED else None
+
+
 class Operands:
     def __init__(self, values: Values) -> None:
         self.values = values
@@ -86,6 +92,9 @@ class Operands:
         self.flow = values.flow
         self.condition = cache(lambda head: parse(tuple(head.arguments)))
         self._packages = {cmake_package(name): name for name in reversed(values.symbols)}
+        self.loading = self.flow.holders(
+            [loader for package in self._packages for loader in self.prover.loaders[package]]
+        )
         self._known: dict[tuple[Command, int], Operand | None] = {}
 
     def of(self, leaf: Node, at: Command) -> Operand | None:
@@ -113,14 +122,17 @@ class Operands:
 
     def _presence(self, name: str, at: Command) -> Operand | None:
         """`Torch_FOUND`, or a variable with the whole version."""
-        symbol = self._packages.get(cmake_package(name))
-        if not symbol or name not in (symbol, f"{cmake_package(name)}_FOUND"):
+        package = cmake_package(name)
+        symbol = self._packages.get(package)
+        is_found = name == f"{package}_FOUND" and self.prover.loaders[package]
+        if not symbol or not (name == symbol or is_found):
             return None
+        present = "t" if is_found else "T"  # a release can be too old to count as found
         subject = self.values.symbols[symbol]
-        group = subject.cmake_group(cmake_package(name))
+        group = subject.cmake_group(package)
         return Operand(
             subject,
-            lambda _, absent: "F" if group in absent else "T",
+            lambda _, absent: "F" if group in absent else present,
             groups=frozenset([group]),
             refusal=self.prover.symbol(name),
             absence=Refusal(Obstacle.HANDLED, symbol, at.script.path, at.line),
@@ -148,7 +160,8 @@ class Operands:
             operand.table()
         except FAILURES:
             return None
-        return operand._replace(refusal=version.refusal or bound.refusal or comparison.refusal)
+        refusal = version.refusal or bound.refusal or comparison.refusal
+        return operand._replace(refusal=refusal or (_too_early(operand) if version.via else None))
 
     def _with_presence(
         self, operand: Operand, comparison: Comparison, version: Value, argument: Argument
@@ -199,13 +212,14 @@ class Operands:
             cells = {letters[write] or "?" if write else "f" for write in found}
             return cells.pop() if len(cells) == 1 else "t" if "T" in cells else "f"
 
+        refusals = (part.refusal or _too_early(part) for part in parts)
         flag = Operand(
             subject,
             letter,
             [set[int]().union(*axis) for axis in zip(*(p.points for p in parts), strict=True)],
             frozenset(group for part in parts for group in part.groups),
             (*(link(name, write, True) for write in writes), *(s for p in parts for s in p.via)),
-            self.prover.variable(name) or next((p.refusal for p in parts if p.refusal), None),
+            self.prover.variable(name) or next(filter(None, refusals), None),
             next((part.absence for part in parts if part.absence), None),
             Refusal(Obstacle.CONDITIONAL, name),
         )

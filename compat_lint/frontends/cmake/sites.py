@@ -47,6 +47,10 @@ class SiteFinder:
     def _block(self, commands: Sequence[Command]) -> Span | None:
         return self.span(commands[0].start, commands[-1].closer.end) if commands else None
 
+    def _loads(self, commands: Sequence[Command]) -> bool:
+        """Whether a subject that was absent can be there afterwards."""
+        return any(command in self.operands.loading for command in commands)
+
     def _chain(self, opener: Command) -> Site:
         arms, refusal = [], None
         for head in opener.arms:
@@ -60,9 +64,10 @@ class SiteFinder:
             if opener.name == "while":
                 return Site("test", span, (Arm(cond, span),), refusal=refusal)
             body = head.body
-            arms.append(Arm(cond, span, self._block(body), _exits(body), _stops(body)))
-        exits = any(arm.exits for arm in arms)
-        tail = self._block(opener.siblings[opener.index + 1 :]) if exits else None
+            block, loads = self._block(body), self._loads(body)
+            arms.append(Arm(cond, span, block, _exits(body), _stops(body), includes=loads))
+        rest = opener.siblings[opener.index + 1 :] if any(arm.exits for arm in arms) else []
+        tail = None if self._loads(rest) else self._block(rest)
         span = self.span(opener.start, opener.closer.end)
         return Site("if", span, tuple(arms), tail, refusal=refusal)
 

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from compat_lint import versions
-from compat_lint.config import subjects
+from compat_lint.config import encodings
 from compat_lint.config.subjects import Subject
 from compat_lint.facts import Link
 from compat_lint.frontends.cmake import commands
@@ -70,8 +70,8 @@ def _spelt(subject: Subject, name: str, version: Version) -> str:
     form = subject.cmake[name]
     if form == "text":
         return versions.dotted(version[: subject.parts])
-    if subjects.weights(form):
-        return str(subjects.encode(form, version))
+    if encodings.weights(form):
+        return str(encodings.encode(form, version))
     return form.format_map(dict(zip(PART_NAMES, version, strict=True)))
 
 
@@ -156,7 +156,7 @@ class Values:
             parts[1] = self.variable(write.words[1], write)
 
         def run(texts: list[str]) -> str:
-            words = []
+            words: list[str] = []
             for index, (argument, text) in enumerate(zip(write.arguments, texts, strict=True)):
                 is_whole = argument.kind != "unquoted" or (write.name, index) == ("list", 1)
                 words += [text] if is_whole else filter(None, text.split(";"))

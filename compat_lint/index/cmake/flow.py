@@ -12,6 +12,8 @@ Unit = Command | Script  # a function, a macro or a file
 Decide = Callable[[Command], bool | None]  # the result of an arm's condition, if it is known
 Found = list[Command | None]  # None stands for a path that passes none of the commands
 
+_GLOBAL_GUARD = ("include_guard", "GLOBAL")
+
 
 class Flow:
     def __init__(self, scripts: Sequence[Script]) -> None:
@@ -43,6 +45,10 @@ class Flow:
         """Which of the targets can be the last to run before a command."""
         return _Search(self, targets, decide).before(at) if targets else [None]
 
+    def holders(self, targets: Collection[Command]) -> Collection[Command]:
+        """The targets, with the blocks and the calls that hold them."""
+        return _Search(self, targets, lambda _: None).holders
+
     def callees(self, command: Command) -> list[Unit | None]:
         """What a call runs. None if that can be nothing, or only a part of it."""
         units = self._callees[command]
@@ -54,9 +60,6 @@ class Flow:
         if isinstance(unit, Command):
             return [*self.callers[unit]] or [unit]
         return [*self.callers[unit], *[None] * (unit in self._standalone or not self.callers[unit])]
-
-
-_GLOBAL_GUARD = ("include_guard", "GLOBAL")
 
 
 def _target(command: Command) -> str:

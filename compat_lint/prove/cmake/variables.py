@@ -28,11 +28,11 @@ class VariableProver:
         self.unreadable = unreadable
         self.symbol = cache(self._symbol)
         self.variable = cache(self._variable)
-        self._loaders: dict[str, dict[Command, bool]] = defaultdict(dict)
+        self.loaders: dict[str, dict[Command, bool]] = defaultdict(dict)
         self._asked: dict[tuple[str, str], Command] = {}  # by file and package
         for command in flow.commands:
             for package, is_required in writes.loaded(command).items():
-                self._loaders[package][command] = is_required
+                self.loaders[package][command] = is_required
             words = command.words if command.name in ("if", "elseif") else []
             for before, word in zip(["", *words], words, strict=False):
                 if before == "DEFINED" or word.endswith(("_FOUND", "_COMPILER")):
@@ -81,14 +81,14 @@ class VariableProver:
     def presence(self, subject: Subject, name: str, at: Command) -> Presence:
         """A variable is empty until its package is found, even where that is installed."""
         package = cmake_package(name)
-        loaders = self._loaders[package]
+        loaders = self.loaders[package]
         required = [command for command, is_required in loaders.items() if is_required]
         if None not in self.flow.reaching(required, at):
             return Presence(True)
         # Both may stand under `if(USE_CUDA)`.
         around = [head.words for head in at.enclosing() if head.name in ("if", "elseif")]
         found = self.flow.reaching(loaders, at, lambda arm: arm.words in around or None)
-        is_ever_loaded = any(self._loaders[cmake_package(other)] for other in subject.cmake)
+        is_ever_loaded = any(self.loaders[cmake_package(other)] for other in subject.cmake)
         if None in found and is_ever_loaded:
             return Presence(False, Refusal(Obstacle.NOT_LOADED, name))
         if asking := self._asked.get((at.script.path, package)):
