@@ -28,6 +28,7 @@ BUILDS = (
     "-DCUDA=13.0.48 -DTORCH=3.0.0",
     "-DTORCH=2.13.0",
 )
+CASES = list(cases_in(FIXTURES / "cmake/cases.txt"))
 needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is not installed")
 
 
@@ -44,7 +45,7 @@ def behaviour(root: Path) -> list[tuple[str, int, int]]:
 
 @needs_cmake
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")], ids=["lf", "crlf"])
-@pytest.mark.parametrize("case", cases_in(FIXTURES / "cmake/cases.txt"), ids=lambda case: case.name)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_prune(empty: Repo, case: Case, mark: str, newline: str) -> None:
     texts = {
         path: (mark * (".toml" not in path) + spelt(text).replace("\n", newline)).encode()
@@ -142,6 +143,19 @@ def test_what_only_looks_like_a_check(empty: Repo) -> None:
     assert empty.add({"CMakeLists.txt": spelt(text)}).checks() == [(7, "cuda", "11.8")]
 
 
+def test_the_groups_of_a_match_are_followed(empty: Repo) -> None:
+    text = """
+        if($C MATCHES "^([0-9]+)[.]([0-9]+)")
+          set(SHORT ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
+        endif()
+        if(CMAKE_SYSTEM_VERSION MATCHES "^([0-9]+)")
+          if(SHORT VERSION_LESS 12.2 OR CMAKE_MATCH_1 LESS 5)
+          endif()
+        endif()
+        """
+    assert empty.add({"CMakeLists.txt": spelt(text)}).checks() == [(5, "cuda", "12.2")]
+
+
 def test_findings_are_warnings_and_a_minimum_is_no_floor(repo: Repo) -> None:
     text = "find_package(CUDAToolkit 12.1 REQUIRED)\nif($C VERSION_LESS 12)\nendif()\n"
     repo.add({"CMakeLists.txt": spelt(text + "if($C VERSION_LESS 11)\nendif()\n" * 3)})
@@ -150,7 +164,9 @@ def test_findings_are_warnings_and_a_minimum_is_no_floor(repo: Repo) -> None:
     found = {(f["rule"], f["severity"]) for f in repo.json(*arguments)["findings"]}
     assert found == {("outdated-guard", "warning"), ("stale-branch", "warning")}
     assert (repo.run(*arguments).code, repo.run(*arguments, "--strict").code) == (0, 1)
-    assert {check["language"] for check in repo.json("list")["checks"]} == {"cmake"}
+    assert {check["language"] for check in repo.json("list", "CMakeLists.txt")["checks"]} == {
+        "cmake"
+    }
 
 
 def test_cmake_does_not_change_the_primary_subject(empty: Repo) -> None:

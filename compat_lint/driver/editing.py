@@ -8,7 +8,7 @@ from typing import NamedTuple
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
 from compat_lint.fixes import comments
-from compat_lint.fixes.cmake import CMakeEditor
+from compat_lint.fixes.cmake import CMakeEditor, require_no_effects
 from compat_lint.fixes.cpp import CppEditor
 from compat_lint.index.cpp.search import MacroSearch
 from compat_lint.index.python.parse import parse
@@ -119,8 +119,8 @@ class Editing:
             editor = CppEditor(path, source, self._macros, self.is_thorough)
             edit, proofs = partial(edit_cpp, editor), [*proofs, partial(editor.prove)]
         elif language_of(path) == "cmake":
-            script = CMakeEditor(path, source)
-            edit, proofs = partial(edit_cmake, script), [*proofs, script.prove]
+            edit = partial(edit_cmake, CMakeEditor(path, source))
+            proofs.append(require_no_effects)
         else:
             try:
                 module = Module(path, source, parse(source.text))

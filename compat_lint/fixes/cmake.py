@@ -3,14 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import astuple
-
 from compat_lint.facts import Span
 from compat_lint.index.cmake.conditions import without_parentheses
 from compat_lint.index.cmake.syntax import Command, Script
 from compat_lint.model.reduction import Cut, Rest
-from compat_lint.refusals import Refusal, RefusedError
+from compat_lint.refusals import RefusedError
 from compat_lint.source import Edit, Source
+
+
+def require_no_effects(cut: Cut) -> None:
+    """CMake has no short circuit, so the operands after the deciding one run too."""
+    left = set(map(id, cut.leaves()))
+    decided = max(cut.kept) if None in cut.kept.values() else len(cut.site.arms)
+    for arm in cut.site.arms[: decided + 1]:
+        for leaf in arm.cond.leaves() if arm.cond else ():
+            if leaf.effect and id(leaf) not in left:
+                raise RefusedError(leaf.effect.obstacle, leaf.effect.name)
 
 
 class CMakeEditor:
@@ -28,22 +36,6 @@ class CMakeEditor:
             for start, end in ranges
             for line in range(source.line_at(start) + 1, source.line_at(end - 1) + 1)
         }
-
-    def prove(self, cut: Cut) -> None:
-        """CMake has no short circuit, so the operands after the deciding one run too."""
-        left = set(map(id, cut.leaves()))
-        decided = max(cut.kept) if None in cut.kept.values() else len(cut.site.arms)
-        for arm in cut.site.arms[: decided + 1]:
-            for leaf in arm.cond.leaves() if arm.cond else ():
-                proof = (
-                    leaf.test.proof if leaf.test and "MATCHES" in self._code(leaf.span) else None
-                )
-                refusal = leaf.effect or proof
-                if isinstance(refusal, Refusal) and id(leaf) not in left:
-                    raise RefusedError(*astuple(refusal))
-
-    def _code(self, span: Span) -> str:
-        return self.source.slice(span)
 
     def edits(self, cuts: Iterable[Cut], comments: Sequence[Span]) -> list[Edit]:
         """`comments` are the lines of comments that go too."""
@@ -119,7 +111,8 @@ class CMakeEditor:
                 if self._is_label(head, cut):
                     yield Edit(head.end, self._end(head))
         if cut.drops_tail:
-            yield self._lines(self._end(opener.closer), self._end(opener.siblings[-1].closer))
+            below = self.source.starts[self.source.line_at(opener.closer.end - 1)]
+            yield self._lines(below, self._end(opener.siblings[-1].closer))
 
     def _no_arguments(self, command: Command) -> Edit:
         return Edit(self.text.index("(", command.start) + 1, command.end - 1)
@@ -127,7 +120,9 @@ class CMakeEditor:
     def _is_label(self, command: Command, cut: Cut) -> bool:
         """Whether the comment after `else` or `endif` repeats a part of a settled test."""
         words = (
-            word for span, _ in cut.values for word in re.findall(r"[\w.]{2,}", self._code(span))
+            word
+            for span, _ in cut.values
+            for word in re.findall(r"[\w.]{2,}", self.source.slice(span))
         )
         comment = re.findall(r"[\w.]+", self.text[command.end : self._end(command)])
         return command.name in ("else", "endif") and not set(comment).isdisjoint(words)

@@ -36,6 +36,10 @@ def regex(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def group(pattern: str, text: str, number: int) -> str:
+    return (found[number] or "") if (found := regex(pattern).search(text)) else ""
+
+
 def result(command: Command, words: Sequence[str], variable: str) -> str:
     """What a command puts in a variable. For `list`, the words have the list for its name."""
     match [command.name, *words]:
@@ -61,8 +65,7 @@ def result(command: Command, words: Sequence[str], variable: str) -> str:
         case ["string", "REGEX", "REPLACE", pattern, new, _, *texts]:
             return regex(pattern).sub(new.replace("\\0", r"\g<0>"), "".join(texts))
         case ["string", "REGEX", "MATCH", pattern, output, *texts]:
-            found = regex(pattern).search("".join(texts))
-            return (found[0 if output == variable else int(variable[-1])] or "") if found else ""
+            return group(pattern, "".join(texts), 0 if output == variable else int(variable[-1]))
         case ["string", "REGEX", "MATCHALL", pattern, output, *texts] if output == variable:
             return ";".join(found[0] for found in regex(pattern).finditer("".join(texts)))
     raise ValueError

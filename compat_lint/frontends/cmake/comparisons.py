@@ -93,7 +93,7 @@ class Comparison:
         is_apart = all(
             weights[a] >= weights[b] * (100 if b < self.parts else 1000) for a, b in pairwise(used)
         )
-        is_plain = re.fullmatch(r"\d+(\.\d+)?", self.bound)
+        is_plain = re.fullmatch(r"\d+(\.\d+)*", self.bound)
         return "" if is_sum and is_apart and is_plain else "joined digits"
 
     @property
@@ -108,7 +108,7 @@ class Comparison:
             minors = set(range(12)) if re.search(r"\d\\?\.[\[(\d]", self.bound) else {0}
             return [edges, minors, {0}, {0}]
         named = [{0, part, part + 1} for part in self.named]
-        return (named + [{0, 1}] * 4)[:4] if not self.loss else (named + [{0}] * 4)[:4]
+        return (named + [{0} if self.loss else {0, 1}] * 4)[:4]
 
     @property
     def intended(self) -> tuple[Version, ...]:

@@ -72,11 +72,12 @@ def _name(argument: Argument) -> str:
 
 
 def _letter(comparison: Comparison, points: Sequence[set[int]], release: Version) -> str:
-    """The result is sure only if the parts that the release lacks cannot change it."""
-    endings = product(*([BUILD_NUMBER, *axis] for axis in points[len(release) :]))
-    first, *others = (comparison.result((*release, *ending)) for ending in endings)
-    letter = "T" if first else "F"
-    return letter if set(others) <= {first} else letter.lower()
+    """If a part that the release lacks decides, the release counts as the threshold."""
+    endings = product(*points[len(release) :])
+    results = {comparison.result((*release, *ending)) for ending in endings}
+    if len(results) > 1:
+        return "f" if "LESS" in comparison.op else "t"
+    return "T" if True in results else "F"
 
 
 def _too_early(operand: Operand) -> Refusal | None:
@@ -148,11 +149,12 @@ class Operands:
         if any(other is not subject for other in others) or (bound and bound.reads):
             return None
         unread = Operand(subject, lambda *_: "?", via=via)
-        if not bound:
+        text = bound.text(()) if bound else ""
+        if not bound or (op != "MATCHES" and text.isidentifier()):  # CMake may look the word up
             is_ordered = op.startswith("VERSION_") or "LESS" in op or "GREATER" in op
             refusal = Refusal(Obstacle.NOT_INTERPRETED, "the bound")
             return unread._replace(refusal=refusal) if is_ordered else None
-        if not re.search(r"\d", (text := bound.text(())).replace("0-9", "")):
+        if not re.search(r"\d", text.replace("0-9", "")):
             return None
         try:
             comparison = Comparison(version.text, op, text, subject.parts)

@@ -75,9 +75,10 @@ class SiteFinder:
         span = self.span(node.arguments[0].start, node.arguments[-1].end)
         if node.op != "leaf":
             return Cond(node.op, span, tuple(self._cond(part, head) for part in node.parts))
-        if operand := self.operands.of(node, head):
-            return Cond("test", span, test=operand.test(head))
-        return Cond("other", span, effect=effect_of(node, head, self.operands.flow))
+        operand, effect = self.operands.of(node, head), effect_of(node, head, self.operands.flow)
+        if operand:
+            return Cond("test", span, test=operand.test(head), effect=effect)
+        return Cond("other", span, effect=effect)
 
     def _minimum(self, command: Command) -> Iterator[Site]:
         """`find_package(Torch 2.1)` is a guard. Of a range, only the lower end is read."""

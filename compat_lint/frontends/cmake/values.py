@@ -11,6 +11,7 @@ from compat_lint.config.subjects import Subject
 from compat_lint.facts import Link
 from compat_lint.frontends.cmake import commands
 from compat_lint.index.cmake.syntax import Argument, Command
+from compat_lint.index.cmake.writes import operation
 from compat_lint.prove.cmake.variables import VariableProver, refusal_at
 from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.versions import PART_NAMES, Version
@@ -107,6 +108,8 @@ class Values:
         return Value(partial(_spelt, self.symbols[name], name), ((name, at),))
 
     def variable(self, name: str, at: Command) -> Value | None:
+        if re.fullmatch(r"CMAKE_MATCH_\d", name):
+            return self._group(name, at)
         if (name, at) not in self._known:
             self._known[name, at] = None  # for a definition that leads back to itself
             value = self._argument(name, at) or self._assigned(name, at)
@@ -138,15 +141,22 @@ class Values:
         value = max(values, key=lambda value: bool(value.reads))
         if len(found) > 1 or None in found:
             value = value.unless(refusal_at(Obstacle.CONDITIONAL, name, writes[0]))
-        return value.unless(self._refusal(name, writes[0], at))
+        return value.unless(self.prover.variable(name))
 
-    def _refusal(self, name: str, write: Command, at: Command) -> Refusal | None:
-        """Any command may replace CMAKE_MATCH_1, but `set` does not."""
-        if not name.startswith("CMAKE_MATCH_"):
-            return self.prover.variable(name)
-        between = at.siblings[write.index + 1 : at.index]
-        is_next = write.siblings is at.siblings and all(c.name in ("set", "math") for c in between)
-        return None if is_next and at.name != "elseif" else Refusal(Obstacle.REBOUND, name)
+    def _group(self, name: str, at: Command) -> Value | None:
+        """CMAKE_MATCH_1, if only `set` and `math` stand between the match and its use."""
+        earlier = (c for c in reversed(at.siblings[: at.index]) if c.name not in ("set", "math"))
+        match = next(earlier, at.parent)
+        if not match or at.name == "elseif":
+            return None
+        if match is not at.parent:
+            return self._written(name, match) if operation(match) == "REGEX MATCH" else None
+        if len(match.words) != 3 or match.words[1] != "MATCHES":
+            return None
+        text, _, pattern = match.arguments
+        parts = [self.expanded(pattern, match), self.operand(text, match)]
+        value = _combined(parts, lambda texts: commands.group(texts[0], texts[1], int(name[-1])))
+        return value and value.unless(refusal_at(Obstacle.CONDITIONAL, name, match))
 
     def _written(self, name: str, write: Command) -> Value | None:
         if write.name not in ("set", "math", "string", "list"):

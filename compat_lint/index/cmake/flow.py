@@ -43,7 +43,7 @@ class Flow:
         self, targets: Collection[Command], at: Command, decide: Decide = lambda _: None
     ) -> Found:
         """Which of the targets can be the last to run before a command."""
-        return _Search(self, targets, decide).before(at) if targets else [None]
+        return (_Search(self, targets, decide).before(at) if targets else []) or [None]
 
     def holders(self, targets: Collection[Command]) -> Collection[Command]:
         """The targets, with the blocks and the calls that hold them."""

@@ -27,8 +27,7 @@ def outputs(command: Command) -> list[str]:
     if name == "math":
         return words[1:2]
     if index := _OUTPUTS.get(name, {}).get(operation(command)):
-        groups = [f"CMAKE_MATCH_{n}" for n in range(10) if operation(command) == "REGEX MATCH"]
-        return words[index:][:1] + groups
+        return words[index:][:1]
     return [word for word in words if "$" not in word]
 
 
