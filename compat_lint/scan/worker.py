@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Language, Patch
+from compat_lint.index.cmake.search import candidates
 from compat_lint.index.python.search import PatchSearch, may_take
-from compat_lint.index.words import Words, cmake_cue, macros_defined
+from compat_lint.index.words import Words, macros_defined
 from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.source import one_line
 from compat_lint.workspace.texts import Workspace
@@ -121,14 +122,13 @@ class Worker:
 
     def read_cmake(self) -> list[FileResult]:
         """All files or none. One that cannot be read is reported only if it may hold a check."""
-        paths, cue = self.workspace.paths("cmake"), cmake_cue(self.settings)
-        texts = ((path, self.workspace.data(path)) for path in paths)
-        if not (cued := {path for path, data in texts if data is None or cue.search(data)}):
+        paths = self.workspace.paths("cmake")
+        if not (paths and (found := candidates(self.settings, self.workspace))):
             return []
         from compat_lint.frontends.cmake.reader import CMakeReader
 
         reader = CMakeReader(self.settings, self.workspace)
-        wanted = (path for path in paths if path in cued or path not in reader.errors)
+        wanted = (path for path in paths if path in found or path not in reader.errors)
         return [FileResult(_guarded(path, "cmake", reader.read), set()) for path in wanted]
 
 
