@@ -219,8 +219,10 @@ class Judge:
             return Refusal(Obstacle.PLACEHOLDER, subject)
         if odd & space.builds(space.releases, NIGHTLIES):
             return Refusal(Obstacle.NIGHTLIES, versions.show(floor))
-        if odd and subject in self.support(check.path).always_present:
-            return self._absence(check.chain).get(subject, Refusal(Obstacle.HOST_COMPILER))
+        absence = self._absence(check.chain).get(subject, Refusal(Obstacle.HOST_COMPILER))
+        is_vouched_for = subject in self.support(check.path).always_present
+        if odd and (is_vouched_for or absence.obstacle is Obstacle.NOT_LOADED):
+            return absence
         return Refusal(Obstacle.ABSENT, subject) if odd else Refusal(Obstacle.UNREACHED)
 
 

@@ -12,7 +12,7 @@ from compat_lint.facts import Link
 from compat_lint.frontends.cmake import commands
 from compat_lint.index.cmake.syntax import Argument, Command
 from compat_lint.index.cmake.writes import operation
-from compat_lint.prove.cmake.variables import VariableProver, refusal_at
+from compat_lint.prove.cmake.variables import VariableProver, asks_for_clang, refusal_at
 from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.versions import PART_NAMES, Version
 
@@ -76,6 +76,12 @@ def _spelt(subject: Subject, name: str, version: Version) -> str:
     return form.format_map(dict(zip(PART_NAMES, version, strict=True)))
 
 
+def _is_for_clang(name: str, at: Command) -> bool:
+    """Under `ID STREQUAL Clang AND ...`, or `NOT ID STREQUAL Clang OR ...`."""
+    heads = (head for head in (at, *at.enclosing()) if asks_for_clang(name, head))
+    return any(("NOT" in head.words) == ("OR" in head.words) for head in heads)
+
+
 class Values:
     """None stands for a value that is not known."""
 
@@ -114,7 +120,7 @@ class Values:
             self._known[name, at] = None  # for a definition that leads back to itself
             value = self._argument(name, at) or self._assigned(name, at)
             if (subject := self.symbols.get(name)) and not (value and value.reads):
-                value = self.symbol(name, at)
+                value = None if _is_for_clang(name, at) else self.symbol(name, at)
             if subject and value:
                 value = value.unless(self.prover.symbol(name))
             self._known[name, at] = value

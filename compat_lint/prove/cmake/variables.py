@@ -22,6 +22,12 @@ def refusal_at(obstacle: Obstacle, name: str, command: Command) -> Refusal:
     return Refusal(obstacle, name, command.script.path, command.line)
 
 
+def asks_for_clang(name: str, command: Command) -> bool:
+    """As in `if(CMAKE_CUDA_COMPILER_ID STREQUAL Clang)`, for that compiler's version."""
+    is_named = "Clang" in (text := " ".join(command.words))
+    return is_named and bool(re.search(rf"{cmake_package(name)}_ID\W+\w+\W+Clang", text))
+
+
 class VariableProver:
     def __init__(self, flow: Flow, unreadable: Mapping[str, bytes | None]) -> None:
         self.flow = flow
@@ -42,9 +48,8 @@ class VariableProver:
         """Only CMake may set a subject's variable."""
         for write in self.flow.writes.get(name, ()):
             return refusal_at(Obstacle.SET_BY_PROJECT, name, write)
-        compiler = f"{cmake_package(name)}_ID"
         for command in self.flow.commands if "_COMPILER_" in name else ():
-            if re.search(rf"{compiler}\W+\w+\W+Clang", " ".join(command.words)):
+            if asks_for_clang(name, command):
                 return refusal_at(Obstacle.OTHER_COMPILER, name, command)
         return self._hidden_write(name)
 
@@ -65,17 +70,27 @@ class VariableProver:
     def _spelt(self) -> set[str]:
         return {word.lower() for command in self.flow.commands for word in writes.spelt(command)}
 
+    @cached_property
+    def _computed(self) -> dict[tuple[str, ...], Command]:
+        """The fixed pieces of each computed name that is set."""
+        found: dict[tuple[str, ...], Command] = {}
+        for target, commands in self.flow.writes.items():
+            while (shorter := re.sub(r"\$\w*\{[^{}]*\}", "\0", target)) != target:
+                target = shorter
+            if "\0" in target:
+                found.setdefault(tuple(target.split("\0")), commands[0])
+        return found
+
     def _hidden_write(self, name: str) -> Refusal | None:
         """`set(${package}_VERSION 1)` counts if the project spells the rest of the name."""
         for path, data in self.unreadable.items():
             if data is None or name.encode() in data:
                 return Refusal(Obstacle.UNREADABLE_USER, name, path, 1)
         pieces = "|".join(re.escape(word) for word in self._spelt if word in name.lower())
-        for target, commands in self.flow.writes.items():
-            if "$" in target and commands:
-                literals = map(re.escape, re.split(r"\$\{[\w${]*\}+", target))
-                if re.fullmatch(f"(?i:{pieces})?".join(literals), name):
-                    return refusal_at(Obstacle.COMPUTED, name, commands[0])
+        for literals, command in self._computed.items():
+            is_possible = all(literal in name for literal in literals)
+            if is_possible and re.fullmatch(f"(?i:{pieces})?".join(map(re.escape, literals)), name):
+                return refusal_at(Obstacle.COMPUTED, name, command)
         return None
 
     def presence(self, subject: Subject, name: str, at: Command) -> Presence:
