@@ -156,6 +156,13 @@ def test_the_groups_of_a_match_are_followed(empty: Repo) -> None:
     assert empty.add({"CMakeLists.txt": spelt(text)}).checks() == [(5, "cuda", "12.2")]
 
 
+@pytest.mark.parametrize(("present", "action"), [('"cuda"', "remove"), ("", "manual")])
+def test_torch_looks_for_cuda(empty: Repo, present: str, action: str) -> None:
+    text = "find_package(Torch REQUIRED)\nif($C VERSION_LESS 12)\nendif()\n$FIND\n"
+    empty.add({"CMakeLists.txt": spelt(text), "compat-lint.toml": f"always-present = [{present}]"})
+    assert empty.actions(*FLOORS) == [(2, action)]
+
+
 def test_findings_are_warnings_and_a_minimum_is_no_floor(repo: Repo) -> None:
     text = "find_package(CUDAToolkit 12.1 REQUIRED)\nif($C VERSION_LESS 12)\nendif()\n"
     repo.add({"CMakeLists.txt": spelt(text + "if($C VERSION_LESS 11)\nendif()\n" * 3)})

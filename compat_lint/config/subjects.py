@@ -40,6 +40,7 @@ class Subject(toml.Section, frozen=True):
     cpp: dict[str, str] = {}  # noqa: RUF012
     commands: dict[str, str] = {}  # noqa: RUF012
     cmake: dict[str, str] = {}  # noqa: RUF012
+    cmake_loaded_by: tuple[str, ...] = ()
     constants: dict[str, str] = {}  # noqa: RUF012
     ordinals: dict[str, str] = {}  # noqa: RUF012
 
@@ -121,8 +122,8 @@ def _validated(table: dict[str, Any], where: str) -> Subject:
             example = "a macro has a form such as 'major*1000 + minor*10' or 'ordinal'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, form in subject.cmake.items():
-        is_template = re.fullmatch(r"([^{}]*\{(major|minor|patch|build)\})+[^{}]*", form)
-        if not (form == "text" or is_template or weights(form)):
+        template = re.fullmatch(r"([^{}]*\{(major|minor|patch|build)\})+[^{}]*", form)
+        if not (form == "text" or template or weights(form)):
             example = "a variable has a form such as 'text', 'major' or '{major}.{minor}'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, text in subject.ordinals.items():

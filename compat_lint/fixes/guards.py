@@ -18,6 +18,9 @@ Spelling = tuple[str, Callable[[re.Match[str]], str]]  # a pattern, and its repl
 def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str, Edit]]:
     """By the look of the text alone, so the caller has to analyse the result."""
     source, site, old = project.analysed(check.path), check.chain.site, check.edges[0]
+    is_proved = all(map(project.logic.is_proved, check.tests))
+    if check.chain.file.language == "cmake" and not is_proved:
+        return  # the variable may hold another thing than the version
     in_cmake = _in_cmake(check, source.slice(check.cond.span), old, floor)
     in_code = [(check.path, check.cond.span), *_constants(project, check)]
     found = [

@@ -93,9 +93,14 @@ class Operands:
         self.flow = values.flow
         self.condition = cache(lambda head: parse(tuple(head.arguments)))
         self._packages = {cmake_package(name): name for name in reversed(values.symbols)}
-        self.loading = self.flow.holders(
-            [loader for package in self._packages for loader in self.prover.loaders[package]]
-        )
+        # By subject and group, the commands after which what was absent can be there.
+        self.loading = {
+            (subject.name, subject.cmake_group(package)): self.flow.holders(
+                self.prover.may_load(subject, package)
+            )
+            for package, name in self._packages.items()
+            for subject in [values.symbols[name]]
+        }
         self._known: dict[tuple[Command, int], Operand | None] = {}
 
     def of(self, leaf: Node, at: Command) -> Operand | None:
@@ -152,8 +157,8 @@ class Operands:
         text = bound.text(()) if bound else ""
         if not bound or (op != "MATCHES" and text.isidentifier()):  # CMake may look the word up
             is_ordered = op.startswith("VERSION_") or "LESS" in op or "GREATER" in op
-            refusal = Refusal(Obstacle.NOT_INTERPRETED, "the bound")
-            return unread._replace(refusal=refusal) if is_ordered else None
+            unknown = Refusal(Obstacle.NOT_INTERPRETED, "the bound")
+            return unread._replace(refusal=unknown) if is_ordered else None
         if not re.search(r"\d", text.replace("0-9", "")):
             return None
         try:

@@ -47,29 +47,41 @@ class SiteFinder:
     def _block(self, commands: Sequence[Command]) -> Span | None:
         return self.span(commands[0].start, commands[-1].closer.end) if commands else None
 
-    def _loads(self, commands: Sequence[Command]) -> bool:
-        """Whether a subject that was absent can be there afterwards."""
-        return any(command in self.operands.loading for command in commands)
+    def _loads(self, commands: Sequence[Command], conds: Sequence[Cond | None]) -> bool:
+        """Whether the commands look for a package that the conditions may have found absent."""
+        tables = (test.table for cond in conds if cond for test in cond.tests() if test.table)
+        loading = (self.operands.loading[t.subject, group] for t in tables for group in t.groups)
+        return any(command in holders for holders in loading for command in commands)
 
     def _chain(self, opener: Command) -> Site:
-        arms, refusal = [], None
-        for head in opener.arms:
-            span = self.span(head.start, head.end)
-            cond = None if head.name == "else" else Cond("other", span)
-            if cond and head.arguments:
-                node = self.operands.condition(head)
-                cond = self._cond(node, head)
-                if any(map(is_ambiguous, node.walk())):
-                    refusal = Refusal(Obstacle.UNGROUPED)
-            if opener.name == "while":
-                return Site("test", span, (Arm(cond, span),), refusal=refusal)
-            body = head.body
-            block, loads = self._block(body), self._loads(body)
-            arms.append(Arm(cond, span, block, _exits(body), _stops(body), includes=loads))
+        conds = [self._condition(head) for head in opener.arms]
+        trees = (self.operands.condition(head) for head in opener.arms if head.name != "else")
+        is_unclear = any(is_ambiguous(node) for tree in trees for node in tree.walk())
+        refusal = Refusal(Obstacle.UNGROUPED) if is_unclear else None
+        if opener.name == "while":
+            span = self.span(opener.start, opener.end)
+            return Site("test", span, (Arm(conds[0], span),), refusal=refusal)
+        arms = tuple(
+            Arm(
+                cond,
+                self.span(head.start, head.end),
+                self._block(head.body),
+                _exits(head.body),
+                _stops(head.body),
+                includes=self._loads(head.body, conds),
+            )
+            for head, cond in zip(opener.arms, conds, strict=True)
+        )
         rest = opener.siblings[opener.index + 1 :] if any(arm.exits for arm in arms) else []
-        tail = None if self._loads(rest) else self._block(rest)
-        span = self.span(opener.start, opener.closer.end)
-        return Site("if", span, tuple(arms), tail, refusal=refusal)
+        tail = None if self._loads(rest, conds) else self._block(rest)
+        return Site("if", self.span(opener.start, opener.closer.end), arms, tail, refusal=refusal)
+
+    def _condition(self, head: Command) -> Cond | None:
+        if head.name == "else":
+            return None
+        if not head.arguments:
+            return Cond("other", self.span(head.start, head.end))
+        return self._cond(self.operands.condition(head), head)
 
     def _cond(self, node: Node, head: Command) -> Cond:
         span = self.span(node.arguments[0].start, node.arguments[-1].end)

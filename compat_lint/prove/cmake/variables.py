@@ -93,6 +93,9 @@ class VariableProver:
                 return refusal_at(Obstacle.COMPUTED, name, command)
         return None
 
+    def may_load(self, subject: Subject, package: str) -> list[Command]:
+        return [c for name in (package, *subject.cmake_loaded_by) for c in self.loaders[name]]
+
     def presence(self, subject: Subject, name: str, at: Command) -> Presence:
         """A variable is empty until its package is found, even where that is installed."""
         package = cmake_package(name)
@@ -102,10 +105,12 @@ class VariableProver:
             return Presence(True)
         # Both may stand under `if(USE_CUDA)`.
         around = [head.words for head in at.enclosing() if head.name in ("if", "elseif")]
-        found = self.flow.reaching(loaders, at, lambda arm: arm.words in around or None)
+        found = self.flow.reaching(
+            self.may_load(subject, package), at, lambda arm: arm.words in around or None
+        )
         is_ever_loaded = any(self.loaders[cmake_package(other)] for other in subject.cmake)
         if None in found and is_ever_loaded:
             return Presence(False, Refusal(Obstacle.NOT_LOADED, name))
         if asking := self._asked.get((at.script.path, package)):
             return Presence(False, refusal_at(Obstacle.HANDLED, name, asking))
-        return Presence(subject.assume_installed and all(not c or loaders[c] for c in found))
+        return Presence(subject.assume_installed and all(not c or loaders.get(c) for c in found))
