@@ -133,16 +133,17 @@ class CMakeEditor:
         is_doomed = any(head.end <= start < end for start, _ in self.doomed)
         goes = is_doomed or not cut.kept or self._is_label(head, cut)
         yield self._lines(head.start, end if goes else head.end)
-        if head.body:
-            outer, inner = self._indent(head.start), self._indent(head.body[0].start)
-            heads = [*head.opener.arms, head.opener.closer]
-            for number in range(
-                self.source.line_at(end - 1) + 1, heads[heads.index(head) + 1].line
-            ):
-                at = self.source.starts[number - 1]
-                is_deeper = inner.startswith(outer) and self.text.startswith(inner, at)
-                if is_deeper and inner != outer and number not in self.verbatim:
-                    yield Edit(at + len(outer), at + len(inner))
+        if head is head.opener.closer:
+            return
+        source, heads = self.source, [*head.opener.arms, head.opener.closer]
+        numbers = range(source.line_at(end - 1) + 1, heads[heads.index(head) + 1].line)
+        filled = (source.starts[number - 1] for number in numbers if source.line(number).strip())
+        first = head.body[0].start if head.body else next(filled, head.start)
+        outer, inner = self._indent(head.start), self._indent(first)
+        for number in numbers if inner.startswith(outer) and inner != outer else ():
+            at = source.starts[number - 1]
+            if self.text.startswith(inner, at) and number not in self.verbatim:
+                yield Edit(at + len(outer), at + len(inner))
 
     def _head(self, head: Command, rest: Rest, is_first: bool) -> Iterator[Edit]:
         if is_first and head.name == "elseif":
