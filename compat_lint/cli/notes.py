@@ -33,7 +33,7 @@ def idle_settings(project: Project) -> Iterator[str]:
     symbols = [
         (f"subject.{name}.{language}", symbol)
         for name, table in options.subject.items()
-        for language in ("python", "cpp")
+        for language in ("python", "cpp", "cmake")
         for symbol in (table.get(language, ()) if name in settings.subjects else ())
     ]
     symbols += [("helpers", name) for name in options.helpers]
@@ -73,7 +73,7 @@ def subjects_that_are_off(project: Project, wants: Callable[[str], bool]) -> Ite
     ]
     lines: Counter[str] = Counter()
     first: dict[str, str] = {}
-    for language in ("python", "cpp") if off else ():
+    for language in ("python", "cpp", "cmake") if off else ():
         owners = {w: s.name for s in off for w in seeds_of(s, language) if not w.startswith("-")}
         words = Words(owners)
         for path in filter(wants, workspace.paths(language)) if words else ():

@@ -145,6 +145,8 @@ def seeds_of(subject: Subject, language: Language) -> set[str]:
     """What a file must hold to read a subject's version directly."""
     if language == "cpp":
         return set(subject.cpp_names)
+    if language == "cmake":
+        return set(subject.cmake)
     words = set(_VERSION_FLAGS if subject.commands else ())
     for name in (*subject.python, *subject.guards):
         parts = name.removesuffix("()").split(".")

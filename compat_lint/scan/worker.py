@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Language, Patch
+from compat_lint.index.cmake.search import candidates
 from compat_lint.index.python.search import PatchSearch, may_take
 from compat_lint.index.words import Words, macros_defined
 from compat_lint.refusals import Obstacle, Refusal
@@ -118,6 +119,17 @@ class Worker:
             FileResult(_guarded(path, "cpp", reader.read), self.workspace.consulted)
             for path in paths
         ]
+
+    def read_cmake(self) -> list[FileResult]:
+        """All files or none. One that cannot be read is reported only if it may hold a check."""
+        paths = self.workspace.paths("cmake")
+        if not (paths and (found := candidates(self.settings, self.workspace))):
+            return []
+        from compat_lint.frontends.cmake.reader import CMakeReader
+
+        reader = CMakeReader(self.settings, self.workspace)
+        wanted = (path for path in paths if path in found or path not in reader.errors)
+        return [FileResult(_guarded(path, "cmake", reader.read), set()) for path in wanted]
 
 
 _search_for = lru_cache(maxsize=1)(PatchSearch)
