@@ -228,6 +228,7 @@ def notes(repo: Repo, *args: str) -> list[str]:
 
 def test_a_subject_that_is_off_gets_a_note_and_no_finding(empty: Repo) -> None:
     empty.add({"a.cu": "// CUDNN_VERSION >= 1\n#if CUDNN_VERSION >= 8500\n#endif\n"})
+    empty.add({"compat-lint.toml": 'subjects = ["cuda"]', "a.py": "numpy.__version__ >= '2'\n"})
     (note,) = notes(empty, "list")
     assert "cudnn is off" in note
     assert "1 line, as at a.cu:2" in note
@@ -264,6 +265,8 @@ MISTAKES = [
     ("a.py", PARTS.format("torch.__version__") + "a = major * 10 + minor >= 24", ""),
     ("a.py", PARTS.format('(torch.version.cuda or "0.0")') + "a = major * 10 + minor > 129", ""),
     ("a.py", "a = torch.backends.cudnn.version() >= 9100", "cudnn 9.1; 9.1 is 90100"),
+    ("a.cu", "#if CUDNN_VERSION >= 8903", ""),
+    ("a.py", 'a = parse(torch.version.hip or "0") > parse("5.5.0")', ""),
     ("a.cu", "#if CUDNN_VERSION >= 80500", "8.5 is 8500"),
     ("a.cu", "#if CUDART_VERSION >= 12100", "cuda 12.10; 12.1 is 12010"),
     ("a.cu", "#if CUDART_VERSION >= 1170", "11.7 is 11070"),
@@ -281,7 +284,7 @@ MISTAKES = [
 
 @pytest.mark.parametrize(("path", "code", "words"), MISTAKES)
 def test_mistake(empty: Repo, path: str, code: str, words: str) -> None:
-    text = f"import torch\n{code}\n" if path == "a.py" else f"{code}\n#endif\n"
+    text = f"{IMPORTS}{code}\n" if path == "a.py" else f"{code}\n#endif\n"
     empty.add({"compat-lint.toml": SETTINGS + 'min-supported = "2.0"\n', path: text})
     findings = empty.json("check", "--ignore", "check-outside-compat")["findings"]
     assert [words in finding["message"] for finding in findings] == [True] * bool(words)
@@ -292,3 +295,20 @@ def test_a_macro_from_the_build_lacks_no_header(empty: Repo) -> None:
     assert empty.findings("--select", "missing-header") == [("a.cu", 2, "missing-header")]
     empty.add({"Makefile": "FLAGS = -DCUDA_VERSION=$(V)\n"})
     assert empty.findings("--select", "missing-header") == []
+
+
+def test_a_guard_that_names_only_a_major_gets_the_new_release(empty: Repo) -> None:
+    guard = (
+        'if toolkit("/opt") < parse("11.0"):\n    raise RuntimeError("needs CUDA 11 or later")\n'
+    )
+    empty.add({"setup.py": SCRIPT + guard}).run("prune", "--min=cuda=12.4", "--thorough", "--write")
+    assert empty.read("setup.py") == SCRIPT + guard.replace("11.0", "11").replace("11", "12.4")
+
+
+def test_a_call_of_nvcc_goes_only_if_nvcc_is_sure_to_be_there(empty: Repo) -> None:
+    files = {"setup.py": IMPORTS + textwrap.dedent(NVCC["a process"]) + "print(a)\n"}
+    (reason, _) = actions(empty, files, "cuda=12.4")
+    assert reason.startswith("cuda may not be installed")
+    files = {"setup.py": SCRIPT + 'print(1 if toolkit("") >= parse("12.1") else 0)\n'}
+    files["compat-lint.toml"] = 'always-present = ["cuda"]'
+    assert actions(empty, files, "cuda=12.4") == ["remove"]

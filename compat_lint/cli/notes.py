@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from compat_lint.config.settings import Options, matcher
+from compat_lint.config.subjects import Subject
+from compat_lint.facts import Language
 from compat_lint.index.words import Words, seeds_of
 from compat_lint.model.project import Project
 from compat_lint.report.context import shown
@@ -63,6 +65,12 @@ def _is_spelt(project: Project, word: str) -> bool:
     return any(word.encode() in (project.workspace.data(path) or b"") for path in paths)
 
 
+def _own_words(subject: Subject, language: Language) -> set[str]:
+    """Not those that any package has, such as `__version__`."""
+    dotted = (name.removesuffix("()") for name in subject.python if language == "python")
+    return {word for word in (*seeds_of(subject, language), *dotted) if word[0] not in "_-*"}
+
+
 def subjects_that_are_off(project: Project, wants: Callable[[str], bool]) -> Iterator[str]:
     """By a search of the text, since their checks are not evaluated."""
     settings, workspace = project.settings, project.workspace
@@ -74,7 +82,7 @@ def subjects_that_are_off(project: Project, wants: Callable[[str], bool]) -> Ite
     lines: Counter[str] = Counter()
     first: dict[str, str] = {}
     for language in ("python", "cpp", "cmake") if off else ():
-        owners = {w: s.name for s in off for w in seeds_of(s, language) if not w.startswith("-")}
+        owners = {word: subject.name for subject in off for word in _own_words(subject, language)}
         words = Words(owners)
         for path in filter(wants, workspace.paths(language)) if words else ():
             data = workspace.data(path) or b""

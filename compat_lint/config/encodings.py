@@ -52,12 +52,14 @@ def weights(form: str) -> Weights | None:
 
 
 def encode(form: str, version: Version) -> int:
-    """An encoding changes before a part outgrows it, so in a past one no part overflows."""
+    """An encoding changes before a part outgrows it, so a past one stops at its largest number."""
     parts = [*versions.padded(version, 4), 1]
     era = [era for era in eras(form) if era.since <= tuple(parts)][-1]
-    if era != eras(form)[-1]:
-        for index, (above, own) in enumerate(pairwise(era.weights[:4]), 1):
-            parts[index] = min(parts[index], above // own - 1) if own else 0
+    is_full = False
+    for index, (above, own) in enumerate(pairwise(era.weights[:4]), 1):
+        if own and era != eras(form)[-1]:
+            is_full |= parts[index] >= above // own
+            parts[index] = above // own - 1 if is_full else parts[index]
     return sum(a * b for a, b in zip(era.weights, parts, strict=True))
 
 

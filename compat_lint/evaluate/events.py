@@ -77,7 +77,7 @@ class Effect(Struct, frozen=True):
 
 
 class Needs(Struct, frozen=True):
-    """Running the code imports a package, or asks for its metadata."""
+    """Running the code imports a package, asks for its metadata, or asks a compiler its version."""
 
     package: str
     where: tuple[str, int]

@@ -109,8 +109,9 @@ class Prober:
         for version in named:
             for axis, part in zip(points, version, strict=False):
                 axis |= {part, part + 1}
-        if len(points) > 2 and any(len(version) == 2 for version in named):
-            points[2].add(1)
+        shortest = min(map(len, named), default=len(points))
+        for axis in points[shortest:3]:  # the nightlies of 2.0 sort before "2", and no others
+            axis.add(1)
         for event in self.events:
             if type(event) is Lossy:
                 major, minor, *_ = versions.padded(event.constant, 2)

@@ -65,6 +65,8 @@ def _joined(parts: Version, separator: str, floor: Version) -> str:
 
 def _in_words(old: Version, floor: Version) -> Spelling:
     pattern = rf"(?<![\d.]){re.escape(versions.dotted(old))}(\.0)*(?!\.?\d)"
+    if not any(old[1:]):  # as in "CUDA 11 and above"
+        pattern += rf"|(?<=[A-Za-z] ){old[0]}\b(?!\.\d)"
     return pattern, lambda match: _joined(versions.parse(match[0]) or (), ".", floor)
 
 

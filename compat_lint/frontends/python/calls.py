@@ -8,7 +8,6 @@ from functools import partial
 
 from compat_lint.evaluate import helpers, library, requirements
 from compat_lint.evaluate.events import FRESH, OPERATOR, SKIP, UNFOLLOWED, Needs, Outcome, Used
-from compat_lint.evaluate.expressions import spelling
 from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.outputs import OUTPUT
 from compat_lint.evaluate.values import (
@@ -214,8 +213,7 @@ class Calls(Statements):
         if command.is_cut or not (command.is_spelt and runners <= RUNNERS):
             self.refuse(Obstacle.COMMAND, program)
         self.risks += 1
-        self.effect(spelling(node))
-        for event in (FRESH, *map(Used, sorted(runners & RUNNERS))):
+        for event in (FRESH, Needs(program, self.where()), *map(Used, sorted(runners & RUNNERS))):
             self.note(event)
         form = "{major}.{minor}" if command.is_cut else subject.commands[program]
         return self.read(subject, f"{program} --version", form)._replace(lossy=OUTPUT)

@@ -60,6 +60,7 @@ class Prover:
         subjects = settings.subjects.values()
         self.packages = frozenset(name for subject in subjects for name in subject.packages)
         self.installed = settings.installed
+        self.commands = {name: subject.name for subject in subjects for name in subject.commands}
         # The subject behind each name under which one is imported or installed.
         self.subject_of = {
             name: subject.name
@@ -104,6 +105,10 @@ class Prover:
                         rests_on.update(Binding("", each) for each in names)
                     case Used(name):
                         rests_on.add(Binding("", name))
+                    case Needs(program, where) if program in self.commands:
+                        if self.commands[program] not in self.installed:
+                            raise RefusedError(Obstacle.OPTIONAL, self.commands[program], *where)
+                        found.setdefault("if_handled", Refusal(Obstacle.HANDLED, program, *where))
                     case Needs(package, where):
                         self._require_installed(package, where)
                         if package.partition(".")[0] not in OUTSIDE:
