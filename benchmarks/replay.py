@@ -2,8 +2,8 @@
 
 python -m benchmarks.replay [--no-settings]
 
-A commit's share is the part of the lines that its authors removed which the prune removes too. Lines
-are counted in each Python and C++ file, without their margins, comments and blank lines.
+A commit's share is the part of the lines that its authors removed which the prune removes too.
+Lines are counted in each Python and C++ file, without their margins, comments and blank lines.
 """
 
 import argparse

@@ -67,7 +67,7 @@ CASES = {
                 return inner(release=found)
         def at_least(found, wanted):
             return found >= wanted
-        outer((1, 1), V)
+        [outer(name, V) for name in names]
         a = at_least(V, (2, 7))  # torch 2.7
     """,
     "records.py": """
@@ -276,6 +276,9 @@ MISTAKES = [
     ("a.cu", "#include <vector>\n#if CUDART_VERSION >= 13000", ""),
     ("a.cu", "#include <cuda_runtime.h>\n#if CUDA_VERSION >= 13000", "include <cuda.h>"),
     ("a.cu", "#include <ATen/ATen.h>\n#if CUDA_VERSION >= 13000", ""),
+    ("a.cpp", "#include <cudnn.h>\n#if CUDART_VERSION >= 13000", ""),
+    ("a.cpp", "#include <torch/torch.h>\n#if CUBLAS_VERSION >= 130000", "include <cublas_v2.h>"),
+    ("a.cu", "#include <torch/torch.h>\n#if CUDA_VERSION >= 13000", ""),
     ("a.h", "#include <cuda_runtime.h>\n#if CUDA_VERSION >= 13000", ""),
     ("a.py", PARTS.format('(torch.version.cuda or "0.0")') + "(major, minor) >= (12, 6, 0)",
      "so write (12, 6)"),

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from compat_lint.index.python.scopes import Module, Scope, dotted_name, parameters_of
+from compat_lint.index.python.scopes import Module, Scope, dotted_name, parameters_of, target_names
 from compat_lint.index.python.usage import parents_in
 
 
@@ -55,9 +55,13 @@ def passed_to(callee: Scope, parameter: str) -> Passed:
 
 
 def _calls_of(module: Module, callee: Scope, name: str) -> Iterator[tuple[ast.Call, Scope]]:
-    """Not those in a lambda or a comprehension, whose variables are their own."""
+    """Not those that are given a variable of a lambda or a comprehension."""
     for statement, scope in module.statements_at(module.positions_of([name])):
         nodes = parents_in(statement)
-        if not any(isinstance(node, ast.Lambda | ast.comprehension) for node in nodes):
-            calls = (node for node in nodes if isinstance(node, ast.Call))
-            yield from ((call, scope) for call in calls if callee_of(call, scope) is callee)
+        inner = [n.target for n in nodes if isinstance(n, ast.comprehension)]
+        bound = {name for target in inner for name in target_names(target)}
+        bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+        for call in (node for node in nodes if isinstance(node, ast.Call)):
+            read = (node.id for node in ast.walk(call) if isinstance(node, ast.Name))
+            if callee_of(call, scope) is callee and bound.isdisjoint(read):
+                yield call, scope

@@ -57,11 +57,12 @@ class MacroProver:
         self.table = table
         self.includes = includes
         self.always_present = settings.options.always_present
-        self.headers = {
-            f"<{name}>": patterns
-            for subject in settings.known_subjects.values()
-            for name, patterns in subject.headers.items()
-        }
+        self.headers: dict[str, list[str]] = {}
+        self._own: dict[str, set[str]] = {}  # for each symbol, the headers of its subject
+        for subject in settings.known_subjects.values():
+            for name, patterns in subject.headers.items():
+                self.headers.setdefault(f"<{name}>", []).extend(patterns)
+            self._own |= dict.fromkeys(subject.cpp, {f"<{name}>" for name in subject.headers})
         self._lines: dict[tuple[str, str], int] = {}
 
     def prove(
@@ -96,13 +97,20 @@ class MacroProver:
         givers = [header for header in self.headers if self._gives(header, symbol)]
         if not (givers and at.path.endswith(SOURCES)) or symbol in self.table.others:
             return ""
-        implicit = ["<cuda_runtime.h>"] * at.path.endswith(".cu")  # nvcc includes it by itself
+        is_nvcc = at.path.endswith(".cu")
+
+        def may_have(header: str) -> bool:
+            """Under nvcc, another subject's header takes in much of the toolkit."""
+            is_foreign = header in self.headers and header not in self._own[symbol]
+            is_open = self._is_unknown(header) or (is_nvcc and is_foreign)
+            return is_open or header in givers or self._may_give(header, symbol)
+
         direct = (include.header for include in self.includes.of(at.path) if include.line < at.line)
-        if any(self._is_unknown(header) or header in givers for header in (*implicit, *direct)):
+        is_implicit = is_nvcc and "<cuda_runtime.h>" in givers  # which nvcc includes by itself
+        if is_implicit or any(map(may_have, direct)):
             return ""
         headers = at.included().possibly
-        may_have = any(self._is_unknown(header) or header in givers for header in headers)
-        is_sure = any(map(is_outside, headers)) and not may_have
+        is_sure = any(map(is_outside, headers)) and not any(map(may_have, headers))
         return givers[0] if is_sure and not self.includes.includers(at.path) else ""
 
     def _require_reached(self, macro: Macro, called: set[str], at: Position) -> None:
@@ -165,7 +173,9 @@ class MacroProver:
 
     def _may_give(self, header: str, symbol: str) -> bool:
         globs = (glob for glob in self.headers if "*" in glob and fnmatchcase(header, glob))
-        return header not in self.headers and any(self._gives(glob, symbol) for glob in globs)
+        return header not in self._own.get(symbol, ()) and any(
+            self._gives(glob, symbol) for glob in globs
+        )
 
     def _gives(self, header: str, symbol: str) -> bool:
         return any(fnmatchcase(symbol, pattern) for pattern in self.headers.get(header, ()))
