@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from compat_lint.index.python.scopes import Module, Scope, dotted_name, parameters_of, target_names
+from compat_lint.index.python.scopes import Scope, dotted_name, parameters_of, target_names
 from compat_lint.index.python.usage import parents_in
 
 
@@ -44,9 +44,7 @@ def arguments_of(call: ast.Call, callee: Scope) -> dict[str, ast.expr]:
 def passed_to(callee: Scope, parameter: str) -> Passed:
     function, module = callee.node, callee.module
     assert isinstance(function, ast.FunctionDef) and callee.parent
-    calls = list(_calls_of(module, callee, function.name))
-    given = [(arguments_of(call, callee).get(parameter), scope) for call, scope in calls]
-    values = [(value, scope) for value, scope in given if value]
+    values = list(_values_for(callee, function.name, parameter))
     is_script = f"/{module.path}".endswith("/setup.py")
     is_own = callee.parent.is_function or is_script or function.name.startswith("_")
     is_plain = not (function.decorator_list or isinstance(callee.parent.node, ast.ClassDef))
@@ -54,14 +52,14 @@ def passed_to(callee: Scope, parameter: str) -> Passed:
     return Passed(values, is_own and is_plain and is_only_called)
 
 
-def _calls_of(module: Module, callee: Scope, name: str) -> Iterator[tuple[ast.Call, Scope]]:
-    """Not those that are given a variable of a lambda or a comprehension."""
-    for statement, scope in module.statements_at(module.positions_of([name])):
+def _values_for(callee: Scope, name: str, parameter: str) -> Iterator[tuple[ast.expr, Scope]]:
+    """Not those that read a variable of a lambda or a comprehension."""
+    for statement, scope in callee.module.statements_at(callee.module.positions_of([name])):
         nodes = parents_in(statement)
         inner = [n.target for n in nodes if isinstance(n, ast.comprehension)]
-        bound = {name for target in inner for name in target_names(target)}
+        bound = {each for target in inner for each in target_names(target)}
         bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-        for call in (node for node in nodes if isinstance(node, ast.Call)):
-            read = (node.id for node in ast.walk(call) if isinstance(node, ast.Name))
-            if callee_of(call, scope) is callee and bound.isdisjoint(read):
-                yield call, scope
+        calls = (n for n in nodes if isinstance(n, ast.Call) and callee_of(n, scope) is callee)
+        for value in filter(None, (arguments_of(call, callee).get(parameter) for call in calls)):
+            if bound.isdisjoint(n.id for n in ast.walk(value) if isinstance(n, ast.Name)):
+                yield value, scope

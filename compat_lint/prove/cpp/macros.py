@@ -62,7 +62,7 @@ class MacroProver:
         for subject in settings.known_subjects.values():
             for name, patterns in subject.headers.items():
                 self.headers.setdefault(f"<{name}>", []).extend(patterns)
-            self._own |= dict.fromkeys(subject.cpp, {f"<{name}>" for name in subject.headers})
+            self._own |= {symbol: {f"<{h}>" for h in subject.headers} for symbol in subject.cpp}
         self._lines: dict[tuple[str, str], int] = {}
 
     def prove(
