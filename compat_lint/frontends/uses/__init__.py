@@ -1,0 +1,1 @@
+"""Find where a file uses the names and headers of a subject."""

@@ -1,0 +1,1 @@
+"""The modules, names and headers that each release of a subject has."""

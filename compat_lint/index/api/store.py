@@ -1,0 +1,113 @@
+"""The index file: the namespaces of all releases, in blocks that are unpacked when first used.
+
+A namespace is a module (`torch.nn`), a class (`torch.nn.modules.module:Module`) or a folder of
+headers (`<ATen/ops`). The namespace "" holds the package itself.
+"""
+
+import lzma
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from compat_lint.errors import UserError
+
+BLOCK_SIZE = 400_000  # bytes before compression
+
+SELF = ""  # the member that describes its namespace; its target lists the bases of a class
+
+# The flags of a member. Without PRESENT, it may exist: in another build, or after some call.
+PRESENT = 1
+STATIC = 2  # reading the source finds it
+SURE = 4  # every build has it, without a further import or another package
+# The further flags of SELF, where SURE says that no build has other members.
+IMPORTED = 8  # the members were listed in the running release
+OPEN = 16  # it may have any member
+SEALED = 32  # setting a member that it lacks raises
+
+
+class Member(NamedTuple):
+    flags: int
+    target: str = ""  # the namespace that it is, if it is one
+
+
+class Entry(NamedTuple):
+    """A member in some releases. Each release is one bit, the oldest first."""
+
+    releases: int
+    flags: int
+    target: str
+
+
+Release = dict[str, dict[str, Member]]  # by namespace and name
+Namespace = dict[str, list[Entry]]
+
+
+class Packed(msgspec.Struct):
+    versions: list[str]
+    first_keys: list[str]
+    blocks: list[bytes]
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        try:
+            self._packed = msgspec.msgpack.decode(path.read_bytes(), type=Packed)
+        except (OSError, msgspec.DecodeError) as error:
+            raise UserError(f"cannot read the index {path}; reinstall compat-lint") from error
+        self.versions = self._packed.versions
+        self._blocks: dict[int, dict[str, msgspec.Raw]] = {}
+        self._namespaces: dict[str, Namespace] = {}
+
+    def _block(self, number: int) -> dict[str, msgspec.Raw]:
+        if number not in self._blocks:
+            data = lzma.decompress(self._packed.blocks[number])
+            self._blocks[number] = msgspec.msgpack.decode(data, type=dict[str, msgspec.Raw])
+        return self._blocks[number]
+
+    def namespace(self, key: str) -> Namespace:
+        if key not in self._namespaces:
+            raw = self._block(bisect_right(self._packed.first_keys, key) - 1).get(key)
+            self._namespaces[key] = msgspec.msgpack.decode(raw, type=Namespace) if raw else {}
+        return self._namespaces[key]
+
+    def keys(self) -> Iterator[str]:
+        return (key for number in range(len(self._packed.blocks)) for key in self._block(number))
+
+    def release(self, version: str) -> Release:
+        bit = 1 << self.versions.index(version)
+        found: Release = defaultdict(dict)
+        for key in self.keys():
+            for name, entries in self.namespace(key).items():
+                for entry in entries:
+                    if entry.releases & bit:
+                        found[key][name] = Member(entry.flags, entry.target)
+        return found
+
+
+def pack(versions: Sequence[str], releases: Iterable[Release]) -> bytes:
+    """The file for these releases, the oldest first."""
+    merged: dict[str, dict[str, dict[Member, int]]] = defaultdict(lambda: defaultdict(dict))
+    for number, release in enumerate(releases):
+        for key, members in release.items():
+            for name, member in members.items():
+                variants = merged[key][name]
+                variants[member] = variants.get(member, 0) | 1 << number
+    blocks: list[dict[str, msgspec.Raw]] = []
+    size = BLOCK_SIZE
+    for key in sorted(merged):
+        if size >= BLOCK_SIZE:
+            blocks.append({})
+            size = 0
+        namespace = {
+            name: [Entry(bits, *member) for member, bits in variants.items()]
+            for name, variants in sorted(merged[key].items())
+        }
+        blocks[-1][key] = msgspec.Raw(msgspec.msgpack.encode(namespace))
+        size += len(blocks[-1][key])
+    filters = [{"id": lzma.FILTER_LZMA2, "preset": 9, "dict_size": 1 << 20, "pb": 0}]
+    compressed = [lzma.compress(msgspec.msgpack.encode(b), filters=filters) for b in blocks]
+    return msgspec.msgpack.encode(Packed([*versions], [min(b) for b in blocks], compressed))

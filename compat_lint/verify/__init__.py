@@ -1,0 +1,1 @@
+"""Hold a project against the real releases of its subjects."""

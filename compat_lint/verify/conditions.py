@@ -1,0 +1,112 @@
+"""The releases on which a condition is known to hold, and those on which it is known to fail."""
+
+from functools import cache
+from typing import NamedTuple
+
+from compat_lint.facts import Cond, SiteKind, Span
+from compat_lint.scan.usage import conditions_in
+from compat_lint.usage import UNREADABLE, Term
+from compat_lint.verify.program import Program
+from compat_lint.verify.window import Window
+
+
+class Sides(NamedTuple):
+    """A condition that does not depend on the release has each release on both sides.
+
+    One that depends on it in an unknown way has it on neither, so that it raises no alarm.
+    """
+
+    true: int
+    false: int
+
+    def negation(self) -> "Sides":
+        return Sides(self.false, self.true)
+
+    def both(self, other: "Sides") -> "Sides":
+        return Sides(self.true & other.true, self.false | other.false)
+
+    def either(self, other: "Sides") -> "Sides":
+        return Sides(self.true | other.true, self.false & other.false)
+
+
+class Conditions:
+    def __init__(self, program: Program, window: Window) -> None:
+        self.program = program
+        self.window = window
+        self.api = window.api
+        everything = self.api.everything
+        self.always, self.unknown = Sides(everything, 0), Sides(everything, everything)
+        self._constants = self.always, self.always.negation(), self.unknown, Sides(0, 0)
+        self._known: dict[tuple[str, int], Sides] = {}
+        self._checks = cache(self._checks_in)
+        space = window.project.logic.spaces[window.subject]
+        self._states = [space.release(version) for version in window.versions]
+
+    def of(self, path: str, number: int) -> Sides:
+        if number <= UNREADABLE:
+            return self._constants[number]
+        if (key := (path, number)) not in self._known:
+            self._known[key] = self.unknown  # which a recursive call gets
+            self._known[key] = self._evaluate(path, self.program.usage(path).terms[number])
+        return self._known[key]
+
+    def completion(self, path: str, name: str = "") -> Sides:
+        number = self.program.usage(path).completions.get(name)
+        return self.always if number is None else self.of(path, number)
+
+    def _evaluate(self, path: str, term: Term) -> Sides:
+        match term.op, [self.of(path, part) for part in term.parts]:
+            case "and", [one, other]:
+                return one.both(other)
+            case "or", [one, other]:
+                return one.either(other)
+            case "not", [one]:
+                return one.negation()
+            case "choice", [test, chosen, other]:
+                pairs = zip(chosen, other, strict=True)
+                return Sides(*(test.true & a | test.false & b | a & b for a, b in pairs))
+            case "check", _ if term.span:
+                return self._check(self._checks(path)[term.span][0])
+            case "flag", _:
+                symbol = self.program.resolve(term.name, path)
+                number = symbol and self.program.usage(symbol.path).flags.get(symbol.name)
+                return self.of(symbol.path, number) if symbol and number else self.unknown
+            case "completes", _:
+                return self._completes(term.name, path)
+        return self._existence(term)
+
+    def _completes(self, name: str, path: str) -> Sides:
+        """A guard is looked for in the same file, and in those that have checks or probes."""
+        symbol = self.program.resolve(name, path)
+        summary = symbol and self.program.summaries.get(symbol.path)
+        if symbol and summary and (summary.has_conditions or symbol.path == path):
+            return self.completion(*symbol)
+        return self.always
+
+    def _existence(self, term: Term) -> Sides:
+        api = self.api
+        if not api.covers(term.name):
+            return self.unknown if term.op == "probe" else self.always
+        if term.op == "probe":
+            answer = api.answer(term.name)
+            return Sides(answer.present, answer.absent)
+        lacking = api.lacking(term.name)
+        return Sides(api.everything & ~lacking, lacking)
+
+    def _checks_in(self, path: str) -> dict[Span, tuple[Cond, SiteKind]]:
+        return conditions_in(self.window.project.files[path])
+
+    def _check(self, cond: Cond) -> Sides:
+        if cond.parts:
+            result, *others = map(self._check, cond.parts)
+            for other in others:
+                result = result.both(other) if cond.op == "and" else result.either(other)
+            return result.negation() if cond.op == "not" else result
+        if not cond.test or cond.test.subject != self.window.subject:
+            return self.unknown
+        truth = self.window.project.logic.truth(cond, self.window.subject, is_guess=True)
+        true, false = (
+            sum(1 << number for number, state in enumerate(self._states) if state & side)
+            for side in truth[:2]
+        )
+        return self.unknown if cond.test.is_presence else Sides(true & ~false, false & ~true)

@@ -1,0 +1,94 @@
+"""Feature probes: those that the floor settles, and the annotations that cover them."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from compat_lint.index.api import names
+from compat_lint.index.api.lookup import Answer, Api
+from compat_lint.lint.findings import Finding, at_note
+from compat_lint.usage import Probe
+from compat_lint.verify.program import Program
+from compat_lint.verify.window import Window
+from compat_lint.versions import Version, show
+
+RULE = "stale-probe"
+
+
+def answer_of(probe: Probe, api: Api) -> Answer:
+    """Whether all of a probe's names exist. `from a import b` also finds a submodule."""
+    present, absent, sure, sure_absent = api.everything, 0, api.everything, 0
+    for name in probe.names:
+        answer = api.answer(name)
+        if probe.is_import and "." in name:
+            module = api.answer(name.replace(".", "/"))
+            answer = answer._replace(sure=answer.sure | module.sure & module.present)
+        present, absent = present & answer.present, absent | answer.absent
+        sure, sure_absent = sure & answer.sure, sure_absent | answer.sure & answer.absent
+    return Answer(present, absent, sure & present | sure_absent)
+
+
+def settled(probe: Probe, path: str, window: Window, written: Collection[str]) -> bool | None:
+    """The one result of a probe in every build, from the floor to the newest known release."""
+    api, floor = window.api, window.floor_of(path)
+    if not (probe.is_plain and api.covers(probe.names[0]) and floor and floor >= api.versions[0]):
+        return None
+    if any(names.show(part) in written for name in probe.names for part in names.prefixes(name)):
+        return None
+    answer, releases = answer_of(probe, api), window.since(floor)
+    if not releases or releases & ~answer.sure:
+        return None
+    releases |= api.extra_bit
+    if not releases & ~answer.present:
+        return True
+    return False if answer.present and not releases & ~answer.absent else None
+
+
+def reason(probe: Probe, value: bool, path: str, window: Window) -> str:
+    listed = ", ".join(f"`{names.show(name)}`" for name in probe.names)
+    since = f"{window.subject} since the floor, {show(window.floor_of(path) or ())},"
+    return f"{'every' if value else 'no'} release of {since} has {listed}"
+
+
+def written_in(program: Program) -> set[str]:
+    """The names that the project sets or deletes, which can change what a probe finds."""
+    return {names.show(name) for each in program.summaries.values() for name in each.written}
+
+
+def stale_probes(
+    program: Program, window: Window, wants: Callable[[str], bool]
+) -> Iterator[Finding]:
+    written = written_in(program)
+    for path, summary in program.summaries.items():
+        for probe in program.usage(path).probes if summary.has_probes and wants(path) else ():
+            if (value := settled(probe, path, window, written)) is not None:
+                message = f"{reason(probe, value, path, window)}; remove the probe"
+                yield Finding(path, probe.span, RULE, message, window.subject)
+
+
+def mismatched_annotations(program: Program, window: Window) -> Iterator[Finding]:
+    """An annotation is right if one of the probes under it changes at its release."""
+    api = window.api
+    for note in window.project.notes:
+        if not (note.is_on_probe and note.subject == window.subject and note.versions):
+            continue
+        first, last = note.annotation.covers
+        probes = [p for p in program.usage(note.path).probes if first <= p.span.line <= last]
+        answers = [answer_of(probe, api) for probe in probes if api.covers(probe.names[0])]
+        said = {version[:2] for version in note.versions}
+        is_judged = all(api.versions[0] < version <= window.newest for version in note.versions)
+        is_known = all(a.present and not api.indexed & ~(a.present | a.absent) for a in answers)
+        edges = sorted({edge for answer in answers for edge in _edges(answer, api)})
+        said |= {(version[0], version[1] + 1) for version in note.versions if version[2:]}
+        if answers and is_judged and is_known and said.isdisjoint(edges):
+            name = names.show(probes[0].names[0])
+            truth = (
+                f"the probe of `{name}` changes at {show(edges[0])}; write that"
+                if edges
+                else f"`{name}` is in every release since {api.labels[0]}"
+            )
+            message = f"the annotation says {note.subject} {show(note.versions[0])}, but {truth}"
+            yield at_note(note, "threshold-mismatch", message)
+
+
+def _edges(answer: Answer, api: Api) -> Iterator[Version]:
+    changes = (answer.present ^ answer.present << 1) & api.indexed & ~1
+    return (version[:2] for number, version in enumerate(api.versions) if changes >> number & 1)

@@ -1,0 +1,64 @@
+"""Run the rules of `verify` for each subject that has an index."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from compat_lint.index.api.lookup import Answer, Api
+from compat_lint.index.api.recipe import recipes
+from compat_lint.index.api.names import root_of
+from compat_lint.lint.findings import Finding, at_line
+from compat_lint.model.project import Project
+from compat_lint.verify import probes
+from compat_lint.verify.conditions import Conditions
+from compat_lint.verify.missing import MissingApi
+from compat_lint.verify.program import Program
+from compat_lint.verify.window import Window
+from compat_lint.versions import Version
+
+if TYPE_CHECKING:
+    from compat_lint.index.api.static import StaticRelease
+
+
+def windows(
+    project: Project,
+    program: Program,
+    maximums: Mapping[str, Version],
+    extra: "StaticRelease | None",
+    answers: dict[str, dict[str, Answer]],
+) -> Iterator[Window]:
+    """One for each subject that the project uses and does not define. `answers` is a cache."""
+    used = {name for summary in program.summaries.values() for name in summary.names}
+    roots = set(map(root_of, used))
+    for subject, recipe in recipes().items():
+        is_own = f"{recipe.package}/__init__.py" in program.summaries
+        if subject in project.settings.subjects and not is_own and roots & recipe.roots:
+            api = Api(subject, extra if extra and extra.archive.subject == subject else None)
+            if not api.extra:
+                api.answers = answers.setdefault(subject, {})
+            yield Window(project, api, maximums.get(subject))
+
+
+def verify(
+    project: Project,
+    program: Program,
+    windows: Collection[Window],
+    wants: Callable[[str], bool],
+    selected: Collection[str],
+) -> list[Finding]:
+    found = [
+        at_line(path, line, "unreadable-file", f"this file was not verified: {reason}")
+        for path, summary in program.summaries.items()
+        for line, reason in filter(None, [summary.unreadable])
+    ]
+    for window in windows:
+        found += MissingApi(Conditions(program, window)).findings(wants)
+        found += probes.stale_probes(program, window, wants)
+        found += probes.mismatched_annotations(program, window)
+    return sorted(
+        finding
+        for finding in set(found)
+        if finding.rule in selected
+        and wants(finding.path)
+        and not project.settings.ignores(finding.rule, finding.path)
+        and not any(finding.rule in s.rules for s in project.suppressions(*finding[:2]))
+    )
