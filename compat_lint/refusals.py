@@ -27,6 +27,10 @@ class Obstacle(Enum):
     REBOUND = "`{}` is bound again"
     STAR_IMPORT = "a star import may decide what `{}` is"
     ATTRIBUTE = "a subclass or a caller can replace `{}`"
+    ARGUMENT = "a caller can give another version as `{}`"
+    CALLER = "another file can give `{}` another version"
+    COMMAND = "that this command gives the output of `{} --version` is a guess"
+    GETTER = "that `{}` gives the version is a guess; the subject's `python` setting can say"
     ITERATOR = "`{}` is an iterator, which reading uses up"
 
     # Other code can change what the check rests on.
@@ -65,6 +69,7 @@ class Obstacle(Enum):
     DEFINITIONS_DIFFER = "{} has another definition"
     CONDITIONAL_MACRO = "{} is defined under a condition"
     VARIABLE = "{} is a variable, which may be shadowed"
+    FUNCTION = "that {}() gives the version is a guess; the subject's `cpp` setting can say"
     NOT_INCLUDED = "no include of this file is sure to define {}"
     CONDITIONAL_INCLUDE = "the header for {} is included only under a condition"
     FALLBACK = "the project defines {} itself"

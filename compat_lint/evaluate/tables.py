@@ -6,6 +6,7 @@ from itertools import product
 from math import prod
 
 from compat_lint import versions
+from compat_lint.config import encodings
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import faults
 from compat_lint.evaluate.comparisons import ONE_DIGIT
@@ -91,11 +92,11 @@ class Prober:
         """Each constant that met a number, with the encoding of that number if it has one."""
         seen = [event for event in self.events if type(event) is Number]
         clear = {(event.constant, event.place) for event in seen if len(event.encodings) == 1}
-        for constant, place, encodings in seen:
-            if not encodings:
+        for constant, place, fits in seen:
+            if not fits:
                 yield constant, None
-            elif len(encodings) == 1 or (constant, place) not in clear:
-                yield from ((constant, encoding) for encoding in encodings)
+            elif len(fits) == 1 or (constant, place) not in clear:
+                yield from ((constant, encoding) for encoding in fits)
 
     def axes(self) -> Axes:
         points = [{0} for _ in range(self.subject.parts)]
@@ -104,7 +105,7 @@ class Prober:
             if encoding and sum(encoding) == 1:
                 points[encoding.index(1)] |= {constant, constant + 1}
             elif encoding:
-                named.append(_decoded(constant, encoding))
+                named.append(encodings.decode(constant, encoding))
         for version in named:
             for axis, part in zip(points, version, strict=False):
                 axis |= {part, part + 1}
@@ -185,14 +186,6 @@ class Prober:
         return None
 
 
-def _decoded(number: int, encoding: tuple[int, ...]) -> Version:
-    parts = []
-    for factor in filter(None, encoding):
-        part, number = divmod(number, factor)
-        parts.append(part)
-    return tuple(parts)
-
-
 def _cell_of(version: Version, axes: Axes) -> Version:
     return tuple(
         axis[bisect_right(axis, part) - 1] for part, axis in zip(version, axes, strict=True)
@@ -201,7 +194,8 @@ def _cell_of(version: Version, axes: Axes) -> Version:
 
 def _tests_only_presence(table: Table) -> bool:
     """As `major == 0` does: every release gives one result, and only a missing subject another."""
-    releases = set(table.cells[: prod(map(len, table.axes))])
+    first = len(table.axes[1]) > 1  # as in `version <= 0`, 0.0 may stand for none
+    releases = set(table.cells[first : prod(map(len, table.axes))])
     is_zero = all(axis[-1] <= 1 for axis in table.axes)
     return is_zero and releases in ({"T"}, {"F"}) and len(set(table.cells)) > 1
 
@@ -231,6 +225,12 @@ def tabulate(
         table = None
     symbols = {event.symbol: None for event in overview if type(event) is Read}
     lossy = [event for event in prober.events if type(event) is Lossy]
+    numbers = (event for event in prober.events if type(event) is Number)
+    packed = {(n.constant, n.encodings[0], n.place): None for n in numbers if len(n.encodings) == 1}
+    found = [
+        *faults.found(prober.events, table),
+        *faults.of_numbers(machine.subjects[subject], symbols, packed),
+    ]
     return Test(
         subject,
         prove(prober.events) if table else Refusal(Obstacle.TOO_LONG),
@@ -245,5 +245,5 @@ def tabulate(
         ),
         via=(*_links(overview), *(Link(symbol, "", (0, 0)) for symbol in symbols)),
         origin=next((outcome.place for outcome in reversed(outcomes)), None),
-        faults=tuple(faults.found(prober.events, table)),
+        faults=tuple(found),
     )
