@@ -243,6 +243,7 @@ class Annotation(Fact, frozen=True):
     advice: str = ""
     covers: Lines = (0, 0)
     function_end: int = 0
+    has_probe: bool = False  # what it covers holds a feature probe
 
 
 class Suppression(Fact, frozen=True):

@@ -30,7 +30,7 @@ Operator = Literal[
 
 
 class Term(Fact, frozen=True):
-    """A condition. UNKNOWN goes both ways on every release; UNREADABLE may depend on the release."""
+    """A condition. UNKNOWN goes both ways on every release, and UNREADABLE may depend on it."""
 
     op: Operator
     parts: tuple[int, ...] = ()
@@ -55,6 +55,7 @@ class Use(Fact, frozen=True):
     body: int
     when: int
     is_write: bool = False
+    head: int = 0  # the first line of its statement
 
 
 class Reference(Fact, frozen=True):
@@ -67,11 +68,13 @@ class Reference(Fact, frozen=True):
 
 
 class Probe(Fact, frozen=True):
-    """A test of whether some names exist. If `is_plain`, it tests nothing else."""
+    """A test of whether some names exist. If `is_plain`, it tests nothing else and is no guard."""
 
     names: tuple[str, ...]
     span: Span
     is_plain: bool
+    is_import: bool = False
+    head: int = 0
 
 
 class Usage(Fact, frozen=True):

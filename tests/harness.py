@@ -94,8 +94,8 @@ class Repo:
         assert result.code in (0, 1), result.err
         return json.loads(result.out)
 
-    def findings(self, *args: str) -> list[tuple[str, int, str]]:
-        return [(f["path"], f["line"], f["rule"]) for f in self.json("check", *args)["findings"]]
+    def findings(self, *args: str, command: str = "check") -> list[tuple[str, int, str]]:
+        return [(f["path"], f["line"], f["rule"]) for f in self.json(command, *args)["findings"]]
 
     def checks(self, *args: str) -> list[tuple[int, str, str | None]]:
         return [

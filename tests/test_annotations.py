@@ -122,7 +122,6 @@ def test_coverage(repo: Repo, text: str, expected: list[tuple[int, str]]) -> Non
 def test_the_oddities_of_a_git_tree(empty: Repo) -> None:
     tree = Repo(FIXTURES / "npu_tree")
     assert tree.findings() == [
-        ("npu/_compat/probe.py", 3, "orphan-annotation"),
         ("npu/_compat/probe.py", 3, "stale-branch"),
         ("npu/_compat/version.py", 10, "floor-mismatch"),
         ("npu/csrc/_compat/dtype.h", 20, "missing-annotation"),

@@ -38,6 +38,7 @@ def test_every_command_outside_the_checkout(repo: Repo, tmp_path: Path, origin: 
     repo.add({**LEAKS})
     for args, code, words in (
         (["check"], 1, "Found 2 errors"),
+        (["verify"], 0, "No findings"),
         (["list"], 0, "2 of them outside"),
         (["prune", "--min", "2.14"], 0, "2 to remove"),
         (["explain", "stale-branch"], 0, "## Use instead"),
@@ -50,10 +51,10 @@ def test_pre_commit(repo: Repo, tmp_path: Path, monkeypatch: pytest.MonkeyPatch)
     monkeypatch.setitem(os.environ, "PRE_COMMIT_HOME", str(tmp_path / "hooks"))
     run("git", "init").check_returncode()
 
-    def hook(*files: str) -> subprocess.CompletedProcess[str]:
+    def hook(*files: str, name: str = "compat-lint") -> subprocess.CompletedProcess[str]:
         run("git", "add", ".").check_returncode()
         return run(
-            sys.executable, "-m", "pre_commit", "try-repo", ROOT, "compat-lint", "--files", *files
+            sys.executable, "-m", "pre_commit", "try-repo", ROOT, name, "--files", *files
         )
 
     clean = hook(*repo.snapshot())
@@ -62,6 +63,9 @@ def test_pre_commit(repo: Repo, tmp_path: Path, monkeypatch: pytest.MonkeyPatch)
     for files in (LEAKS, ["version.txt"]):
         result = hook(*files)
         assert (result.returncode, [name in result.stdout for name in LEAKS]) == (1, [True, True])
+    repo.add({"demo/old.py": "import torch.utils._crash_handler\n"})
+    result = hook("version.txt", name="compat-lint-verify")
+    assert (result.returncode, "missing-api" in result.stdout) == (1, True)
 
 
 def test_sarif_fits_its_schema(repo: Repo) -> None:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from compat_lint.config.catalogue import SEVERITIES
+from compat_lint.config.catalogue import SEVERITIES, VERIFY_RULES
 from tests.harness import FIXTURES, Repo
 
 FAKE, OP = "refops/_compat/fake.py", "core/src/ops/planted.cpp"
@@ -80,7 +80,7 @@ def test_a_thorough_prune_to_the_newest_release_leaves_only_the_guards(refops: R
     assert refops.findings() == []
 
 
-@pytest.mark.parametrize("rule", SEVERITIES)
+@pytest.mark.parametrize("rule", [rule for rule in SEVERITIES if rule not in VERIFY_RULES])
 def test_planted_fault(refops: Repo, rule: str) -> None:
     path, text = PLANTED[rule]
     with (refops.root / path).open("a", encoding="utf-8") as file:

@@ -30,7 +30,7 @@ def test_example_has_the_finding_and_its_replacement_has_none(repo: Repo, rule: 
         if (mark := MARK.search(line))
     ]
     assert [name for _, _, name in marked] == [rule]
-    assert (
-        repo.add({path: MARK.sub("", text) for path, text in example.items()}).findings() == marked
-    )
-    assert repo.add({**replacement}).findings() == []
+    command = "verify" if rule in catalogue.VERIFY_RULES else "check"
+    repo.add({path: MARK.sub("", text) for path, text in example.items()})
+    assert repo.findings(command=command) == marked
+    assert repo.add({**replacement}).findings(command=command) == []

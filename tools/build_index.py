@@ -96,14 +96,18 @@ class Combination:
     def _imported(self, key: str) -> dict[str, Member]:
         seen, sure = self.running[key], self._sure(key)
         bindings = self.static.bindings(self.static_keys.get(key, key))
-        flags = PRESENT | IMPORTED | sure | OPEN * seen["is_open"] | SEALED * seen.get("is_sealed", 0)
+        flags = (
+            PRESENT | IMPORTED | sure | OPEN * seen["is_open"] | SEALED * seen.get("is_sealed", 0)
+        )
         members = {SELF: Member(flags, " ".join(seen.get("bases", ())))}
         for name, bound in bindings.items():
             if bound.when in (When.CONDITIONALLY, When.DECLARED):
                 members[name] = Member(0)  # another build may have it
         for name, target in seen["members"].items():
             when = bindings[name].when if name in bindings else When.DECLARED
-            is_there_at_once = name in self.at_first.get(key, ()) and name not in self.of_some_builds
+            is_there_at_once = (
+                name in self.at_first.get(key, ()) and name not in self.of_some_builds
+            )
             is_fixed = when is When.ALWAYS or (
                 when >= When.DECLARED and (is_there_at_once or key in self.recipe.portable)
             )
@@ -128,13 +132,13 @@ def install(recipe: Recipe, version: str, folder: Path) -> None:
     subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
     overrides.write_text("".join(f"{n}; sys_platform == 'none'\n" for n in recipe.not_installed))
     wanted = [f"{recipe.distribution}=={version}", *recipe.also_installed]
-    options = ["-q", "--python", folder, "--override", overrides]
+    options = ["-q", f"--python={folder}", f"--override={overrides}"]
     subprocess.run(["uv", "pip", "install", *options, *wanted], check=True)
 
 
 def inspect(recipe: Recipe, python: Path, scratch: Path) -> dict[str, Any]:
     script, output = Path(__file__).with_name("inspect_release.py"), scratch / "seen.json"
-    command = [python, "-I", "-B", script.resolve(), msgspec.json.encode(recipe).decode(), output]
+    command: list[str | Path] = [python, "-I", "-B", script.resolve(), msgspec.json.encode(recipe).decode(), output]
     subprocess.run(command, check=True, cwd=scratch, stdin=subprocess.DEVNULL)
     seen: dict[str, Any] = json.loads(output.read_bytes())
     return seen

@@ -72,6 +72,41 @@ def analysing(*formats: str) -> Callable[[F], F]:
     return decorate
 
 
+def reporting(command: F) -> F:
+    """The options of the commands that report findings."""
+    options = (
+        analysing("text", "concise", "json", "github", "gitlab", "sarif", "lintrunner"),
+        click.option(
+            "--select",
+            multiple=True,
+            metavar="RULE",
+            shell_complete=_complete_rules,
+            help="Run only these rules. Separate them with commas.",
+        ),
+        click.option(
+            "--ignore",
+            multiple=True,
+            metavar="RULE",
+            shell_complete=_complete_rules,
+            help="Skip these rules.",
+        ),
+        click.option("--strict", is_flag=True, help="Fail on warnings too."),
+        click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found."),
+        click.option(
+            "--baseline",
+            type=click.Path(),
+            metavar="FILE",
+            help="Report only findings that this file does not list.",
+        ),
+        click.option(
+            "--update-baseline", is_flag=True, help="Record today's findings in the baseline."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="compat-lint", message="%(prog)s %(version)s")
 def cli() -> None:
@@ -80,6 +115,7 @@ def cli() -> None:
     \b
     Examples:
       compat-lint check                      lint the project
+      compat-lint verify                     hold it against the real releases
       compat-lint list                       every check, and what each floor frees
       compat-lint prune --min 2.14 --write   drop the versions under 2.14
 
@@ -89,30 +125,7 @@ def cli() -> None:
 
 
 @cli.command()
-@analysing("text", "concise", "json", "github", "gitlab", "sarif", "lintrunner")
-@click.option(
-    "--select",
-    multiple=True,
-    metavar="RULE",
-    shell_complete=_complete_rules,
-    help="Run only these rules. Separate them with commas.",
-)
-@click.option(
-    "--ignore",
-    multiple=True,
-    metavar="RULE",
-    shell_complete=_complete_rules,
-    help="Skip these rules.",
-)
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found.")
-@click.option(
-    "--baseline",
-    type=click.Path(),
-    metavar="FILE",
-    help="Report only findings that this file does not list.",
-)
-@click.option("--update-baseline", is_flag=True, help="Record today's findings in the baseline.")
+@reporting
 def check(**options: Any) -> int:
     """Report checks that are misplaced, undescribed, outdated or wrong.
 
@@ -124,6 +137,35 @@ def check(**options: Any) -> int:
       compat-lint check --update-baseline
     """
     from compat_lint.cli.check import run
+
+    return run(**options)
+
+
+@cli.command()
+@reporting
+@click.option(
+    "--max",
+    "maximums",
+    multiple=True,
+    metavar="[SUBJECT=]VERSION",
+    help="The newest supported release, in place of the declared one.",
+)
+@click.option(
+    "--against",
+    type=click.Path(),
+    metavar="PATH",
+    help="Also verify against this wheel or installed folder, which is read and never imported.",
+)
+def verify(**options: Any) -> int:
+    """Report names and headers that a supported release of torch, Paddle or Triton lacks.
+
+    \b
+    Examples:
+      compat-lint verify
+      compat-lint verify --min 2.6 --max 2.13
+      compat-lint verify --against nightly/torch.whl
+    """
+    from compat_lint.cli.verify import run
 
     return run(**options)
 

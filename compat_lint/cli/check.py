@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from compat_lint.cli.request import Request, note, save
 from compat_lint.config.catalogue import SEVERITIES, known_rule
@@ -23,19 +23,54 @@ def _rules(texts: Sequence[str]) -> set[str]:
     return {known_rule(name.strip()) for text in texts for name in text.split(",") if name.strip()}
 
 
-def run(
-    select: Sequence[str],
-    ignore: Sequence[str],
-    strict: bool,
-    exit_zero: bool,
-    baseline: str | None,
-    update_baseline: bool,
-    **common: Any,
-) -> int:
-    chosen, skipped = _rules(select), _rules(ignore)
+class Reporting(NamedTuple):
+    """The options that `check` and `verify` share."""
+
+    select: set[str]
+    ignore: set[str]
+    strict: bool
+    exit_zero: bool
+    baseline: str | None
+    update_baseline: bool
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> "Reporting":
+        select, ignore, *others = map(options.pop, cls._fields)
+        return cls(_rules(select), _rules(ignore), *others)
+
+    def selected(self, configured: set[str]) -> set[str]:
+        return (self.select or configured) - self.ignore
+
+    def report(
+        self,
+        findings: list[Finding],
+        request: Request,
+        selected: Collection[str],
+        summary: str = "",
+        is_verifying: bool = False,
+    ) -> int:
+        """Print what the baseline does not list, and give the exit code."""
+        project = request.project
+
+        def is_in_scope(key: baselines.Key) -> bool:
+            is_ours = baselines.is_from_verify(key, project) == is_verifying
+            return is_ours and request.wants(key.path) and key.rule in selected
+
+        findings = _less_baseline(
+            findings, request, is_in_scope, self.baseline, self.update_baseline
+        )
+        forms: dict[str, Callable[[], Any]] = {"concise": partial(human.concise, findings, project)}
+        forms |= {name: partial(form, findings, project) for name, form in machine.FORMATS.items()}
+        request.emit(partial(human.text, findings, project, summary), forms)
+        fails = any(self.strict or finding.severity == "error" for finding in findings)
+        return int(fails and not (self.exit_zero or request.form == "lintrunner"))
+
+
+def run(**common: Any) -> int:
+    reporting = Reporting.take(common)
     request = Request(**common, proved=files_with_dead_code)
     project, options = request.project, request.settings.options
-    selected = (chosen or set(options.select or SEVERITIES) - set(options.ignore)) - skipped
+    selected = reporting.selected(set(options.select or SEVERITIES) - set(options.ignore))
     request.note_what_is_passed_over(with_subjects=False)
     if not request.chosen.isdisjoint(request.governing_files):
         request.chosen = {"."}
@@ -50,18 +85,13 @@ def run(
             "set min-supported or pass --min"
         )
     request.note_unowned_floors()
-    findings = _less_baseline(findings, request, selected, baseline, update_baseline)
-    forms: dict[str, Callable[[], Any]] = {"concise": partial(human.concise, findings, project)}
-    forms |= {name: partial(form, findings, project) for name, form in machine.FORMATS.items()}
-    request.emit(partial(human.text, findings, project), forms)
-    fails = any(strict or finding.severity == "error" for finding in findings)
-    return int(fails and not (exit_zero or request.form == "lintrunner"))
+    return reporting.report(findings, request, selected)
 
 
 def _less_baseline(
     findings: list[Finding],
     request: Request,
-    selected: Collection[str],
+    is_in_scope: Callable[[baselines.Key], bool],
     given: str | None,
     update: bool,
 ) -> list[Finding]:
@@ -74,9 +104,7 @@ def _less_baseline(
     known = baselines.load(path) if is_required or path.exists() else Counter()
     if not (known or update):
         return findings
-    new, gone = baselines.subtract(
-        findings, known, project, lambda key: request.wants(key.path) and key.rule in selected
-    )
+    new, gone = baselines.subtract(findings, known, project, is_in_scope)
     if update:
         counts = known - gone + Counter(baselines.key_of(finding, project) for finding in new)
         save(path, baselines.dump(counts))

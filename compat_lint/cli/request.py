@@ -42,10 +42,12 @@ def existing(text: str) -> Path:
 
 
 def read_minimums(texts: Iterable[str]) -> dict[str, Version]:
+    return read_versions(texts, "--min")
+
+
+def read_versions(texts: Iterable[str], flag: str) -> dict[str, Version]:
     pairs = (text.rpartition("=") for text in texts)
-    return {
-        name.strip(): settings_file.read_version(version, "--min") for name, _, version in pairs
-    }
+    return {name.strip(): settings_file.read_version(version, flag) for name, _, version in pairs}
 
 
 def save(path: Path, text: str) -> None:
@@ -57,7 +59,7 @@ def save(path: Path, text: str) -> None:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Progress | None]:
     """A bar on a terminal, which appears once a run has become long."""
     if not sys.stderr.isatty():
         yield None
@@ -110,7 +112,7 @@ class Request:
         self.settings = settings.with_subjects([*filter(None, floors), *subjects(settings)])
         self.chosen = {self.settings.relative(path) for path in absolute}
         with (
-            _progress_bar() as progress,
+            progress_bar() as progress,
             Scanner(self.settings, self.jobs, not no_cache, progress) as scanner,
         ):
             self.project = Project(self.settings, scanner.gather(), floors, released_only)

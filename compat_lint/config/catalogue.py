@@ -31,7 +31,10 @@ SEVERITIES: dict[str, Severity] = {
     "stale-namespace": "error",
     "unused-suppression": "warning",
     "unreadable-file": "error",
+    "missing-api": "error",
+    "stale-probe": "warning",
 }
+VERIFY_RULES = ("missing-api", "stale-probe")  # `check` does not run these
 
 # A wheel carries `rules/` inside the package; a checkout has it beside the package.
 _PACKAGE = Path(__file__).parent.parent

@@ -7,6 +7,7 @@ from compat_lint.driver import cleanup, cpp_cleanup, floors, guards, leftovers, 
 from compat_lint.driver.editing import Editing
 from compat_lint.driver.journal import Journal
 from compat_lint.driver.leftovers import Leftover
+from compat_lint.driver.probes import ProbePruner
 from compat_lint.errors import UserError
 from compat_lint.fixes import floor
 from compat_lint.fixes.cleanup.flags import constant_flags
@@ -54,6 +55,7 @@ class Pruner:
         self.history = History(project.settings, project.workspace, wants, is_thorough)
         self.journal = Journal(self.history)
         self.cpp = CppView(self.history)
+        self.probes = ProbePruner(self.journal, floors)
         self.raised: list[Declared] = []
 
     def run(self, *, raises_floor: bool) -> Pruned:
@@ -64,6 +66,7 @@ class Pruner:
             )
         for _ in range(MAX_ROUNDS):
             if is_thorough:
+                self._settle_probes()
                 self._settle_tests()
             if not self._round(raises_floor):
                 break
@@ -74,7 +77,8 @@ class Pruner:
         left = leftovers.find(self.project, self.floors, view, self.journal.notes)
         left += cpp_cleanup.wrappers_left(self.cpp, self.journal.notes)
         left += unfollowed.find(self.project, history.wants)
-        items = self.journal.items()
+        items = [*self.journal.items(), *self.probes.items, *self.probes.left]
+        items.sort(key=lambda item: (item.path, item.span))
         if is_thorough:
             left = remarks.write(view, left)
         declared, unraised = floors.finish(self.first, self.raised) if raises_floor else ([], [])
@@ -88,6 +92,13 @@ class Pruner:
             flag_count,
             is_thorough,
         )
+
+    def _settle_probes(self) -> None:
+        while True:
+            before = dict(self.workspace.drafts)
+            if not self.probes.run(self.project):
+                return
+            self.project = self._analyse(self._edited_since(before))
 
     def _settle_tests(self) -> None:
         """Before the cuts, since a test's patch of a flag stands in their way."""

@@ -8,8 +8,9 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
+from compat_lint.config.catalogue import VERIFY_RULES
 from compat_lint.errors import UserError
-from compat_lint.lint.findings import Finding
+from compat_lint.lint.findings import Finding, at_note
 from compat_lint.model.project import Project
 from compat_lint.source import one_line, printable
 
@@ -34,6 +35,13 @@ def key_of(finding: Finding, project: Project) -> Key:
     """Spacing and the style of quotes are left out, so that a formatter changes no key."""
     code = "".join(one_line(project.text_at(finding.path, finding.span)).split()).replace("'", '"')
     return Key(printable(finding.path), finding.rule, code)
+
+
+def is_from_verify(key: Key, project: Project) -> bool:
+    """Both commands share the file, and each keeps the other's entries."""
+    notes = (note for note in project.notes if note.path == key.path and note.is_on_probe)
+    on_probes = (key_of(at_note(note, "threshold-mismatch", ""), project) for note in notes)
+    return key.rule in VERIFY_RULES or (key.rule == "threshold-mismatch" and key in on_probes)
 
 
 def load(path: Path) -> Counter[Key]:

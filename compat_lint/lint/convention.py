@@ -105,7 +105,7 @@ def threshold_mismatch(project: Project) -> Iterator[Finding]:
 
 def orphan_annotation(project: Project) -> Iterator[Finding]:
     for note in _sound_notes(project):
-        if note.is_orphan and not project.files[note.path].unreadable:
+        if note.is_orphan and not (note.is_on_probe or project.files[note.path].unreadable):
             message = (
                 f"the annotation for {show(note.versions[0])} covers no check; "
                 "move it above its check, or delete it"

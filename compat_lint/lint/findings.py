@@ -1,6 +1,6 @@
 """A finding, as the rules yield it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from compat_lint.config.catalogue import SEVERITIES, Severity
 from compat_lint.facts import Span
@@ -15,10 +15,11 @@ class Finding(NamedTuple):
     message: str
     subject: str = ""
     head: int = 0  # the first line of its statement, where a suppression may stand too
+    level: Severity | Literal[""] = ""  # in place of its rule's severity
 
     @property
     def severity(self) -> Severity:
-        return SEVERITIES[self.rule]
+        return self.level or SEVERITIES[self.rule]
 
 
 def at_check(check: Check, rule: str, message: str) -> Finding:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from compat_lint.config.catalogue import SEVERITIES
+from compat_lint.config.catalogue import SEVERITIES, VERIFY_RULES
 from compat_lint.errors import suggestion
 from compat_lint.facts import FileFacts, Span
 from compat_lint.lint import convention, mistakes, stamps, window
@@ -66,6 +66,7 @@ def lint(
 def _unused_suppressions(project: Project, used: set[Use]) -> Iterator[Finding]:
     for file in project.files.values():
         needs_floor = any(c.subject not in project.floor_of for c in project.checks_in[file.path])
+        has_probes = any(annotation.has_probe for annotation in file.annotations)
         for suppression in file.suppressions:
             if "unused-suppression" in suppression.rules:
                 continue
@@ -74,6 +75,7 @@ def _unused_suppressions(project: Project, used: set[Use]) -> Iterator[Finding]:
             )
             for rule in suppression.rules:
                 cannot_tell = needs_floor and rule in ("stale-branch", "outdated-guard")
+                cannot_tell |= rule in VERIFY_RULES or (has_probes and rule == "threshold-mismatch")
                 if rule not in SEVERITIES:
                     messages.append(f"unknown rule '{rule}'{suggestion(rule, SEVERITIES)}")
                 elif (file.path, suppression.span, rule) not in used and not cannot_tell:

@@ -26,6 +26,11 @@ class Note:
     def is_orphan(self) -> bool:
         return not (self.checks or self.mismatched)
 
+    @property
+    def is_on_probe(self) -> bool:
+        """Whether it describes a feature probe and no check."""
+        return self.is_orphan and self.annotation.has_probe
+
     def has_threshold_of(self, check: Check) -> bool:
         if not check.edges or not self.versions:
             return True

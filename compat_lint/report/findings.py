@@ -25,7 +25,8 @@ def concise(findings: Sequence[Finding], project: Project) -> Iterator[Line]:
         yield [(_place(finding, project), "bold"), ": ", rule, " ", finding.message]
 
 
-def text(findings: Sequence[Finding], project: Project) -> Iterator[Line]:
+def text(findings: Sequence[Finding], project: Project, summary: str = "") -> Iterator[Line]:
+    """`summary` says what was looked at, in place of the count of checks."""
     for finding in findings:
         margin = " " * len(str(finding.span.end_line))
         yield [
@@ -43,11 +44,11 @@ def text(findings: Sequence[Finding], project: Project) -> Iterator[Line]:
             f"Found {counted(errors, 'error')} and {counted(len(findings) - errors, 'warning')}."
         ]
     else:
-        yield [
-            ("No findings.", "green"),
-            f" {counted(len(project.checks), 'version check')} "
-            f"in {counted(len(project.paths), 'file')}.",
-        ]
+        checks, files = (
+            counted(len(project.checks), "version check"),
+            counted(len(project.paths), "file"),
+        )
+        yield [("No findings.", "green"), " ", summary or f"{checks} in {files}."]
 
 
 def _width(text: str) -> int:

@@ -5,6 +5,7 @@ import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -13,6 +14,8 @@ from compat_lint.config.helpers import shipped
 from compat_lint.config.settings import Settings
 from compat_lint.facts import Binding, FileFacts, Patch
 from compat_lint.workspace.files import Listing
+
+T = TypeVar("T")
 
 
 class Snapshot(msgspec.Struct):
@@ -30,10 +33,10 @@ class Snapshot(msgspec.Struct):
 class Cache:
     """One file for each project. It opens with the key, and a checksum of the rest."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, suffix: str = "", also: object = None) -> None:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         folder = os.environ.get("COMPAT_LINT_CACHE_DIR") or os.path.join(home, "compat-lint")
-        self.path = Path(folder, f"{zlib.crc32(os.fsencode(settings.root)):08x}.msgpack")
+        self.path = Path(folder, f"{zlib.crc32(os.fsencode(settings.root)):08x}{suffix}.msgpack")
         key = (
             settings.root,
             settings.options,
@@ -43,18 +46,22 @@ class Cache:
             shipped(),
             sys.version,
             _own_code(),
+            also,
         )
         self.key = ascii(key).encode()
 
     def load(self) -> Snapshot | None:
+        return self.read(Snapshot)
+
+    def read(self, kind: type[T]) -> T | None:
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
             data = self.path.read_bytes()
             body = data[len(self.key) + 4 :]
             if data.startswith(self.key + _checksum(body)):
-                return msgspec.msgpack.decode(body, type=Snapshot)
+                return msgspec.msgpack.decode(body, type=kind)
         return None
 
-    def save(self, snapshot: Snapshot) -> None:
+    def save(self, snapshot: msgspec.Struct) -> None:
         draft = self.path.with_suffix(f".{os.getpid()}.tmp")
         with suppress(OSError, UnicodeEncodeError, OverflowError):
             body = msgspec.msgpack.encode(snapshot)

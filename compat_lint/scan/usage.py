@@ -10,7 +10,7 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Cond, FileFacts, SiteKind, Span
 from compat_lint.index.api.lookup import Answer
-from compat_lint.index.api.recipe import FOLDER, recipes
+from compat_lint.index.api.recipe import FOLDER, every_root
 from compat_lint.scan.cache import Cache
 from compat_lint.scan.gather import Inventory, Progress
 from compat_lint.source import language_of, one_line
@@ -54,6 +54,7 @@ class UsageScanner:
         indexes = [(path.name, path.stat().st_mtime_ns) for path in sorted(FOLDER.iterdir())]
         self._cache = Cache(settings, ".verify", indexes) if use_cache else None
         self.cached = (self._cache and self._cache.read(Cached)) or Cached()
+        self.answers = self.cached.answers
         self._answer_count = self._count_answers()
         self._is_changed = False
 
@@ -68,7 +69,7 @@ class UsageScanner:
         stamps = {
             path: (workspace.listing.files[path], list(checks.get(path, {}).items()))
             for path in workspace.checked
-            if not path.endswith(".pyi")
+            if language_of(path) in ("python", "cpp") and not path.endswith(".pyi")
         }
         stale = [p for p, now in stamps.items() if cached.stamps.get(p) != now or not now[0][2]]
         self._is_changed = bool(stale) or len(stamps) != len(cached.stamps)
@@ -100,7 +101,9 @@ def conditions_in(file: FileFacts) -> dict[Span, tuple[Cond, SiteKind]]:
             for cond in conds:
                 conds += cond.parts
                 # `a <= v < b` has a node for the whole, but none for either half.
-                if cond.test or (cond.parts[1:] and cond.parts[0].span.end > cond.parts[1].span.start):
+                if cond.test or (
+                    cond.parts[1:] and cond.parts[0].span.end > cond.parts[1].span.start
+                ):
                     found[cond.span] = cond, site.kind
     return found
 
@@ -144,11 +147,10 @@ def _read(workspace: Workspace, path: str, checks: Checks) -> Usage:
 
         module = Module(path, source, parse(source.text))
         try:
-            return read_usage(module, checks, {recipe.package for recipe in recipes().values()})
+            return read_usage(module, checks, every_root())
         finally:
             module.release()
     from compat_lint.frontends.uses.cpp import Headers
     from compat_lint.index.cpp.directives import Scan
 
-    roots = {f"<{folder}" for recipe in recipes().values() for folder in recipe.header_folders}
-    return Headers(Scan(source), checks, roots).usage()
+    return Headers(Scan(source), checks, every_root()).usage()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from compat_lint.config.catalogue import Severity
 from compat_lint.index.api import names
 from compat_lint.lint.findings import Finding
 from compat_lint.usage import Use
@@ -47,7 +48,7 @@ class MissingApi:
             ranked = ((not self._is_error(path, *each), each[0].span, each[1]) for each in found)
             is_warning, span, name = min(ranked)
             message = self._message(name, releases)
-            level = "warning" if is_warning else "error"
+            level: Severity = "warning" if is_warning else "error"
             yield Finding(path, span, RULE, message, self.api.subject, level=level)
 
     def _failing(self, path: str, use: Use, releases: int) -> int:
@@ -57,7 +58,9 @@ class MissingApi:
         if use.is_write:
             releases &= answer.sealed
         releases &= ~(self.window.is_patch_of_floor(path) & ~self.api.lacking(use.name) >> 1)
-        is_suppressed = any(RULE in s.rules for s in self.project.suppressions(path, use.span))
+        is_suppressed = any(
+            RULE in s.rules for s in self.project.suppressions(path, use.span, use.head)
+        )
         if not releases or is_suppressed or (not answer.sealed and self._is_provided(path, use)):
             return 0
         return self.reach.of(path, use, releases)
@@ -92,7 +95,10 @@ class MissingApi:
 
     def _message(self, name: str, releases: int) -> str:
         api, present = self.api, self.api.answer(name).present
-        first_lacking, last_lacking = (releases & -releases).bit_length() - 1, releases.bit_length() - 1
+        first_lacking, last_lacking = (
+            (releases & -releases).bit_length() - 1,
+            releases.bit_length() - 1,
+        )
         bounds = []
         if later := present >> last_lacking << last_lacking:
             bounds.append(f">= {show(api.versions[(later & -later).bit_length() - 1][:2])}")

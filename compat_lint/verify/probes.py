@@ -61,7 +61,7 @@ def stale_probes(
         for probe in program.usage(path).probes if summary.has_probes and wants(path) else ():
             if (value := settled(probe, path, window, written)) is not None:
                 message = f"{reason(probe, value, path, window)}; remove the probe"
-                yield Finding(path, probe.span, RULE, message, window.subject)
+                yield Finding(path, probe.span, RULE, message, window.subject, probe.head)
 
 
 def mismatched_annotations(program: Program, window: Window) -> Iterator[Finding]:

@@ -84,9 +84,13 @@ class Program:
         """The references that can make a body run. A method is known by its name alone."""
         word = body.name.rpartition(".")[2]
         if body.kind == "module":
-            yield from self._importers(path) if language_of(path) == "python" else self._includers(path)
+            yield from (
+                self._importers(path) if language_of(path) == "python" else self._includers(path)
+            )
         elif body.kind == "method" and not word.endswith("__"):
-            yield from (each for each in self._mentions(word, path) if each[1].name.endswith(f".{word}"))
+            yield from (
+                each for each in self._mentions(word, path) if each[1].name.endswith(f".{word}")
+            )
         elif body.kind in ("function", "class"):
             for user, reference in self._mentions(word, path):
                 symbol = reference.kind != "import" and self.resolve(reference.name, user)

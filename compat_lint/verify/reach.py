@@ -84,6 +84,8 @@ class Reach:
         seen.add((path, number))
         found = 0
         for user, reference in self.program.users(path, body):
-            if reference.kind == "call" and (sure := ~self.conditions.of(user, reference.when).false):
+            if reference.kind == "call" and (
+                sure := ~self.conditions.of(user, reference.when).false
+            ):
                 found |= sure & self._is_run(user, reference.body, seen)
         return found

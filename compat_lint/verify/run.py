@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from compat_lint.index.api.lookup import Answer, Api
-from compat_lint.index.api.recipe import recipes
 from compat_lint.index.api.names import root_of
+from compat_lint.index.api.recipe import recipes
 from compat_lint.lint.findings import Finding, at_line
 from compat_lint.model.project import Project
 from compat_lint.verify import probes
@@ -60,5 +60,8 @@ def verify(
         if finding.rule in selected
         and wants(finding.path)
         and not project.settings.ignores(finding.rule, finding.path)
-        and not any(finding.rule in s.rules for s in project.suppressions(*finding[:2]))
+        and not any(
+            finding.rule in s.rules
+            for s in project.suppressions(finding.path, finding.span, finding.head)
+        )
     )

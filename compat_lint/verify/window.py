@@ -61,7 +61,9 @@ class Window:
     def is_patch_of_floor(self, path: str) -> int:
         """The release that is older than the floor by a patch, which may have added names."""
         floor = self.floor_of(path) or ()
-        found = (1 << n for n, v in enumerate(self.api.versions) if v[:2] == floor[:2] and v < floor)
+        found = (
+            1 << n for n, v in enumerate(self.api.versions) if v[:2] == floor[:2] and v < floor
+        )
         return sum(found) & self.api.indexed
 
     def notes(self) -> Iterator[str]:
@@ -69,7 +71,8 @@ class Window:
         name, oldest = self.subject, self.api.versions[0][:2]
         if not self.floor:
             done = "only its newest release is" if self.supported("") else "it is not"
-            yield f"no floor is declared for {name}, so {done} verified; set min-supported or pass --min"
+            advice = f"set min-supported or pass --min {name}=VERSION"
+            yield f"no floor is declared for {name}, so {done} verified; {advice}"
         elif self.floor < oldest:
             yield f"the index lacks {name} from {show(self.floor)} to before {show(oldest)}"
         last = self.ceiling or (self.floor or ())[:2]

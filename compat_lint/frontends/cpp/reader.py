@@ -128,4 +128,5 @@ def _placed(scan: Scan, annotation: Annotation) -> Annotation:
         if scan.code[end : end + 1] == "{":
             end = block_end(scan.code, end + 1) + 1
     covers = source.line_at(start), source.line_at(max(start, end - 1))
-    return msgspec.structs.replace(annotation, covers=covers)
+    has_probe = "__has_include" in scan.code[start:end]
+    return msgspec.structs.replace(annotation, covers=covers, has_probe=has_probe)

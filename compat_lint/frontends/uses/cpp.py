@@ -12,7 +12,7 @@ from compat_lint.usage import ALWAYS, NEVER, UNKNOWN, UNREADABLE, Body, Probe, R
 _HEADER = r"""\s*[<"]([\w./+-]+)[>"]"""
 _INCLUDE = re.compile(_HEADER)
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\({_HEADER}\s*\)")
-_ONE_PROBE = re.compile(r'(?:defined\W+__has_include\W+&&)?\s*(!?)\s*__has_include\s*\([^()]*\)')
+_ONE_PROBE = re.compile(r"(?:defined\W+__has_include\W+&&)?\s*(!?)\s*__has_include\s*\([^()]*\)")
 _ONE_MACRO = re.compile(r"(!?)\s*(?:defined\b)?[\s(]*(\w+)[\s)]*")
 
 

@@ -5,6 +5,8 @@ import builtins
 import re
 from collections.abc import Collection, Iterable, Mapping
 
+from msgspec.structs import replace
+
 from compat_lint.facts import SiteKind, Span
 from compat_lint.frontends.uses.frames import OPAQUE, Frame
 from compat_lint.frontends.uses.terms import Terms, varying
@@ -35,6 +37,7 @@ class Expressions:
         self.uses: dict[tuple[str, int, int, bool], Use] = {}
         self.references: dict[Reference, None] = {}
         self.probes: list[Probe] = []
+        self.head = 0  # the first line of the statement that is being read
         self._check_lines = {span.line for span in checks}
 
     def is_subjects(self, name: str) -> bool:
@@ -54,7 +57,8 @@ class Expressions:
         """What a chain of attributes spells, and the condition under which its root was bound."""
         attributes = ""
         while type(node) is ast.Attribute:
-            node, attributes = node.value, f".{node.attr}{attributes}"
+            attributes = f".{node.attr}{attributes}"
+            node = node.value
         if type(node) is not ast.Name:
             return "", ALWAYS
         if not (value := frame.get(node.id)):  # a star import may have brought it
@@ -66,7 +70,9 @@ class Expressions:
         if error in frame.caught:
             frame.tried.append(name)
         elif when != NEVER and (key := (name, frame.body, when, not error)) not in self.uses:
-            self.uses[key] = Use(name, self.module.span(node), frame.body, when, not error)
+            self.uses[key] = Use(
+                name, self.module.span(node), frame.body, when, not error, self.head
+            )
 
     def refer(self, reference: Reference, frame: Frame) -> None:
         """What runs under a handler is protected by it."""
@@ -130,7 +136,9 @@ class Expressions:
                 self.read_all(ast.iter_child_nodes(node), frame, when)
         return UNKNOWN
 
-    def _name(self, node: ast.Name | ast.Attribute, frame: Frame, when: int, is_called: bool) -> int:
+    def _name(
+        self, node: ast.Name | ast.Attribute, frame: Frame, when: int, is_called: bool
+    ) -> int:
         name, bound_when = self.name_of(node, frame)
         value = frame.get(node.id) if isinstance(node, ast.Name) else None
         if not name:
@@ -197,8 +205,14 @@ class Expressions:
         return UNKNOWN
 
     def _probe(self, name: str, node: ast.expr, is_plain: bool) -> int:
-        self.probes.append(Probe((name,), self.module.span(node), is_plain))
+        self.probes.append(Probe((name,), self.module.span(node), is_plain, False, self.head))
         return self.terms.about("probe", name)
+
+    def read_guard(self, node: ast.expr, frame: Frame, when: int) -> int:
+        """A probe that turns a release away is meant to stay, so it is never stale."""
+        count, truth = len(self.probes), self.read(node, frame, when)
+        self.probes[count:] = [replace(probe, is_plain=False) for probe in self.probes[count:]]
+        return truth
 
     def import_module(self, name: str, node: Located, frame: Frame, when: int) -> None:
         if self.is_subjects(name):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 
 from compat_lint.facts import SiteKind, Span
+from compat_lint.frontends.python import guards
 from compat_lint.frontends.uses.expressions import BUILTINS, Expressions
 from compat_lint.frontends.uses.frames import OPAQUE, Frame, Value
 from compat_lint.frontends.uses.terms import varying
@@ -111,6 +112,7 @@ class Walk:
 
     def _statement(self, node: ast.stmt, frame: Frame, when: int) -> int:
         code, terms = self.code, self.terms
+        code.head = node.lineno
         match node:
             case ast.Assign():
                 return self._assignment(node.targets, node.value, frame, when)
@@ -132,7 +134,7 @@ class Walk:
                 code.read_all(head_of(node), frame, when)
                 return NEVER
             case ast.Assert(test, message):
-                truth = code.read(test, frame, when)
+                truth = code.read_guard(test, frame, when)
                 code.read_all([message], frame, terms.both(when, terms.negation(truth)))
                 return truth
             case ast.ClassDef():
@@ -156,13 +158,19 @@ class Walk:
         return ALWAYS
 
     def _if(self, node: ast.If, frame: Frame, when: int) -> int:
-        terms, truth = self.terms, self.code.read(node.test, frame, when)
+        is_guard = not frame.outer and any(map(_turns_away, (node.body, node.orelse)))
+        read = self.code.read_guard if is_guard else self.code.read
+        terms, truth = self.terms, read(node.test, frame, when)
         match node.test:
             case ast.Compare(ast.Name("__name__"), [ast.Eq()]):  # which is no part of the import
                 script = self.code.open_body(Body("lambda", "", frame.body, when), frame)
                 chosen = self.block(node.body, script, ALWAYS)
             case _:
-                chosen = NEVER if truth == NEVER else self.block(node.body, frame, terms.both(when, truth))
+                chosen = (
+                    NEVER
+                    if truth == NEVER
+                    else self.block(node.body, frame, terms.both(when, truth))
+                )
         if truth == ALWAYS:
             return chosen
         other = self.block(node.orelse, frame, terms.both(when, terms.negation(truth)))
@@ -174,8 +182,8 @@ class Walk:
         if _EXITS.fullmatch(spelt):
             return NEVER
         if spelt.endswith("importorskip") and call.args:
-            wanted = getattr(call.args[0], "value", None)
-            return self._survival([wanted]) if self.code.is_subjects(str(wanted)) else ALWAYS
+            wanted = str(getattr(call.args[0], "value", ""))
+            return self._survival([wanted]) if self.code.is_subjects(wanted) else ALWAYS
         if self.code.checks and (span := self.module.span(call)) in self.code.checks:
             return self.terms.check(span)
         is_projects = self.code.is_projects(name) and name not in BUILTINS
@@ -250,7 +258,9 @@ class Walk:
             elif code.is_projects(name):
                 code.refer(Reference("import", name, frame.body, when), frame)
                 if not frame.caught:
-                    goes_on = self.terms.both(goes_on, self.terms.about("completes", origin or name))
+                    goes_on = self.terms.both(
+                        goes_on, self.terms.about("completes", origin or name)
+                    )
             elif name == "__future__.annotations":
                 self.evaluates_annotations = False
             if alias.name == "*":
@@ -316,9 +326,12 @@ class Walk:
             return False
 
         is_plain = all(imports_package(each) or _sets_a_constant(each) for each in node.body)
+        is_plain &= not _turns_away(node.handlers[0].body)
         is_plain &= "ImportError" in caught_by([node.handlers[0].type])
         is_plain &= package in self.required or any(map(imports_package, node.handlers[0].body))
-        self.code.probes.append(Probe(tuple(tried), self.module.span(node, node.body[-1]), is_plain))
+        self.code.probes.append(
+            Probe(tuple(tried), self.module.span(node, node.body[-1]), is_plain, True)
+        )
 
     def _with(self, node: ast.With | ast.AsyncWith, frame: Frame, when: int) -> int:
         caught: frozenset[str] = frozenset()
@@ -375,8 +388,8 @@ class Walk:
         if is_method and parameters[0] == "self":
             name = f".{frame.name}" + ".__bases__" * (node.name in CONSTRUCTORS)
             when = terms.both(when, terms.about("completes", name))
-        kind = "method" if frame.is_class else "function"
-        body = Body(kind, frame.qualified(node.name), frame.body, when)
+        name = frame.qualified(node.name)
+        body = Body("method" if frame.is_class else "function", name, frame.body, when)
         inner = self.code.open_body(body, frame)
         inner.values = dict.fromkeys(parameters, OPAQUE)
         if is_method:
@@ -400,7 +413,9 @@ class Walk:
         bases = filter(code.is_projects, [code.name_of(base, frame)[0] for base in node.bases])
         inherited = reduce(terms.both, (terms.about("completes", base) for base in bases), ALWAYS)
         code.read_all([*node.bases, *node.keywords], frame, when)
-        inner = code.open_body(Body("class", name, frame.body, self._define(node, frame, when)), frame)
+        inner = code.open_body(
+            Body("class", name, frame.body, self._define(node, frame, when)), frame
+        )
         inner.caught, inner.tried = frame.caught, frame.tried
         self.block(node.body, inner, when)
         self.classes.append(inner)
@@ -409,8 +424,14 @@ class Walk:
         self.completions[name] = reduce(terms.both, own, inherited)
 
 
+def _turns_away(block: Sequence[ast.stmt]) -> bool:
+    return bool(block) and (guards.stops(block) or guards.only_warns(block))
+
+
 def _sets_a_constant(node: ast.stmt) -> bool:
     match node:
-        case ast.Assign([ast.Name()], ast.Constant()) | ast.AnnAssign(ast.Name(), _, ast.Constant()):
+        case ast.Assign([ast.Name()], ast.Constant()) | ast.AnnAssign(
+            ast.Name(), _, ast.Constant()
+        ):
             return True
     return isinstance(node, ast.Pass)

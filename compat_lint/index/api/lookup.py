@@ -38,7 +38,7 @@ class Api:
     def __init__(self, subject: str, extra: "StaticRelease | None" = None) -> None:
         self.subject = subject
         self.recipe = recipes()[subject]
-        self.roots = {self.recipe.package, *(f"<{name}" for name in self.recipe.header_folders)}
+        self.roots = self.recipe.roots
         self.store = Store(index_path(subject))
         self.versions: list[Version] = [
             versions.normal(versions.parse(text) or ()) for text in self.store.versions

@@ -1,8 +1,8 @@
 """The spelling of a name in a release, which says how each part is reached.
 
-    torch/nn/functional.relu    from torch.nn.functional import relu
-    torch.nn.functional.relu    import torch; torch.nn.functional.relu
-    <ATen/Tensor.h>             #include <ATen/Tensor.h>
+torch/nn/functional.relu    from torch.nn.functional import relu
+torch.nn.functional.relu    import torch; torch.nn.functional.relu
+<ATen/Tensor.h>             #include <ATen/Tensor.h>
 """
 
 

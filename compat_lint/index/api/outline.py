@@ -96,7 +96,9 @@ class Outline:
             case ast.ClassDef(name, bases):
                 inner = f"{key}{'.' if ':' in key else ':'}{name}"
                 table.bind(name, Bound(when, inner))
-                generics = (base.value if isinstance(base, ast.Subscript) else base for base in bases)
+                generics = (
+                    base.value if isinstance(base, ast.Subscript) else base for base in bases
+                )
                 self.tables.setdefault(inner, Table()).bases += map(_expression, generics)
                 self._block(node.body, inner, when if when is When.DECLARED else When.ALWAYS)
             case ast.Delete() if when is When.ALWAYS:

@@ -22,12 +22,22 @@ class Recipe(toml.Section, frozen=True):
     portable: tuple[str, ...] = ()
     listings: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
 
+    @property
+    def roots(self) -> set[str]:
+        """How the subject's names begin."""
+        return {self.package, *(f"<{folder}" for folder in self.header_folders)}
+
 
 @cache
 def recipes() -> dict[str, Recipe]:
     """By subject."""
     paths = sorted(FOLDER.glob("*.toml"))
     return {path.stem: toml.convert(toml.read(path), Recipe, str(path)) for path in paths}
+
+
+@cache
+def every_root() -> frozenset[str]:
+    return frozenset(root for recipe in recipes().values() for root in recipe.roots)
 
 
 def index_path(subject: str) -> Path:

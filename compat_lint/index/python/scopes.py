@@ -13,7 +13,7 @@ Position = tuple[int, int]  # a line, and a column in UTF-8 bytes as `ast` count
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
-Located = ast.stmt | ast.expr | ast.excepthandler | ast.arg
+Located = ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.alias
 END: Position = (1 << 60, 0)
 
 MUTATORS = frozenset((

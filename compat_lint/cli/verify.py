@@ -1,0 +1,73 @@
+"""`compat-lint verify`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from compat_lint.cli.check import Reporting
+from compat_lint.cli.request import Request, existing, note, progress_bar, read_versions
+from compat_lint.config.catalogue import VERIFY_RULES
+from compat_lint.errors import UserError, suggestion
+from compat_lint.index.api.recipe import recipes
+from compat_lint.model.project import Project
+from compat_lint.report.styled import counted
+from compat_lint.scan.usage import UsageScanner
+from compat_lint.verify.program import Program
+from compat_lint.verify.run import verify, windows
+from compat_lint.verify.window import Window
+from compat_lint.versions import Version
+
+if TYPE_CHECKING:
+    from compat_lint.index.api.static import StaticRelease
+
+RULES = (*VERIFY_RULES, "threshold-mismatch", "unreadable-file")
+
+
+def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
+    reporting = Reporting.take(common)
+    ceilings = read_versions(maximums, "--max")
+    extra = _release_at(against) if against else None
+    request = Request(**common, proved=lambda _: ())
+    project, options = request.project, request.settings.options
+    # A `select` setting that was written for `check` does not turn `verify` off.
+    configured = options.select if set(options.select) & set(VERIFY_RULES) else RULES
+    selected = reporting.selected(set(configured) - set(options.ignore)) & set(RULES)
+    if not request.chosen.isdisjoint(request.governing_files):
+        request.chosen = {"."}
+    scanner = UsageScanner(request.settings, not common["no_cache"])
+    with progress_bar() as progress:
+        program = Program(
+            project.workspace, scanner.gather(project.inventory, request.jobs, progress)
+        )
+    used = list(windows(project, program, _by_subject(ceilings, project), extra, scanner.answers))
+    findings = verify(project, program, used, request.wants, selected)
+    scanner.save()
+    for message in (message for window in used for message in window.notes()):
+        note(f"note: {message}")
+    if extra and extra.unreadable:
+        unread = counted(len(extra.unreadable), "file")
+        note(f"note: {unread} of {against} cannot be parsed, such as {extra.unreadable[0]}")
+    return reporting.report(findings, request, selected, _summary(used), is_verifying=True)
+
+
+def _release_at(text: str) -> "StaticRelease":
+    from compat_lint.index.api.archive import Archive
+    from compat_lint.index.api.static import StaticRelease
+
+    existing(text)
+    return StaticRelease(Archive(Path(text)))
+
+
+def _by_subject(ceilings: dict[str, Version], project: Project) -> dict[str, Version]:
+    default = project.primary if project.primary in recipes() else "torch"
+    for name in filter(None, ceilings):
+        if name not in recipes():
+            raise UserError(
+                f"--max: no index has the subject '{name}'{suggestion(name, recipes())}"
+            )
+    return {name or default: version for name, version in ceilings.items()}
+
+
+def _summary(used: Sequence[Window]) -> str:
+    verified = (f"{w.subject} {w.describe(w.supported(''))}" for w in used if w.supported(""))
+    return f"Verified against {' and '.join(verified) or 'no release'}."
