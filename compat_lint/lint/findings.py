@@ -1,6 +1,6 @@
 """A finding, as the rules yield it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from compat_lint.config.catalogue import SEVERITIES, Severity
 from compat_lint.facts import Span
@@ -16,10 +16,12 @@ class Finding(NamedTuple):
     message: str
     subject: str = ""
     head: int = 0  # the first line of its statement, where a suppression may stand too
+    level: Severity | Literal[""] = ""  # in place of its rule's severity
 
     @property
     def severity(self) -> Severity:
-        return "warning" if language_of(self.path) == "cmake" else SEVERITIES[self.rule]
+        is_cmake = language_of(self.path) == "cmake"
+        return "warning" if is_cmake else self.level or SEVERITIES[self.rule]
 
 
 def at_check(check: Check, rule: str, message: str) -> Finding:
