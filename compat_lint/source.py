@@ -102,6 +102,14 @@ class Source:
             first, start - self.starts[first - 1] + 1, last, end - self.starts[last - 1] + 1
         )
 
+    def between(self, start: int, end: int) -> Span:
+        """As editors count: a range that ends with a line's end stops at the next line's start."""
+        count = self.line_count + self.text.endswith("\n")
+        first, last = (bisect_right(self.starts, offset, 0, count) or 1 for offset in (start, end))
+        return Span(
+            first, start - self.starts[first - 1] + 1, last, end - self.starts[last - 1] + 1
+        )
+
     def offsets(self, span: Span) -> tuple[int, int]:
         return (
             self.starts[span.line - 1] + span.column - 1,

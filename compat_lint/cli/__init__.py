@@ -126,6 +126,11 @@ def cli() -> None:
 
 @cli.command()
 @reporting
+@click.option("--fix", is_flag=True, help="Make the safe fixes, and report what is left.")
+@click.option(
+    "--unsafe-fixes", is_flag=True, help="Include the fixes that change behaviour or layout."
+)
+@click.option("--diff", is_flag=True, help="Print the fixes as a patch; exit 1 if there are any.")
 def check(**options: Any) -> int:
     """Report checks that are misplaced, undescribed, outdated or wrong.
 
@@ -134,6 +139,7 @@ def check(**options: Any) -> int:
       compat-lint check
       compat-lint check mylib/ops.py --format concise
       compat-lint check --format sarif --output compat.sarif
+      compat-lint check --fix
       compat-lint check --update-baseline
     """
     from compat_lint.cli.check import run
@@ -259,7 +265,8 @@ def init(**options: Any) -> int:
 def _expanded(args: Sequence[str]) -> Iterator[str]:
     for arg in args:
         if not arg.startswith("@") or os.path.lexists(arg):
-            yield arg
+            is_file = arg.startswith("-") and "." in arg and os.path.isfile(arg)
+            yield f"./{arg}" if is_file else arg  # as pre-commit passes a name such as `-a.py`
             continue
         try:
             with open(arg[1:], encoding="utf-8-sig", errors="surrogateescape") as file:

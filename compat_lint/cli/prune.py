@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from compat_lint.cli.request import Request, note, save
-from compat_lint.config.settings import repository_of
+from compat_lint.cli.request import Request, note, print_patch, save
 from compat_lint.driver.leftovers import Leftover
 from compat_lint.driver.prune import Pruner
 from compat_lint.errors import UserError
@@ -49,7 +48,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
     if not diff:
         request.emit(text, forms)
     else:
-        _print_patch(changes, root)
+        print_patch(changes, root)
         if request.output:
             save(
                 Path(request.output),
@@ -68,13 +67,6 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
 def _on_disk(workspace: Workspace, leftover: Leftover) -> Leftover:
     sites = tuple((path, workspace.origin(path, line)) for path, line in leftover.sites)
     return leftover._replace(line=workspace.origin(leftover.path, leftover.line), sites=sites)
-
-
-def _print_patch(changes: list[writing.Change], root: Path) -> None:
-    here = Path.cwd()
-    is_within = all(change.path.is_relative_to(here) for change in changes)
-    base = here if is_within else repository_of(root) or root
-    styled.write(b"".join(writing.patch(change, base) for change in sorted(changes)))
 
 
 def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from compat_lint.cli import notes
 from compat_lint.config import settings as settings_file
@@ -20,6 +20,9 @@ from compat_lint.report.context import shown
 from compat_lint.report.styled import Line
 from compat_lint.scan.gather import Progress, Scanner
 from compat_lint.versions import Version
+
+if TYPE_CHECKING:
+    from compat_lint.workspace.writing import Change
 
 PATIENCE_SECONDS = 0.7
 
@@ -104,6 +107,7 @@ class Request:
         `subjects` picks more to turn on.
         """
         self.form = form
+        self.elsewhere: tuple[str, ...] = ()  # folders that another request of this call judges
         self.output = output
         self.jobs = jobs or _cores()
         floors = read_minimums(minimums)
@@ -121,11 +125,18 @@ class Request:
         if inventory.patches:
             self.project = self.project.after(inventory)
 
+    def widen(self) -> None:
+        """A change of the settings or of a floor can alter verdicts anywhere."""
+        if not self.chosen.isdisjoint(self.governing_files):
+            self.chosen = {"."}
+
     @property
     def is_whole(self) -> bool:
         return "." in self.chosen
 
     def wants(self, path: str) -> bool:
+        if path.startswith(self.elsewhere):
+            return False
         while path and path not in self.chosen:
             path = path.rpartition("/")[0]
         return bool(path) or self.is_whole
@@ -176,6 +187,33 @@ class Request:
         if self.output or result is None:
             styled.show(lines())
         elif isinstance(result, str):
-            styled.write(result)
+            styled.write(result.encode(errors="backslashreplace"))
         else:
             styled.show(result)
+
+
+def requests(paths: Sequence[str] = (), **options: Any) -> Iterator[Request]:
+    """One for each project that the paths lie in, so that each is judged under its own settings."""
+    groups: dict[Path | None, list[str]] = {}
+    roots = settings_file.roots_of(list(map(existing, paths)))
+    for path, root in zip(paths, roots, strict=True):
+        groups.setdefault(None if options.get("config") else root, []).append(path)
+    for own in list(groups.values()) or [[]]:
+        request = Request(own, **options)
+        inner = (request.settings.relative(root) for root in groups if root)
+        request.elsewhere = tuple(f"{name}/" for name in inner if name != "." and name[:2] != "..")
+        yield request
+
+
+def print_patch(changes: "Sequence[Change]", root: Path) -> None:
+    from compat_lint.workspace.writing import patch
+
+    here = Path.cwd()
+    is_within = all(change.path.is_relative_to(here) for change in changes)
+    top = settings_file.repository_of(root) or Path(
+        os.path.commonpath([root, *(c.path for c in changes)])
+    )
+    base = here if is_within else top
+    styled.write(b"".join(patch(change, base) for change in sorted(changes, key=lambda c: c.path)))
+    if changes and (base != here or settings_file.repository_of(root) not in (None, here)):
+        note(f"note: the patch has paths from {base}, so apply it there")

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from compat_lint.cli.check import Reporting
-from compat_lint.cli.request import Request, existing, note, progress_bar, read_versions
+from compat_lint.cli.reporting import Reporting
+from compat_lint.cli.request import Request, existing, note, progress_bar, read_versions, requests
 from compat_lint.config.catalogue import VERIFY_RULES
 from compat_lint.errors import UserError, suggestion
 from compat_lint.index.api.recipe import recipes
+from compat_lint.lint.findings import Finding
 from compat_lint.model.project import Project
+from compat_lint.report.context import Reported
 from compat_lint.report.styled import counted
 from compat_lint.scan.usage import UsageScanner
 from compat_lint.verify.program import Program
@@ -27,14 +29,31 @@ def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
     reporting = Reporting.take(common)
     ceilings = read_versions(maximums, "--max")
     extra = _release_at(against) if against else None
-    request = Request(**common, proved=lambda _: ())
+    asked = list(requests(**common, proved=lambda _: ()))
+    reported, used = list[Reported](), list[Window]()
+    for request in asked:
+        findings, own = _verify(request, reporting, ceilings, extra, not common["no_cache"])
+        reported += [Reported(finding, request.project) for finding in findings]
+        used += own
+    if extra and extra.unreadable:
+        unread = counted(len(extra.unreadable), "file")
+        note(f"note: {unread} of {against} cannot be parsed, such as {extra.unreadable[0]}")
+    return reporting.report(reported, asked[0], _summary(used))
+
+
+def _verify(
+    request: Request,
+    reporting: Reporting,
+    ceilings: dict[str, Version],
+    extra: "StaticRelease | None",
+    use_cache: bool,
+) -> tuple[list[Finding], list[Window]]:
     project, options = request.project, request.settings.options
     # A `select` setting that was written for `check` does not turn `verify` off.
     configured = options.select if set(options.select) & set(VERIFY_RULES) else RULES
     selected = reporting.selected(set(configured) - set(options.ignore)) & set(RULES)
-    if not request.chosen.isdisjoint(request.governing_files):
-        request.chosen = {"."}
-    scanner = UsageScanner(request.settings, not common["no_cache"])
+    request.widen()
+    scanner = UsageScanner(request.settings, use_cache)
     with progress_bar() as progress:
         program = Program(
             project.workspace, scanner.gather(project.inventory, request.jobs, progress)
@@ -44,10 +63,7 @@ def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
     scanner.save()
     for message in (message for window in used for message in window.notes()):
         note(f"note: {message}")
-    if extra and extra.unreadable:
-        unread = counted(len(extra.unreadable), "file")
-        note(f"note: {unread} of {against} cannot be parsed, such as {extra.unreadable[0]}")
-    return reporting.report(findings, request, selected, _summary(used), is_verifying=True)
+    return reporting.less_baseline(findings, request, selected, is_verifying=True), used
 
 
 def _release_at(text: str) -> "StaticRelease":

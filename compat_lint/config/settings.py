@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -195,6 +195,13 @@ def load(paths: Sequence[Path], config: Path | None = None) -> Settings:
     here = Path.cwd()
     root = repository_of(start) or (here if here in folders else start)
     return _given(root, config) if config else Settings(root)
+
+
+def roots_of(paths: Sequence[Path]) -> list[Path | None]:
+    """For each path, the nearest folder with settings."""
+    has_settings = cache(lambda folder: bool(_found_in(folder)))
+    starts = (path if path.is_dir() else path.parent for path in paths)
+    return [next(filter(has_settings, (start, *start.parents)), None) for start in starts]
 
 
 def own(folder: Path) -> Settings | None:

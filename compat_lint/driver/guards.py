@@ -17,6 +17,7 @@ def raise_guards(
     floors: Mapping[str, Version],
     history: History,
     analyse: Callable[[list[str]], Project],
+    is_chosen: Callable[[Check], bool] = lambda _: True,
 ) -> tuple[Project, list[str]]:
     """The project afterwards, and what was raised in words. `analyse` gets the changed files."""
     workspace = project.workspace
@@ -25,7 +26,8 @@ def raise_guards(
         check: found
         for check in project.checks
         if check.subject in floors and admitted_under_the_floor(project, check)
-        if not project.nested_around(check.path)
+        if is_chosen(check) and not project.nested_around(check.path)
+        if not any("outdated-guard" in each.rules for each in project.suppressions_of(check))
         if (found := list(guards.edits(project, check, floors[check.subject])))
         if all(history.wants(path) for path, _ in found)
     }

@@ -59,20 +59,22 @@ class Pruner:
         self.probes = ProbePruner(self.journal, floors)
         self.raised: list[Declared] = []
 
+    def settle(self, *, raises_floor: bool) -> None:
+        for _ in range(MAX_ROUNDS):
+            if self.history.is_thorough:
+                self._settle_probes()
+                self._settle_tests()
+            if not self._round(raises_floor):
+                return
+        raise UserError(f"the prune did not settle in {MAX_ROUNDS} rounds; no file was changed")
+
     def run(self, *, raises_floor: bool) -> Pruned:
         history, is_thorough, raised = self.history, self.history.is_thorough, list[str]()
         if is_thorough:  # first, since a guard may come to need a flag that would else go
             self.project, raised = guards.raise_guards(
                 self.project, self.floors, history, self._analyse
             )
-        for _ in range(MAX_ROUNDS):
-            if is_thorough:
-                self._settle_probes()
-                self._settle_tests()
-            if not self._round(raises_floor):
-                break
-        else:
-            raise UserError(f"the prune did not settle in {MAX_ROUNDS} rounds; no file was changed")
+        self.settle(raises_floor=raises_floor)
         view = View(history)
         flag_count = len(list(constant_flags(view)))
         left = leftovers.find(self.project, self.floors, view, self.journal.notes)

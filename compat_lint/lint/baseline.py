@@ -1,7 +1,7 @@
 """Findings that are accepted for now. An entry names code and not a line, so it can move."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -71,6 +71,29 @@ def dump(counts: Counter[Key]) -> str:
     entries = ({**key._asdict(), "count": count} for key, count in sorted(counts.items()))
     lines = ",\n".join(f"    {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
     return f'{{\n  "baseline": {FORMAT},\n  "entries": [\n{lines}\n  ]\n}}\n'
+
+
+def with_renames(
+    known: Counter[Key], findings: Iterable[Finding], project: Project
+) -> Counter[Key]:
+    """A file that is gone hands its entries to the new file that has most of them, if over half."""
+    paths = {key.path for key in known}
+    lost = sorted(path for path in paths if path not in project.workspace.listing.files)
+    lost = [path for path in lost if not project.workspace.exists(path)]
+    fresh: dict[str, Counter[Key]] = defaultdict(Counter)
+    for key in (key_of(f, project) for f in findings if lost and printable(f.path) not in paths):
+        fresh[key.path][key._replace(path="")] += 1
+    names = {}
+    for old in lost:
+        own = Counter({key._replace(path=""): n for key, n in known.items() if key.path == old})
+        shared = {path: (own & keys).total() for path, keys in fresh.items()}
+        new = max(shared, key=lambda p: (shared[p], Path(p).name == Path(old).name), default="")
+        if new and 2 * shared[new] > own.total():
+            names[old] = new
+            del fresh[new]
+    return Counter(
+        {key._replace(path=names.get(key.path, key.path)): n for key, n in known.items()}
+    )
 
 
 def subtract(

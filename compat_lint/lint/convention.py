@@ -47,7 +47,11 @@ def _sound_notes(project: Project) -> Iterator[Note]:
 def check_outside_compat(project: Project) -> Iterator[Finding]:
     for check in project.checks:
         if check.is_outside_compat:
-            message = f"a check of {_named(check)} outside _compat; move it there, behind a wrapper"
+            links = (link for test in check.tests for link in test.via if link.is_flag)
+            flag = next((each.name for each in links if project.settings.in_compat(each.path)), "")
+            fix = f"it tests `{flag}`, so put both cases behind a wrapper beside that"
+            message = f"a check of {_named(check)} outside _compat; "
+            message += fix if flag else "move it there, behind a wrapper"
             yield at_check(check, "check-outside-compat", message)
 
 
@@ -57,11 +61,12 @@ def missing_annotation(project: Project) -> Iterator[Finding]:
         is_general = in_helper and not check.edges and any(t.is_general for t in check.tests)
         is_exempt = check.is_guard or is_general or check.chain.file.language == "cmake"
         if check.chain.file.in_compat and not (check.is_annotated or is_exempt):
-            message = (
-                f"a check of {_named(check)} has no annotation; "
-                f"add `{_spelling(check, project)}: why`"
-            )
-            yield at_check(check, "missing-annotation", message)
+            first = f"{_spelling(check, project)}: why"
+            second = f"CAN REMOVE when MIN_SUPPORTED >= {check.threshold or '(X, Y)'}"
+            message = f"a check of {_named(check)} has no annotation; add `{first}` and `{second}`"
+            mark = "#" if check.chain.file.language == "python" else "//"
+            advice = f"Write this above it, with the reason:\n{mark} {first}\n{mark} {second}"
+            yield at_check(check, "missing-annotation", message)._replace(advice=advice)
 
 
 def malformed_annotation(project: Project) -> Iterator[Finding]:

@@ -6,7 +6,16 @@ from compat_lint.config.catalogue import SEVERITIES, Severity
 from compat_lint.facts import Span
 from compat_lint.model.checks import Check
 from compat_lint.model.coverage import Note
-from compat_lint.source import language_of
+from compat_lint.source import Edit, language_of
+
+Applicability = Literal["safe", "unsafe"]
+
+
+class Fix(NamedTuple):
+    """The edits are of the finding's file, and are worked out only for formats that carry them."""
+
+    applicability: Applicability
+    edits: list[Edit]
 
 
 class Finding(NamedTuple):
@@ -17,6 +26,7 @@ class Finding(NamedTuple):
     subject: str = ""
     head: int = 0  # the first line of its statement, where a suppression may stand too
     level: Severity | Literal[""] = ""  # in place of its rule's severity
+    advice: str = ""  # in place of its rule's
 
     @property
     def severity(self) -> Severity:

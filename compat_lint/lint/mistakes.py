@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from compat_lint.facts import Place, Test
 from compat_lint.lint.findings import Finding, at_check
@@ -72,7 +73,15 @@ def split_comparison(project: Project) -> Iterator[Finding]:
     return _once_each(finding for check in checks if (finding := _split(project, check)))
 
 
-def _split(project: Project, check: Check) -> Finding | None:
+class Meaning(NamedTuple):
+    """What a split comparison is meant to test, and a release on which it goes wrong."""
+
+    version: Version
+    is_upper_bound: bool
+    wrong: Version
+
+
+def meaning_of_split(project: Project, check: Check) -> Meaning | None:
     space = check.space
     repeated = space.repeats(check.likely, check.reach)
     if not repeated or any(test.is_lossy for test in check.tests):
@@ -89,7 +98,13 @@ def _split(project: Project, check: Check) -> Finding | None:
     wrong = (
         (*meant[: level - 1], meant[level - 1] + 1, 0) if is_late else (meant[0] - 1, *meant[1:])
     )
-    is_upper_bound = not check.likely.true & space.release(meant)
+    return Meaning(meant, not check.likely.true & space.release(meant), wrong)
+
+
+def _split(project: Project, check: Check) -> Finding | None:
+    if not (meaning := meaning_of_split(project, check)):
+        return None
+    space, (meant, is_upper_bound, wrong) = check.space, meaning
     message = (
         f"the parts of the version are compared separately, so this is "
         f"{str(bool(check.likely.true & space.release(wrong))).lower()} on {show(wrong)}; "

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from compat_lint.config.catalogue import SEVERITIES, VERIFY_RULES
+from compat_lint.config.catalogue import SEVERITIES, VERIFY_RULES, advice
 from compat_lint.errors import suggestion
 from compat_lint.facts import FileFacts, Span
 from compat_lint.lint import convention, mistakes, stamps, window
 from compat_lint.lint.findings import Finding
+from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.model.verdicts import Judge
 
@@ -28,6 +29,9 @@ RULES: tuple[Callable[[Project], Iterator[Finding]], ...] = (
     stamps.stamp_rules,
     stamps.stale_namespace,
 )
+
+_CONVENTION = ("check-outside-compat", "missing-annotation")
+_ADVISING = (*_CONVENTION, "split-comparison", "lossy-comparison", "boundary-slip", "bad-encoding")
 
 Use = tuple[str, Span, str]  # a suppression's path and span, and one of its rules
 
@@ -58,9 +62,24 @@ def lint(
             findings.add(finding)
     findings.update(_unused_suppressions(project, used))
     ignores = project.settings.ignores
-    return sorted(
+    chosen = [
         f for f in findings if f.rule in selected and wants(f.path) and not ignores(f.rule, f.path)
-    )
+    ]
+    return sorted(_without_advice_on_dead_code(project, chosen))
+
+
+def _without_advice_on_dead_code(project: Project, findings: list[Finding]) -> Iterator[Finding]:
+    """What `prune` deletes needs no rewriting. It still breaks the convention until then."""
+    paths = {finding.path for finding in findings if finding.rule == "stale-branch"}
+    plan = Plan(project, project.floor_of) if paths else None
+    dead = {(f.path, f.span) for f in findings if f.rule == "stale-branch"}
+    dead |= {(c.path, c.span) for c in (plan.gone if plan else ()) if c.path in paths}
+    for finding in findings:
+        if (finding.path, finding.span) not in dead or finding.rule not in _ADVISING:
+            yield finding
+        elif finding.rule in _CONVENTION:
+            message = f"{finding.message.partition(';')[0]}; it is outdated, so it can go"
+            yield finding._replace(message=message, advice=advice("stale-branch"))
 
 
 def _unused_suppressions(project: Project, used: set[Use]) -> Iterator[Finding]:

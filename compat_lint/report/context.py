@@ -4,12 +4,41 @@ import json
 import os
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from compat_lint import versions
 from compat_lint.config.settings import repository_of
+from compat_lint.facts import Span
+from compat_lint.lint.findings import Finding, Fix
+from compat_lint.model.project import Project
 from compat_lint.versions import Version
 
 SCHEMA = 1
+
+
+class Reported(NamedTuple):
+    """A finding with its project, since one call may name the files of several."""
+
+    finding: Finding
+    project: Project
+    fix: Fix | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.project.settings.root / self.finding.path
+
+    @property
+    def shown(self) -> str:
+        return shown(self.project.settings.root, self.finding.path)
+
+    @property
+    def in_repository(self) -> str:
+        return in_repository(self.project.settings.root, self.finding.path)
+
+    def edits(self) -> list[tuple[Span, str]]:
+        source = self.project.source(self.finding.path) if self.fix and self.fix.edits else None
+        edits = self.fix.edits if self.fix else ()
+        return [(source.between(start, end), text) for start, end, text in edits if source]
 
 
 @cache

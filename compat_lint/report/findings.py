@@ -1,13 +1,14 @@
 """The findings of `check`, for people."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from compat_lint.config.catalogue import advice
 from compat_lint.errors import UnreadableError
-from compat_lint.lint.findings import Finding
+from compat_lint.lint.findings import Applicability, Finding
 from compat_lint.model.project import Project
-from compat_lint.report.context import shown
+from compat_lint.report.context import Reported
 from compat_lint.report.styled import Line, counted
 
 MAX_FRAME_LINES = 4
@@ -15,40 +16,48 @@ MAX_FRAME_WIDTH = 160
 COLOURS = {"error": "bold red", "warning": "bold yellow"}
 
 
-def _place(finding: Finding, project: Project) -> str:
-    return f"{shown(project.settings.root, finding.path)}:{finding.span.line}:{finding.span.column}"
+def _place(each: Reported) -> str:
+    return f"{each.shown}:{each.finding.span.line}:{each.finding.span.column}"
 
 
-def concise(findings: Sequence[Finding], project: Project) -> Iterator[Line]:
-    for finding in findings:
-        rule = finding.rule, COLOURS[finding.severity]
-        yield [(_place(finding, project), "bold"), ": ", rule, " ", finding.message]
+def concise(reported: Sequence[Reported]) -> Iterator[Line]:
+    for each in reported:
+        rule = each.finding.rule, COLOURS[each.finding.severity]
+        yield [(_place(each), "bold"), ": ", rule, " ", each.finding.message]
 
 
-def text(findings: Sequence[Finding], project: Project, summary: str = "") -> Iterator[Line]:
-    """`summary` says what was looked at, in place of the count of checks."""
-    for finding in findings:
-        margin = " " * len(str(finding.span.end_line))
+def text(reported: Sequence[Reported], summary: str) -> Iterator[Line]:
+    """`summary` says what was looked at, if nothing was found."""
+    for each in reported:
+        finding, margin = each.finding, " " * len(str(each.finding.span.end_line))
         yield [
             (f"{finding.severity}[{finding.rule}]", COLOURS[finding.severity]),
             ": ",
             (finding.message, "bold"),
         ]
-        yield [(f"{margin}--> ", "blue"), _place(finding, project)]
-        yield from _frame(finding, project, margin)
-        yield [(f"{margin} = ", "blue"), ("help", "bold cyan"), ": ", advice(finding.rule)]
+        yield [(f"{margin}--> ", "blue"), _place(each)]
+        yield from _frame(finding, each.project, margin)
+        first, *more = (finding.advice or advice(finding.rule)).split("\n")
+        yield [(f"{margin} = ", "blue"), ("help", "bold cyan"), ": ", first]
+        yield from ([f"{margin}         {line}"] for line in more)
         yield []
-    errors = sum(finding.severity == "error" for finding in findings)
-    if findings:
+    errors = sum(each.finding.severity == "error" for each in reported)
+    if reported:
         yield [
-            f"Found {counted(errors, 'error')} and {counted(len(findings) - errors, 'warning')}."
+            f"Found {counted(errors, 'error')} and {counted(len(reported) - errors, 'warning')}."
         ]
+        yield from _fixable(Counter(each.fix.applicability for each in reported if each.fix))
     else:
-        checks, files = (
-            counted(len(project.checks), "version check"),
-            counted(len(project.paths), "file"),
-        )
-        yield [("No findings.", "green"), " ", summary or f"{checks} in {files}."]
+        yield [("No findings.", "green"), " ", summary]
+
+
+def _fixable(counts: Mapping[Applicability, int]) -> Iterator[Line]:
+    safe, unsafe = counts["safe"], counts["unsafe"]
+    if safe:
+        more = f", and {unsafe:,} more with --unsafe-fixes" * bool(unsafe)
+        yield [f"--fix can take on {safe:,} of them{more}."]
+    elif unsafe:
+        yield [f"--fix --unsafe-fixes can take on {unsafe:,} of them."]
 
 
 def _width(text: str) -> int:

@@ -12,7 +12,7 @@ from compat_lint.refusals import Refusal
 from compat_lint.report.context import shown, to_json, version_or_null
 from compat_lint.report.styled import Line, counted
 from compat_lint.source import one_line
-from compat_lint.versions import Version, show
+from compat_lint.versions import Version, show, successor
 
 BAR_WIDTH = 30
 MAX_CODE_WIDTH = 70
@@ -33,7 +33,10 @@ def steps(
     for subject in project.settings.subjects:
         ours = [check for check in checks if check.subject == subject and not check.is_guard]
         floor = project.floor_of.get(subject)
-        edges = {edge for check in ours for edge in check.edges[:2] if not floor or edge > floor}
+        turns = {edge for check in ours for edge in check.edges[:2]}
+        # A check that tells a release from its nightlies is freed only by the next one.
+        edges = {*turns, *(successor(edge[:2]) for edge in turns)}
+        edges = {edge for edge in edges if not floor or edge > floor}
         previous = 0
         for future in sorted({*edges, *([floor] if floor else [])}):
             plan = Plan(project, {subject: future}, wants)

@@ -2,33 +2,46 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
 
 from compat_lint import __version__
 from compat_lint.config import catalogue
+from compat_lint.facts import Span
 from compat_lint.lint.baseline import key_of
-from compat_lint.lint.findings import Finding
-from compat_lint.model.project import Project
-from compat_lint.report.context import in_repository, shown, to_json
+from compat_lint.report.context import Reported, to_json
+from compat_lint.source import Edit
 
 SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+# In a message, brackets make a link and braces a placeholder.
+_SARIF_ESCAPES = str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
 
-def as_json(findings: Sequence[Finding], project: Project) -> str:
+def _position(span: Span) -> dict[str, int]:
+    return msgspec.structs.asdict(span)
+
+
+def _fix(each: Reported) -> dict[str, object] | None:
+    edits = [{**_position(span), "text": text} for span, text in each.edits()]
+    return {"applicability": each.fix.applicability, "edits": edits} if each.fix else None
+
+
+def as_json(reported: Sequence[Reported]) -> str:
     entries = [
         {
-            "rule": finding.rule,
-            "severity": finding.severity,
-            "subject": finding.subject or None,
-            "path": shown(project.settings.root, finding.path),
-            "line": finding.span.line,
-            "column": finding.span.column,
-            "end_line": finding.span.end_line,
-            "end_column": finding.span.end_column,
-            "message": finding.message,
+            "rule": each.finding.rule,
+            "severity": each.finding.severity,
+            "subject": each.finding.subject or None,
+            "path": each.shown,
+            **_position(each.finding.span),
+            "message": each.finding.message,
+            "fix": _fix(each),
         }
-        for finding in findings
+        for each in reported
     ]
     return to_json(findings=entries)
 
@@ -37,13 +50,14 @@ def _escaped(text: str, also: str = "") -> str:
     return text.translate({ord(char): f"%{ord(char):02X}" for char in f"%\r\n{also}"})
 
 
-def as_github(findings: Sequence[Finding], project: Project) -> str:
+def as_github(reported: Sequence[Reported]) -> str:
+    """GitHub shows ten annotations of a kind, and the log has only the messages of the others."""
     lines = []
-    for finding in findings:
-        span = finding.span
+    for each in reported:
+        finding, span = each.finding, each.finding.span
         properties = {
             "title": f"compat-lint ({finding.rule})",
-            "file": in_repository(project.settings.root, finding.path),
+            "file": each.in_repository,
             "line": span.line,
             "col": span.column,
             "endLine": span.end_line,
@@ -54,55 +68,81 @@ def as_github(findings: Sequence[Finding], project: Project) -> str:
         joined = ",".join(
             f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items()
         )
-        lines.append(f"::{finding.severity} {joined}::{_escaped(finding.message)}\n")
+        message = (
+            f"{each.in_repository}:{span.line}:{span.column}: {finding.rule} {finding.message}"
+        )
+        lines.append(f"::{finding.severity} {joined}::{_escaped(message)}\n")
     return "".join(lines)
 
 
-def _fingerprinted(findings: Sequence[Finding], project: Project) -> Iterator[tuple[Finding, str]]:
+def _fingerprinted(reported: Sequence[Reported]) -> Iterator[tuple[Reported, str]]:
     """A fingerprint survives moved lines, and tells equal findings apart by their order."""
     import hashlib
 
     seen: Counter[object] = Counter()
-    for finding in findings:
-        key = key_of(finding, project)
+    for each in reported:
+        key = key_of(each.finding, each.project)
         seen[key] += 1
-        yield finding, hashlib.sha256(json.dumps([*key, seen[key]]).encode()).hexdigest()[:32]
+        yield each, hashlib.sha256(json.dumps([*key, seen[key]]).encode()).hexdigest()[:32]
 
 
-def as_gitlab(findings: Sequence[Finding], project: Project) -> str:
+def as_gitlab(reported: Sequence[Reported]) -> str:
     entries = [
         {
-            "description": finding.message,
-            "check_name": finding.rule,
+            "description": each.finding.message,
+            "check_name": each.finding.rule,
             "fingerprint": fingerprint,
-            "severity": "major" if finding.severity == "error" else "minor",
+            "severity": "major" if each.finding.severity == "error" else "minor",
             "location": {
-                "path": in_repository(project.settings.root, finding.path),
-                "lines": {"begin": finding.span.line, "end": finding.span.end_line},
+                "path": each.in_repository,
+                "lines": {"begin": each.finding.span.line, "end": each.finding.span.end_line},
             },
         }
-        for finding, fingerprint in _fingerprinted(findings, project)
+        for each, fingerprint in _fingerprinted(reported)
     ]
     return json.dumps(entries, indent=2) + "\n"
 
 
-def as_lintrunner(findings: Sequence[Finding], project: Project) -> str:
-    entries = (
-        {
+def as_lintrunner(reported: Sequence[Reported]) -> str:
+    """lintrunner takes one new text for a file, so its first fixable finding carries them all."""
+    edits: dict[Path, set[Edit]] = defaultdict(set)
+    for each in reported:
+        edits[each.path].update(each.fix.edits if each.fix else ())
+    lines = []
+    for each in reported:
+        entry = {
             "code": "COMPAT",
-            "severity": finding.severity,
-            "name": finding.rule,
-            "path": str(project.settings.root / finding.path),
-            "line": finding.span.line,
-            "char": finding.span.column,
-            "description": finding.message,
+            "severity": each.finding.severity,
+            "name": each.finding.rule,
+            "path": str(each.path),
+            "line": each.finding.span.line,
+            "char": each.finding.span.column,
+            "description": each.finding.message,
         }
-        for finding in findings
-    )
-    return "".join(json.dumps(entry) + "\n" for entry in entries)
+        if each.edits() and (due := edits.pop(each.path, None)):
+            source = each.project.source(each.finding.path)
+            with suppress(UnicodeDecodeError):  # it writes only UTF-8
+                old, new = (source.encode(t).decode() for t in (source.text, source.edited(due)))
+                entry |= {"original": old, "replacement": new}
+        lines.append(json.dumps(entry) + "\n")
+    return "".join(lines)
 
 
-def as_sarif(findings: Sequence[Finding], project: Project) -> str:
+def _region(span: Span) -> dict[str, int]:
+    names = "startLine", "startColumn", "endLine", "endColumn"
+    return dict(zip(names, msgspec.structs.astuple(span), strict=True))
+
+
+def _sarif_fix(each: Reported, file: dict[str, str]) -> dict[str, object]:
+    replacements = [
+        {"deletedRegion": _region(span), "insertedContent": {"text": text}}
+        for span, text in each.edits()
+    ]
+    change = {"artifactLocation": file, "replacements": replacements}
+    return {"fixes": [{"artifactChanges": [change]}]} if replacements else {}
+
+
+def as_sarif(reported: Sequence[Reported]) -> str:
     from urllib.parse import quote
 
     names = list(catalogue.SEVERITIES)
@@ -117,23 +157,18 @@ def as_sarif(findings: Sequence[Finding], project: Project) -> str:
         for name in names
     ]
     results = []
-    for finding, fingerprint in _fingerprinted(findings, project):
-        span, path = finding.span, in_repository(project.settings.root, finding.path)
-        region = {
-            "startLine": span.line,
-            "startColumn": span.column,
-            "endLine": span.end_line,
-            "endColumn": span.end_column,
-        }
-        location = {"artifactLocation": {"uri": quote(os.fsencode(path))}, "region": region}
+    for each, fingerprint in _fingerprinted(reported):
+        finding, file = each.finding, {"uri": quote(os.fsencode(each.in_repository))}
+        location = {"artifactLocation": file, "region": _region(finding.span)}
         results.append(
             {
                 "ruleId": finding.rule,
                 "ruleIndex": names.index(finding.rule),
                 "level": finding.severity,
-                "message": {"text": finding.message.replace("[", "\\[").replace("]", "\\]")},
+                "message": {"text": finding.message.translate(_SARIF_ESCAPES)},
                 "locations": [{"physicalLocation": location}],
                 "partialFingerprints": {"compatLint/v1": fingerprint},
+                **_sarif_fix(each, file),
             }
         )
     driver = {"name": "compat-lint", "version": __version__, "rules": rules}
@@ -141,7 +176,7 @@ def as_sarif(findings: Sequence[Finding], project: Project) -> str:
     return json.dumps({"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-FORMATS: dict[str, Callable[[Sequence[Finding], Project], str]] = {
+FORMATS: dict[str, Callable[[Sequence[Reported]], str]] = {
     "json": as_json,
     "github": as_github,
     "gitlab": as_gitlab,

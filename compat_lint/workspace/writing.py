@@ -18,7 +18,7 @@ from compat_lint.workspace.texts import Workspace
 
 class Change(NamedTuple):
     path: Path
-    old: bytes
+    old: bytes | None  # None for a new file
     new: bytes | None  # None deletes the file
 
 
@@ -40,9 +40,10 @@ def _quoted(prefix: str, path: str) -> bytes:
 
 def patch(change: Change, base: Path) -> bytes:
     path = os.path.relpath(change.path, base)
-    old, new = (io.BytesIO(data).readlines() for data in (change.old, change.new or b""))
+    old, new = (io.BytesIO(data).readlines() for data in (change.old or b"", change.new or b""))
     target = b"/dev/null" if change.new is None else _quoted("b/", path)
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, _quoted("a/", path), target)
+    origin = b"/dev/null" if change.old is None else _quoted("a/", path)
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, origin, target)
     return b"".join(
         line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
         for line in lines
@@ -52,11 +53,17 @@ def patch(change: Change, base: Path) -> bytes:
 def write(pending: Sequence[Change]) -> None:
     """After a failure or a signal, the files are as they were and no temporary one is left."""
     with _deferred_signals() as signals, ExitStack() as temporary, ExitStack() as undo:
-        for change in pending:
+        existing = [change for change in pending if change.old is not None]
+        for change in existing:
             _require_writable(change)
         staged = [
-            (c, _stage(c, c.new or b"", temporary), _stage(c, c.old, temporary)) for c in pending
+            (c, _stage(c, c.new or b"", temporary), _stage(c, c.old or b"", temporary))
+            for c in existing
         ]
+        for change in (change for change in pending if change.old is None):
+            with _naming(change), change.path.open("xb") as file:
+                undo.callback(change.path.unlink)
+                file.write(change.new or b"")
         for change, draft, backup in staged:
             _require_writable(change)
             with _naming(change):
