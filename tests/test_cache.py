@@ -4,14 +4,19 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import pytest
 
+from compat_lint.config import settings
 from compat_lint.evaluate import machine
 from compat_lint.frontends.python import names
-from compat_lint.scan import analysis, pool
+from compat_lint.scan import pool, worker
+from compat_lint.scan.gather import Inventory, Scanner
+from compat_lint.source import Source
 from compat_lint.workspace import files
 from compat_lint.workspace.texts import Workspace
+from tests.generate import edits
 from tests.harness import Repo
 
 FILES = {
@@ -41,6 +46,11 @@ EDITS = [
     {".gitignore": "use.py\n"},
     {"compat-lint.toml": 'subjects = ["cuda"]\n'},
 ]
+COMMANDS = (
+    "check --min 2.13 --min cuda=12.0 --format json",
+    "list --explain --format json",
+    "prune --min 2.13 --min cuda=12.0 --format json",
+)
 
 
 @pytest.fixture
@@ -70,12 +80,76 @@ def test_the_cache_reads_no_file_that_a_full_run_passes_over(cached: Repo) -> No
     assert result(cached.add({"plain.py": "NEW = 1\nprint 'its own'\n"})) == before
 
 
-def test_an_edit_that_defines_nothing_reads_only_that_file(
-    cached: Repo, monkeypatch: pytest.MonkeyPatch
+def replace_files(repo: Repo, old: dict[str, str], new: dict[str, str]) -> None:
+    for path in old.keys() - new.keys():
+        (repo.root / path).unlink()
+    for path in (path for path in new if new[path] != old.get(path)):
+        (repo.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (repo.root / path).write_text(new[path])
+
+
+def facts(repo: Repo, use_cache: bool) -> Inventory:
+    with Scanner(settings.load([repo.root], None), use_cache=use_cache) as scanner:
+        inventory = scanner.gather()
+        inventory = scanner.with_patches(inventory, inventory.files)
+        scanner.save()
+    return inventory
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("COMPAT_LINT_EDIT_SEEDS", "8"))))
+def test_random_changes_give_the_results_of_a_run_without_the_cache(
+    cached: Repo, seed: int
+) -> None:
+    kinds = ("python", "cpp", "py-project", "python", "cmake", "cpp", "python", "cpp-directives")
+    random, kind = Random(seed), kinds[seed % len(kinds)]
+    replace_files(cached, FILES, old := edits.project(kind, seed))
+    for step in range(1, 13):
+        warm, cold = facts(cached, True), facts(cached, False)
+        assert (warm.files, warm.patches) == (cold.files, cold.patches)
+        for command in COMMANDS if step % 6 == 0 else ():
+            assert cached.run(*command.split()) == cached.run(*command.split(), "--no-cache")
+        new = edits.changed(old, kind, random)
+        replace_files(cached, old, new)
+        old = new
+
+
+@pytest.mark.parametrize("kind", ["python", "cpp"])
+def test_edits_in_memory_give_the_facts_of_edits_on_disk(cached: Repo, kind: str) -> None:
+    random = Random(0)
+    replace_files(cached, FILES, old := edits.project(kind, 0))
+    inventory = facts(cached, False)
+    for _ in range(15):
+        if (new := edits.changed(old, kind, random)).keys() == old.keys():
+            for path, text in new.items():
+                inventory.workspace.edit(path, Source(old[path]), text)
+            with Scanner(settings.load([cached.root], None)) as scanner:
+                inventory = scanner.regather(inventory)
+            replace_files(cached, old, old := new)
+            cold = facts(cached, False)
+            assert (inventory.files, inventory.patches) == (cold.files, cold.patches)
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (EDITS[0], {"flags.py", "use.py"}),
+        (EDITS[2], {"plain.py"}),
+        ({"flags.py": "# a comment\n\n" + FILES["flags.py"]}, {"flags.py"}),
+        ({"new.py": "", "new.h": ""}, set()),
+        ({"flags.pyi": ""}, {"use.py"}),
+        ({"all.h": "// a comment\n" + FILES["all.h"]}, {"use.cu"}),
+        ({"plain.h": "int a;\n"}, set()),
+    ],
+    ids=str,
+)
+def test_a_change_reads_only_what_depends_on_it(
+    cached: Repo, monkeypatch: pytest.MonkeyPatch, edit: dict[str, str], expected: set[str]
 ) -> None:
     result(cached)
-    monkeypatch.delattr(analysis, "analyse")
-    assert "plain.py" in result(cached.add({**EDITS[2]}))
+    read, guarded = set(), worker._guarded
+    monkeypatch.setattr(worker, "_guarded", lambda *args: read.add(args[0]) or guarded(*args))
+    result(cached.add({**edit}))
+    assert read == expected
 
 
 def test_a_broken_cache_is_harmless(cached: Repo, tmp_path: Path) -> None:

@@ -23,7 +23,7 @@ from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
 from compat_lint.refusals import RefusedError
 from compat_lint.scan.gather import Scanner
-from compat_lint.source import Edit, language_of
+from compat_lint.source import Edit
 from compat_lint.workspace.texts import Draft
 
 MAX_ROUNDS = 10
@@ -73,10 +73,9 @@ class Fixer:
     def _due(self, findings: Sequence[Finding], *rules: str) -> list[Finding]:
         return [f for f, _ in offers(self.project, findings) if f.rule in rules]
 
-    def _analyse(self, paths: Sequence[str]) -> Project:
-        languages = set(filter(None, map(language_of, paths)))
+    def _analyse(self) -> Project:
         with Scanner(self.first.settings, self.jobs) as scanner:
-            return self.first.after(scanner.regather(self.project.inventory, languages))
+            return self.first.after(scanner.regather(self.project.inventory))
 
     def _apply(self, edits: Mapping[Finding, Sequence[Edit]]) -> None:
         by_file: dict[str, set[Edit]] = defaultdict(set)
@@ -86,7 +85,7 @@ class Fixer:
             source = self.project.analysed(path)
             text, origins = source.edited(all_of_them), source.origins(all_of_them)
             self.workspace.edit(path, source, text, origins)
-        self.project = self._analyse(list(by_file))
+        self.project = self._analyse()
 
     def _prune(self, findings: Sequence[Finding]) -> None:
         if paths := {finding.path for finding in self._due(findings, "stale-branch")}:

@@ -16,10 +16,10 @@ def raise_guards(
     project: Project,
     floors: Mapping[str, Version],
     history: History,
-    analyse: Callable[[list[str]], Project],
+    analyse: Callable[[], Project],
     is_chosen: Callable[[Check], bool] = lambda _: True,
 ) -> tuple[Project, list[str]]:
-    """The project afterwards, and what was raised in words. `analyse` gets the changed files."""
+    """The project afterwards, and what was raised in words. `analyse` reads the edits."""
     workspace = project.workspace
     drafts = dict(workspace.drafts)
     due = {
@@ -38,7 +38,7 @@ def raise_guards(
         for path, edits in by_file.items():
             source = project.analysed(path)
             workspace.edit(path, source, source.edited(edits))
-        after = analyse(list(by_file))
+        after = analyse()
         if not (failed := [c for c in due if not _is_raised(c, after, floors[c.subject])]):
             for check in due:
                 history.settled[check.path].add(workspace.origin(check.path, check.span.line))

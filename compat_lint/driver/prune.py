@@ -1,6 +1,6 @@
 """Prune in rounds, in memory, until a round finds nothing to do."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from compat_lint.driver import cleanup, cpp_cleanup, floors, guards, leftovers, remarks, unfollowed
@@ -97,11 +97,8 @@ class Pruner:
         )
 
     def _settle_probes(self) -> None:
-        while True:
-            before = dict(self.workspace.drafts)
-            if not self.probes.run(self.project):
-                return
-            self.project = self._analyse(self._edited_since(before))
+        while self.probes.run(self.project):
+            self.project = self._analyse()
 
     def _settle_tests(self) -> None:
         """Before the cuts, since a test's patch of a flag stands in their way."""
@@ -111,7 +108,7 @@ class Pruner:
             self.journal.record(plan, before, is_done=False)
             if not cleanup.settle_tests(self.history, plan):
                 return
-            self.project = self._analyse(self._edited_since(before))
+            self.project = self._analyse()
 
     def _round(self, raises_floor: bool) -> bool:
         """Whether it changed a source file."""
@@ -122,14 +119,13 @@ class Pruner:
             self._raise_floors(before)
         cleanup.clean_up(history)
         cpp_cleanup.clean_up(self.cpp)
-        if edited := list(filter(language_of, self._edited_since(before))):
-            self.project = self._analyse(edited)
-        return bool(edited)
+        if is_edited := any(map(language_of, self._edited_since(before))):
+            self.project = self._analyse()
+        return is_edited
 
-    def _analyse(self, edited: Iterable[str]) -> Project:
-        languages = set(filter(None, map(language_of, edited)))
+    def _analyse(self) -> Project:
         with Scanner(self.first.settings, self.jobs) as scanner:
-            return self.first.after(scanner.regather(self.project.inventory, languages))
+            return self.first.after(scanner.regather(self.project.inventory))
 
     def _edited_since(self, before: Mapping[str, object]) -> list[str]:
         return [

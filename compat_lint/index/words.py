@@ -31,6 +31,7 @@ _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
 _VERSION_FLAGS = ("-V", "--version")
 _COMPILER = re.compile(rb"(?i)[a-z]{2}cc(?![a-z])")
 _DEFINITION = re.compile(rb'#[ \t]*(?:(?:define|undef)[\s\\]+|pragma pop_macro\(")(\w+)')
+_INCLUDED = re.compile(rb'include[ \t]*[<"](?:[^>"\n]*/)?([^>"\n/]+)[>"]')
 
 
 def sieves(texts: Sequence[bytes]) -> list[BytesAhoCorasick]:
@@ -56,7 +57,7 @@ class Words:
         self.markers = markers
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _shared, (self.names, self.packages, self.markers)
+        return shared_words, (self.names, self.packages, self.markers)
 
     def __bool__(self) -> bool:
         return bool(self.names or self.markers)
@@ -122,7 +123,7 @@ class Words:
 
 
 @lru_cache(maxsize=8)
-def _shared(names: frozenset[str], packages: frozenset[str], markers: bool) -> Words:
+def shared_words(names: frozenset[str], packages: frozenset[str], markers: bool) -> Words:
     """Each batch brings the words anew, but a process builds their automata once."""
     return Words(names, packages, markers)
 
@@ -139,6 +140,17 @@ def _names_package(data: bytes, start: int, end: int) -> bool:
 def macros_defined(data: bytes) -> frozenset[bytes]:
     """The names that C++ code may define or undefine."""
     return frozenset(_DEFINITION.findall(data))
+
+
+def headers_named(data: bytes) -> frozenset[bytes]:
+    """The names, without their folders, of the files that C++ code may include."""
+    return frozenset(_INCLUDED.findall(data))
+
+
+def packages_of(settings: Settings) -> frozenset[str]:
+    """In the spellings that code has for them."""
+    names = [name for subject in settings.subjects.values() for name in subject.packages]
+    return frozenset((*names, *(name.replace("-", "_") for name in names)))
 
 
 def seeds_of(subject: Subject, language: Language) -> set[str]:

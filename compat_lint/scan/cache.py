@@ -4,6 +4,7 @@ import os
 import sys
 import zlib
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,22 +13,36 @@ import msgspec
 import compat_lint
 from compat_lint.config.helpers import shipped
 from compat_lint.config.settings import Settings
-from compat_lint.facts import Binding, FileFacts, Patch
+from compat_lint.facts import FileFacts, Language
+from compat_lint.scan.records import CppRecord, PatchRecord, PythonRecord
 from compat_lint.workspace.files import Listing
 
 T = TypeVar("T")
 
 
-class Snapshot(msgspec.Struct):
+class Snapshot(msgspec.Struct, dict=True):
+    """The record of a language is unpacked only if one of its files has changed."""
+
     listing: Listing
-    files: dict[str, FileFacts] = {}
-    providers: set[str] = set()
-    python_words: set[str] = set()
-    bindings: set[Binding] = set()  # those whose patches have been searched for
-    patches: dict[str, list[Patch]] = {}  # by the file that makes them
-    versioned: set[str] = set()
-    wanted: set[str] = set()
-    macros: str = "[{}, {}]"  # JSON, decoded only if a C++ file has changed
+    files: dict[Language, list[FileFacts]] = {}
+    patches: PatchRecord = msgspec.field(default_factory=PatchRecord)
+    packed: dict[str, bytes] = {}
+
+    @cached_property
+    def python(self) -> PythonRecord:
+        return self._unpacked("python", PythonRecord)
+
+    @cached_property
+    def cpp(self) -> CppRecord:
+        return self._unpacked("cpp", CppRecord)
+
+    def _unpacked(self, name: str, kind: type[T]) -> T:
+        data = self.packed.get(name)
+        return msgspec.msgpack.decode(data, type=kind) if data else kind()
+
+    def pack(self) -> "Snapshot":
+        self.packed |= {name: msgspec.msgpack.encode(record) for name, record in vars(self).items()}
+        return self
 
 
 class Cache:
@@ -61,10 +76,10 @@ class Cache:
                 return msgspec.msgpack.decode(body, type=kind)
         return None
 
-    def save(self, snapshot: msgspec.Struct) -> None:
+    def save(self, data: msgspec.Struct) -> None:
         draft = self.path.with_suffix(f".{os.getpid()}.tmp")
         with suppress(OSError, UnicodeEncodeError, OverflowError):
-            body = msgspec.msgpack.encode(snapshot)
+            body = msgspec.msgpack.encode(data.pack() if isinstance(data, Snapshot) else data)
             self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 draft.write_bytes(self.key + _checksum(body) + body)

@@ -1,6 +1,6 @@
 """The facts of a whole project, from the cache as far as it is still good."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts, Patch, Proof
 from compat_lint.scan.cache import Cache, Snapshot
-from compat_lint.workspace.files import list_files
-from compat_lint.workspace.texts import Workspace
+from compat_lint.scan.records import Changed
+from compat_lint.workspace.files import Listing, list_files
+from compat_lint.workspace.texts import Draft, Workspace
 
 if TYPE_CHECKING:
     from compat_lint.scan.pool import Pool
@@ -18,8 +19,12 @@ Progress = Callable[[str, int, int], None]  # the phase, and how many of how man
 
 
 class Inventory(NamedTuple):
+    """All inventories of a workspace share one snapshot, and the drafts that it was last given."""
+
     workspace: Workspace
     files: list[FileFacts]
+    snapshot: Snapshot
+    drafts: dict[str, Draft]
     patches: Sequence[Patch] = ()
 
 
@@ -48,39 +53,39 @@ class Scanner(ExitStack):
 
     def gather(self) -> Inventory:
         """The facts, as yet without the patches."""
-        snapshot = self._cache.load() if self._cache else None
-        listing = list_files(self.settings, snapshot.listing if snapshot else None)
-        self._workspace = workspace = Workspace(self.settings.root, listing)
-        if snapshot and snapshot.listing.files.keys() != listing.files.keys():
-            snapshot = None  # a new file can change what an import or an include means
-        known = snapshot.listing.files if snapshot else {}
-        changed = [
-            path for path, now in listing.files.items() if known.get(path) != now or not now[2]
-        ]
-        self._is_saved = bool(snapshot and snapshot.listing == listing and not changed)
-        if snapshot and changed:
-            from compat_lint.scan.refresh import refresh
+        snapshot = (self._cache and self._cache.load()) or Snapshot(Listing({}))
+        known, listing = snapshot.listing.files, list_files(self.settings, snapshot.listing)
+        self._is_saved = snapshot.listing == listing
+        snapshot.listing = listing
+        changed = [p for p, now in listing.files.items() if known.get(p) != now or not now[2]]
+        return self._updated(
+            Inventory(Workspace(self.settings.root, listing), [], snapshot, {}),
+            Changed(
+                [path for path in changed if path in known],
+                [path for path in changed if path not in known],
+                [path for path in known if path not in listing.files],
+            ),
+        )
 
-            snapshot = snapshot if refresh(self.settings, workspace, snapshot, changed) else None
-        self._snapshot = snapshot or self._analyse(("python", "cpp", "cmake"))
-        self._snapshot.listing = listing
-        return Inventory(workspace, [file for _, file in sorted(self._snapshot.files.items())])
+    def regather(self, earlier: Inventory) -> Inventory:
+        """The facts and patches after edits in memory."""
+        drafts, seen = earlier.workspace.drafts, earlier.drafts
+        edited = (path for path in drafts | seen if drafts.get(path) is not seen.get(path))
+        paths = sorted(path for path in edited if path in earlier.workspace.listing.files)
+        seen.clear()
+        seen.update(drafts)
+        now = self._updated(earlier, Changed(paths, [], []))
+        return self.with_patches(now, now.files)
 
-    def regather(self, earlier: Inventory, languages: Collection[str]) -> Inventory:
-        """The facts and patches after edits in memory to files of these languages."""
-        self._workspace = earlier.workspace
-        self._snapshot = self._analyse(languages)
-        files = [
-            *self._snapshot.files.values(),
-            *(f for f in earlier.files if f.language not in languages),
-        ]
-        now = earlier._replace(files=sorted(files, key=lambda file: file.path))
-        return self.with_patches(now, now.files) if "python" in languages else now
+    def _updated(self, inventory: Inventory, changed: Changed) -> Inventory:
+        self._workspace, self._snapshot = inventory.workspace, inventory.snapshot
+        if any(changed):
+            from compat_lint.scan.analysis import analyse
 
-    def _analyse(self, languages: Collection[str]) -> Snapshot:
-        from compat_lint.scan.analysis import analyse
-
-        return analyse(self.settings, self._pool, languages)
+            analyse(self._pool, self._snapshot, changed.by_language())
+            self._is_saved = False
+        files = (facts for found in self._snapshot.files.values() for facts in found)
+        return inventory._replace(files=sorted(files, key=lambda facts: facts.path))
 
     def with_patches(self, inventory: Inventory, files: Iterable[FileFacts]) -> Inventory:
         """Search the project for whatever can change what the proofs in these files rest on."""
@@ -95,15 +100,14 @@ class Scanner(ExitStack):
         wanted = {
             binding for proof in proofs if isinstance(proof, Proof) for binding in proof.rests_on
         }
-        if fresh := wanted - self._snapshot.bindings:
-            from compat_lint.scan.analysis import find_patches
+        record = self._snapshot.patches
+        if wanted - record.searched or any(found is None for *_, found in record.about(wanted)):
+            from compat_lint.scan.patches import find_patches
 
-            find_patches(self._pool, self._snapshot, fresh)
+            find_patches(self._pool, record, self._snapshot.python.reads, wanted)
             self._is_saved = False
-        found = (
-            patch for _, patches in sorted(self._snapshot.patches.items()) for patch in patches
-        )
-        return inventory._replace(patches=[patch for patch in found if patch.binding in wanted])
+        patches = [patch for *_, found in record.about(wanted) for patch in found or ()]
+        return inventory._replace(patches=patches)
 
     def save(self) -> None:
         if self._cache and not self._is_saved:

@@ -11,6 +11,7 @@ from compat_lint.errors import UserError
 from compat_lint.limits import allow_deep_recursion
 from compat_lint.scan.gather import Progress
 from compat_lint.scan.worker import Worker
+from compat_lint.workspace.reads import Reads
 from compat_lint.workspace.texts import Workspace
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ T = TypeVar("T")
 WORTH_PROCESSES = 2_000_000  # bytes of source
 BATCHES_PER_JOB = 12
 SMALLEST_BATCH = 300_000  # bytes
+PHASES = {"python": "Python", "cpp": "C++"}
 
 _worker: Worker | None = None
 
@@ -33,8 +35,12 @@ def _start(settings: Settings, workspace: Workspace) -> None:
     _worker = Worker(settings, workspace)
 
 
-def _work(method: Callable[..., list[T]], *args: Any) -> list[T]:
-    return method(_worker, *args)
+def _work(
+    local: Worker | None, method: Callable[..., list[T]], *args: Any
+) -> tuple[list[T], Reads]:
+    worker = local or _worker
+    assert worker
+    return method(worker, *args), worker.reads.take()
 
 
 class Pool(ExitStack):
@@ -42,48 +48,53 @@ class Pool(ExitStack):
         self, settings: Settings, workspace: Workspace, jobs: int, progress: Progress | None = None
     ) -> None:
         super().__init__()
-        self.sizes = sizes = {
-            path: signature[0] for path, signature in workspace.listing.files.items()
-        }
+        self.settings = settings
+        self.workspace = workspace
         self.jobs = jobs
         self.progress = progress
         self.local = Worker(settings, workspace)
         self.executor: Executor | None = None
-        if jobs > 1 and sum(sizes.values()) > WORTH_PROCESSES:
+
+    def _size(self, path: str) -> int:
+        return self.workspace.listing.files[path][0]
+
+    def _processes_for(self, paths: Sequence[str]) -> "Executor | None":
+        """They start when there is first enough to do."""
+        if not self.executor and self.jobs > 1 and sum(map(self._size, paths)) > WORTH_PROCESSES:
             from concurrent.futures import ProcessPoolExecutor
 
             import_module("compat_lint.frontends.python.reader")  # once, before the fork
             self.executor = ProcessPoolExecutor(
-                jobs, initializer=_start, initargs=(settings, workspace)
+                self.jobs, initializer=_start, initargs=(self.settings, self.workspace)
             )
             self.callback(self.executor.shutdown, cancel_futures=True)
+        return self.executor
 
-    def side_by_side(
-        self, first: Callable[[], None], second: Callable[[], None] = lambda: None
-    ) -> None:
-        """Two drivers share the processes, so one fills the gaps between the other's rounds."""
-        if not self.executor:
-            first()
-            second()
+    def side_by_side(self, drivers: Sequence[Callable[[], None]], paths: Sequence[str]) -> None:
+        """The drivers share the processes, so each fills the gaps between another's rounds."""
+        if len(drivers) < 2 or not (executor := self._processes_for(paths)):
+            for driver in drivers:
+                driver()
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        self.executor.submit(int)  # which forks the processes before there is a second thread
-        threads = ThreadPoolExecutor(1)
+        executor.submit(int)  # which forks the processes before there is a second thread
+        threads = ThreadPoolExecutor(len(drivers) - 1)
         self.callback(threads.shutdown, wait=False)
-        other = threads.submit(second)
-        first()
-        other.result()
+        others = [threads.submit(driver) for driver in drivers[1:]]
+        drivers[0]()
+        for other in others:
+            other.result()
 
     def _batches(self, paths: Sequence[str]) -> Iterator[list[str]]:
         """Neighbours stay together, since they import the same modules."""
-        total = sum(map(self.sizes.__getitem__, paths))
+        total = sum(map(self._size, paths))
         limit = max(total // (self.jobs * BATCHES_PER_JOB), min(total // self.jobs, SMALLEST_BATCH))
         batch: list[str] = []
         size = 0
         for path in paths:
             batch.append(path)
-            size += self.sizes[path]
+            size += self._size(path)
             if size >= limit:
                 yield batch
                 batch, size = [], 0
@@ -96,25 +107,35 @@ class Pool(ExitStack):
         method: Callable[Concatenate[Worker, Sequence[str], P], list[T]],
         paths: Sequence[str],
         *args: P.args,
-        **_: P.kwargs,
+        **keywords: P.kwargs,
     ) -> list[T]:
         """The results in the order of the paths, however many processes there are."""
+        return self.read(phase, Reads(), method, paths, *args, **keywords)
+
+    def read(
+        self,
+        phase: str,
+        reads: Reads,
+        method: Callable[Concatenate[Worker, Sequence[str], P], list[T]],
+        paths: Sequence[str],
+        *args: P.args,
+        **_: P.kwargs,
+    ) -> list[T]:
+        """The same as `map`, and what the work has read is added to `reads`."""
         batches = list(self._batches(paths))
-        call: Callable[..., list[T]] = method
-        if self.executor:
+        if executor := self._processes_for(paths):
             # The largest files go first, so that none of them is left to run alone at the end.
-            order = sorted(
-                range(len(batches)), key=lambda i: -max(map(self.sizes.__getitem__, batches[i]))
-            )
-            futures = {i: self.executor.submit(_work, call, batches[i], *args) for i in order}
+            order = sorted(range(len(batches)), key=lambda i: -max(map(self._size, batches[i])))
+            futures = {i: executor.submit(_work, None, method, batches[i], *args) for i in order}
             answers = (_result(futures[i]) for i in range(len(batches)))
         else:
-            answers = (call(self.local, batch, *args) for batch in batches)
+            answers = (_work(self.local, method, batch, *args) for batch in batches)
         results: list[T] = []
-        for count, answer in enumerate(answers, 1):
+        for count, (answer, read) in enumerate(answers, 1):
             results += answer
+            reads.add(read)
             if self.progress:
-                self.progress(phase, count, len(batches))
+                self.progress(PHASES.get(phase, phase), count, len(batches))
         return results
 
 

@@ -1,126 +1,135 @@
 """The work on a batch of files, which may run in another process."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Language, Patch
 from compat_lint.index.cmake.search import candidates
-from compat_lint.index.python.search import PatchSearch, may_take
-from compat_lint.index.words import Words, macros_defined
+from compat_lint.index.python.search import PatchSearch, names_taken
+from compat_lint.index.words import Words, headers_named, macros_defined, packages_of, shared_words
 from compat_lint.refusals import Obstacle, Refusal
-from compat_lint.source import one_line
+from compat_lint.scan.records import Hits, Sketch
+from compat_lint.source import language_of, one_line
+from compat_lint.workspace.reads import Reads
 from compat_lint.workspace.texts import Workspace
 
 if TYPE_CHECKING:
     from compat_lint.frontends.cpp.reader import CppReader
     from compat_lint.frontends.python.reader import PythonReader
-    from compat_lint.index.cpp.definitions import MacroTable, Outline
-
-
-class FileResult(NamedTuple):
-    facts: FileFacts
-    consulted: set[str]
-
-
-class PatchResult(NamedTuple):
-    path: str
-    patches: list[Patch]
-    consulted: set[str]
-
-
-class Found(NamedTuple):
-    path: str
-    is_relevant: bool
-    defined: frozenset[bytes]
+    from compat_lint.index.cpp.definitions import MacroTable
 
 
 class Worker:
+    """It serves one scan, during which no file changes."""
+
     def __init__(self, settings: Settings, workspace: Workspace) -> None:
         self.settings = settings
         self.workspace = workspace
+        self.reads = Reads()
         self._cpp: CppReader | None = None
 
     @cached_property
     def _python(self) -> "PythonReader":
         from compat_lint.frontends.python.reader import PythonReader
 
-        return PythonReader(self.settings, self.workspace)
+        return PythonReader(self.settings, self.workspace, reads=self.reads)
 
-    def _is_wanted(self, path: str, fresh: Words, own: Sequence[str]) -> bool:
-        """A file that cannot be opened may hold anything."""
-        data = self.workspace.data(path)
-        if fresh.markers:
-            return data is None or any(fresh.find(data))
-        hits = {start: name for start, _, name in fresh.find(data or b"") if name not in own}
-        return bool(data and hits and may_take(data, hits))
-
-    def read_python(
-        self, paths: Sequence[str], fresh: Words, words: Words, own: dict[str, tuple[str, ...]]
-    ) -> list[FileResult]:
-        """Read the files that hold a fresh word: a seed, or later another file's export."""
+    def select(self, paths: Sequence[str], words: Words) -> list[str]:
+        """The files that hold a word. One that cannot be opened may hold anything."""
         return [
-            FileResult(
-                _guarded(path, "python", lambda path: self._python.read(path, words)),
-                self.workspace.consulted,
-            )
-            for path in paths
-            if self._is_wanted(path, fresh, own.get(path, ()))
+            p for p in paths if (data := self.workspace.data(p)) is None or any(words.find(data))
         ]
+
+    def search(self, paths: Sequence[str], words: Words) -> list[Hits]:
+        results = []
+        for path in paths:
+            data = self.workspace.data(path) or b""
+            if hits := [(start, name) for start, _, name in words.find(data)]:
+                taken = names_taken(data, hits) if language_of(path) == "python" else set()
+                results.append(Hits(path, {name for _, name in hits}, taken))
+        return results
+
+    def list_names(self, paths: Sequence[str]) -> list[tuple[str, set[bytes]]]:
+        return [
+            (path, set(re.findall(rb"\w+", self.workspace.data(path) or b""))) for path in paths
+        ]
+
+    def read_python(self, paths: Sequence[str], names: frozenset[str]) -> list[FileFacts]:
+        words = shared_words(names, packages_of(self.settings), False)
+        return [
+            self._read(path, "python", partial(self._python.read, words=words)) for path in paths
+        ]
+
+    def suspect(
+        self, paths: Sequence[str], bindings: tuple[Binding, ...]
+    ) -> list[tuple[str, list[Binding]]]:
+        """The files that may change some of the bindings, by their words."""
+        search = _search_for(bindings)
+        found = (
+            (path, search.bindings_in(path, self.workspace.data(path) or b"")) for path in paths
+        )
+        return [(path, suspects) for path, suspects in found if suspects]
 
     def find_patches(
-        self, paths: Sequence[str], bindings: tuple[Binding, ...]
-    ) -> list[PatchResult]:
+        self, paths: Sequence[str], suspects: Mapping[str, Sequence[Binding]]
+    ) -> list[list[Patch]]:
+        return [self._patches(path, suspects[path]) for path in paths]
+
+    def _patches(self, path: str, bindings: Sequence[Binding]) -> list[Patch]:
+        self.reads.reading = path
+        try:
+            return self._python.patches(path, bindings)
+        except (RecursionError, MemoryError):
+            return [Patch(b, Refusal(Obstacle.UNREADABLE_USER, b.name, path, 1)) for b in bindings]
+
+    def sketch(self, paths: Sequence[str], words: Words | None) -> list[tuple[str, Sketch, bool]]:
+        """Each C++ file with its sketch, and whether it holds one of the words."""
         results = []
         for path in paths:
-            if suspects := _search_for(bindings).bindings_in(
-                path, self.workspace.data(path) or b""
-            ):
-                try:
-                    patches = self._python.patches(path, suspects)
-                except (RecursionError, MemoryError):
-                    patches = [
-                        Patch(b, Refusal(Obstacle.UNREADABLE_USER, b.name, path, 1))
-                        for b in suspects
-                    ]
-                results.append(PatchResult(path, patches, self.workspace.consulted))
+            if (data := self.workspace.data(path)) is None:
+                results.append((path, Sketch(frozenset([b"*"]), frozenset()), True))  # EVERY_MACRO
+            else:
+                sketch = Sketch(macros_defined(data), headers_named(data))
+                results.append((path, sketch, bool(words and any(words.find(data)))))
         return results
 
-    def search_cpp(self, paths: Sequence[str], words: Words) -> list[Found]:
-        """The first round, which has the markers, also notes the macros of every file."""
-        results = []
-        for path in paths:
-            data = self.workspace.data(path)
-            is_relevant = data is None or any(words.find(data))
-            defined = macros_defined(data) if data and words.markers else frozenset()
-            defined = frozenset([b"*"]) if data is None else defined  # see EVERY_MACRO
-            if is_relevant or defined:
-                results.append(Found(path, is_relevant, defined))
-        return results
-
-    def outline_cpp(self, paths: Sequence[str]) -> "list[Outline]":
-        from compat_lint.index.cpp.definitions import outline
+    def outline(self, paths: Sequence[str]) -> list[str]:
+        """Each C++ file's outline, in JSON."""
+        from compat_lint.index.cpp.definitions import Outline, outline
         from compat_lint.index.cpp.directives import Scan
 
-        outlines = []
+        results = []
         for path in paths:
-            with suppress(UnreadableError):
-                outlines.append(outline(Scan(self.workspace.source(path)), path))
-        return outlines
+            try:
+                found = outline(Scan(self.workspace.source(path)), path)
+            except UnreadableError:
+                found = Outline([], set())
+            results.append(json.dumps(found, default=list))
+        return results
 
-    def read_cpp(self, paths: Sequence[str], table: "MacroTable", words: Words) -> list[FileResult]:
+    def read_cpp(
+        self, paths: Sequence[str], table: "MacroTable", words: Words, included: bytes
+    ) -> list[FileFacts]:
+        """`included` has the names that each file includes, in the order of the workspace."""
         from compat_lint.frontends.cpp.reader import CppReader
 
-        reader = self._cpp = self._cpp or CppReader(self.settings, self.workspace, table, words)
-        return [
-            FileResult(_guarded(path, "cpp", reader.read), self.workspace.consulted)
-            for path in paths
-        ]
+        def unpacked() -> dict[str, list[bytes]]:
+            every = self.workspace.paths("cpp", with_skipped=True)
+            return dict(zip(every, msgspec.msgpack.decode(included), strict=True))
 
-    def read_cmake(self) -> list[FileResult]:
+        self._cpp = self._cpp or CppReader(
+            self.settings, self.workspace, table, words, self.reads, unpacked
+        )
+        return [self._read(path, "cpp", self._cpp.read) for path in paths]
+
+    def read_cmake(self) -> list[FileFacts]:
         """All files or none. One that cannot be read is reported only if it may hold a check."""
         paths = self.workspace.paths("cmake")
         if not (paths and (found := candidates(self.settings, self.workspace))):
@@ -129,7 +138,11 @@ class Worker:
 
         reader = CMakeReader(self.settings, self.workspace)
         wanted = (path for path in paths if path in found or path not in reader.errors)
-        return [FileResult(_guarded(path, "cmake", reader.read), set()) for path in wanted]
+        return [_guarded(path, "cmake", reader.read) for path in wanted]
+
+    def _read(self, path: str, language: Language, read: Callable[[str], FileFacts]) -> FileFacts:
+        self.reads.reading = path
+        return _guarded(path, language, read)
 
 
 _search_for = lru_cache(maxsize=1)(PatchSearch)

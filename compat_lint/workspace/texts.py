@@ -11,7 +11,6 @@ from compat_lint.facts import Language
 from compat_lint.source import Source, language_of
 from compat_lint.workspace.files import Listing
 
-EVERY_FILE = "*"  # among the consulted files, stands for all that are C++
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -27,14 +26,13 @@ class Draft(NamedTuple):
 
 
 class Workspace:
-    """Paths start at the root. `consulted` gathers the files that other files' facts rest on."""
+    """Paths start at the root."""
 
     def __init__(self, root: Path, listing: Listing) -> None:
         self.root = root
         self.listing = listing
         self.drafts: dict[str, Draft] = {}
         self.deleted: set[str] = set()  # each has a draft without text
-        self.consulted: set[str] = set()
         self._paths: dict[tuple[Language, bool], list[str]] = {}
         self._prefix = os.path.join(root, "")
 

@@ -19,9 +19,10 @@ from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.index.cpp.definitions import NAME, MacroTable
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.getters import bounds_in, uses_of, variables_in
-from compat_lint.index.cpp.includes import Include, Included, Includes, conditions_in
+from compat_lint.index.cpp.includes import Include, Included, Includes, Named, conditions_in
 from compat_lint.index.words import Words
 from compat_lint.prove.cpp.macros import MacroProver, Position
+from compat_lint.workspace.reads import Reads
 from compat_lint.workspace.texts import Workspace
 
 _OPENERS = re.compile(r"(?:\s*(?:(?:inline\s+)?namespace\b[\w:\s]*|extern\s*\"\s*\"\s*)\{)*\s*")
@@ -30,7 +31,13 @@ _FLOOR = re.compile(r"(\w+)\s+\(?\s*(\d{1,6})\s*\)?")
 
 class CppReader:
     def __init__(
-        self, settings: Settings, workspace: Workspace, table: MacroTable, words: Words
+        self,
+        settings: Settings,
+        workspace: Workspace,
+        table: MacroTable,
+        words: Words,
+        reads: Reads,
+        named: Named,
     ) -> None:
         self.workspace = workspace
         self.subjects = settings.subjects
@@ -38,7 +45,7 @@ class CppReader:
         self.is_stamped = settings.is_stamped
         self.words = words
         known = {name for subject in settings.known_subjects.values() for name in subject.headers}
-        self.includes = Includes(workspace, known)
+        self.includes = Includes(workspace, known, reads, named)
         prover = MacroProver(settings, table, self.includes)
         self.builder = Builder(Conditions(settings, prover, words.names))
 

@@ -90,6 +90,11 @@ def decorators_of(node: ast.AST) -> list[str]:
     return [dotted_name(callee).rpartition(".")[2] for callee in callees]
 
 
+def is_too_long(node: ast.FunctionDef | ast.Lambda) -> bool:
+    first = node.body[:2][-1] if isinstance(node, ast.FunctionDef) else node  # past a docstring
+    return end_of(node)[0] - first.lineno > MAX_HELPER_LINES
+
+
 class Calls(Statements):
     words: frozenset[str]  # the names that are known to carry a version
     helpers: dict[str, str]
@@ -379,8 +384,7 @@ class Calls(Statements):
         self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
     ) -> Alts:
         node = function.node
-        first = node.body[:2][-1] if isinstance(node, ast.FunctionDef) else node  # past a docstring
-        if self.depth >= MAX_CALL_DEPTH or end_of(node)[0] - first.lineno > MAX_HELPER_LINES:
+        if self.depth >= MAX_CALL_DEPTH or is_too_long(node):
             self.unknowable(name := f"{getattr(node, 'name', 'lambda')}()")
             self.effect(name)
             return (UNKNOWN,)

@@ -8,7 +8,9 @@ from functools import cached_property
 
 from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.scopes import Function, Import, Scope, bound_by, dotted_name
+from compat_lint.workspace.reads import FILE_LIST, name_node
 
+BUILD_SCRIPTS = "//build scripts"  # a node among the reads
 _WARNS = re.compile(r"(?i)warn|\.(error|critical)$")
 
 
@@ -61,17 +63,19 @@ class BuildScripts:
         self.modules = modules
 
     def __call__(self, path: str) -> bool:
+        self.modules.reads.need(BUILD_SCRIPTS)
         return path in self._paths
 
     @cached_property
     def _paths(self) -> set[str]:
         modules = self.modules
-        paths = (path for path in sorted(modules.paths) if not path.startswith("test"))
-        sizes = Counter(filter(None, map(modules.top_package, paths)))
-        package = max(sizes, key=sizes.__getitem__, default="")
         queue = sorted(
             p for p in modules.paths if f"/{p}".endswith("/setup.py") and not modules.top_package(p)
         )
+        modules.reads.link(BUILD_SCRIPTS, FILE_LIST if queue else name_node("setup"), *queue)
+        paths = (path for path in sorted(modules.paths) if queue and not path.startswith("test"))
+        sizes = Counter(filter(None, map(modules.top_package, paths)))
+        package = max(sizes, key=sizes.__getitem__, default="")
         for path in queue:
             module = modules.defining(path, "import")
             for node, _ in module.scope.walk() if module else ():

@@ -120,7 +120,9 @@ class Names(Calls):
         self._where, self.at = None, ("", 0)
 
     def expect(self, words: frozenset[str]) -> None:
-        if words != self.words:
+        if words is not self.words and words != self.words:
+            if not words >= self.words:
+                self._notes.clear()
             self.words = words
             for notes in self._notes.values():
                 for key in [key for key, memo in notes.values.items() if UNFOLLOWED in memo.trace]:

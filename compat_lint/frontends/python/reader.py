@@ -23,6 +23,7 @@ from compat_lint.index.python.scopes import END, Module
 from compat_lint.index.python.search import stem_of
 from compat_lint.index.words import Words
 from compat_lint.prove.python.prover import Prover
+from compat_lint.workspace.reads import Reads
 from compat_lint.workspace.texts import Workspace
 
 # Syntax trees take up to a hundred bytes a character, so they are dropped past this many.
@@ -31,8 +32,13 @@ MAX_KEPT_CHARACTERS = 3_000_000
 
 class PythonReader:
     def __init__(
-        self, settings: Settings, workspace: Workspace, trees: Trees | None = None
+        self,
+        settings: Settings,
+        workspace: Workspace,
+        trees: Trees | None = None,
+        reads: Reads | None = None,
     ) -> None:
+        self.reads = reads
         self.trees = trees
         self.settings = settings
         self.workspace = workspace
@@ -40,7 +46,7 @@ class PythonReader:
         self._forget()
 
     def _forget(self) -> None:
-        self.modules = Modules(self.workspace, self.trees)
+        self.modules = Modules(self.workspace, self.trees, self.reads)
         self.resolver = Resolver(self.modules)
         self.prover = Prover(self.resolver, self.settings)
         self.build_scripts = BuildScripts(self.modules)
@@ -53,6 +59,7 @@ class PythonReader:
 
     def patches(self, path: str, bindings: Sequence[Binding]) -> list[Patch]:
         self._make_room()
+        self.interpreter.expect(frozenset())  # whichever files this process has read
         keys = Keys(self.interpreter, self.prover)
         return list(patches_in(self.resolver, path, bindings, keys.excludes))
 

@@ -13,7 +13,7 @@ from compat_lint.index.cpp.directives import (
     Scan,
     condition_of,
 )
-from compat_lint.index.cpp.getters import GETTER, getters_in
+from compat_lint.index.cpp.getters import getter_heads, getters_in
 
 EVERY_MACRO = "*"  # what a file that cannot be opened may define
 
@@ -105,7 +105,7 @@ def outline(scan: Scan, file: str) -> Outline:
         ):
             macros.append(Macro(popped[1], None, None, file, scan.source.line_at(directive.hash)))
     macros += _constants(scan, file)
-    for name, body, offset in getters_in(scan.code) if GETTER.search(scan.source.text) else ():
+    for name, body, offset in getters_in(scan.code) if any(getter_heads(scan.source.text)) else ():
         macros.append(
             Macro(name, ("...",), body, file, scan.source.line_at(offset), is_function=True)
         )

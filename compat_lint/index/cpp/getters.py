@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 _INTEGER = r"(?:auto|long|unsigned|size_t|u?int(?:\d+_t)?)"
 # A getter's name is searched for in every file, so it has to say more than `version`.
-GETTER = re.compile(
-    rf"\b{_INTEGER}\s+(?:\w+::)*(\w{{2,}}[vV]er(?:sion)?\w*|\w*[vV]ersion\w{{3,}})"
-    r"\s*\([^(){};]*\)\s*(?:const\s*|noexcept\s*)*\{"
+_PARAMETERS = r"\s*\([^(){};]*\)\s*(?:const\s*|noexcept\s*)*\{"
+_GETTER = re.compile(
+    rf"\b{_INTEGER}\s+(?:\w+::)*(\w{{2,}}[vV]er(?:sion)?\w*|\w*[vV]ersion\w{{3,}}){_PARAMETERS}"
 )
+# A pattern that begins with a literal is searched for many times as fast.
+_GETTER_ENDS = [re.compile(rf"{word}\w*{_PARAMETERS}") for word in ("ver", "Ver")]
 _SOURCE = re.compile(r"\b(\w*[vV]ersion\w*)\s*\(|\b(\w*_VER(?:SION)?\w*)\b")
 _RETURN = re.compile(r"\breturn\b([^;{}]*);")
 _DECLARED = re.compile(rf"\b{_INTEGER}\s+(?:const\s+)?(\w+)\s*(?:=|\{{)([^;{{}}#]*)\}}?;")
@@ -49,9 +51,15 @@ def _closing(code: str, start: int, limit: int) -> int:
     return limit
 
 
+def getter_heads(text: str) -> Iterator[re.Match[str]]:
+    for end in sorted({match.end() for each in _GETTER_ENDS for match in each.finditer(text)}):
+        if head := _GETTER.search(text, text.rfind("{", 0, end - 1) + 1, end):
+            yield head
+
+
 def getters_in(code: str) -> Iterator[Getter]:
     """One that returns a variable is taken to give the only version that it reads."""
-    for head in GETTER.finditer(code):
+    for head in getter_heads(code):
         body = code[head.end() : _closing(code, head.end(), head.end() + MAX_GETTER)]
         results = [_plain(result) for result in _RETURN.findall(body)]
         if results and re.fullmatch(r"[a-z_]\w*", results[-1]):
@@ -89,7 +97,7 @@ def variables_in(code: str, hits: list[int], functions: Collection[str]) -> Iter
 
 def bounds_in(code: str) -> Iterator[Variable]:
     """Constants such as `constexpr int kGroupedVersion = 130300;`."""
-    pattern = rf"\bconst(?:expr)?\s+{_INTEGER}\s+(\w*(?i:ver)\w*)\s*=\s*(\d{{3,9}})\s*;"
+    pattern = rf"const(?<!\wconst)(?:expr)?\s+{_INTEGER}\s+(\w*(?i:ver)\w*)\s*=\s*(\d{{3,9}})\s*;"
     for match in re.finditer(pattern, code):
         yield Variable(match[1], match[2], match.end(), _closing(code, match.end(), len(code)))
 

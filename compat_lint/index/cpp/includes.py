@@ -2,20 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.index.cpp.definitions import condition_around, unconditional
 from compat_lint.index.cpp.directives import Path, Scan
-from compat_lint.workspace.texts import EVERY_FILE, Workspace
+from compat_lint.index.words import headers_named
+from compat_lint.workspace.reads import Reads, name_node
+from compat_lint.workspace.texts import Workspace
+
+INCLUDERS = "//includers"  # among the reads, stands for the question of who includes a file
 
 _HEADER = re.compile(r'[<"]([^>"\n]+)[>"]')
-_INCLUDED = re.compile(rb'include[ \t]*[<"](?:[^>"\n]*/)?([^>"\n/]+)[>"]')
 _STANDARD = re.compile(
     r"<(\w+|(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|unistd|sys/\w+)\.h)>"
 )
+
+Named = Callable[[], Mapping[str, Iterable[bytes]]]  # gives `headers_named` for every file
 
 
 class Include(NamedTuple):
@@ -75,7 +80,15 @@ def is_standard(header: str) -> bool:
 class Includes:
     """`known` are the headers of the subjects, which a namesake in the project does not hide."""
 
-    def __init__(self, workspace: Workspace, known: Collection[str]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        known: Collection[str],
+        reads: Reads | None = None,
+        named: Named | None = None,
+    ) -> None:
+        self.reads = reads or Reads()
+        self._named = named or self._search
         self.workspace = workspace
         self.known = known
         self.guards: dict[str, str] = {}  # of the files whose includes have been listed
@@ -101,12 +114,14 @@ class Includes:
                     Include(header, *at, conditions_in(enclosing), len(headers) == 1)
                     for header in headers
                 ]
+        self.reads.link(path, *(each.header for each in found if not is_outside(each.header)))
         return found
 
     def _resolve(self, spelt: re.Match[str], includer: str) -> list[str]:
         name, outside = spelt[1], [f"<{spelt[1]}>"]
         if spelt[0][0] == "<" and (name in self.known or is_standard(spelt[0])):
             return outside
+        self.reads.link(includer, name_node(posixpath.basename(name)))
         known = self._by_name.get(posixpath.basename(name), [])
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
         if beside in known:
@@ -115,7 +130,7 @@ class Includes:
 
     def of(self, path: str) -> list[Include]:
         if path not in self._direct and not is_outside(path):
-            self.workspace.consulted.add(path)
+            self.reads.consult(path)
             try:
                 scan = Scan(self.workspace.source(path))
                 self._direct[path] = self.listed(scan, path)
@@ -125,6 +140,7 @@ class Includes:
         return self._direct.get(path, [])
 
     def whole(self, path: str) -> Included:
+        self.reads.need(path)
         return self.before(self.of(path), 1 << 60, frozenset())
 
     def before(
@@ -137,23 +153,27 @@ class Includes:
             self._included[sure, every] = Included(self, sure, every)
         return self._included[sure, every]
 
+    def _search(self) -> dict[str, frozenset[bytes]]:
+        return {path: headers_named(data or b"") for path, data in self.workspace.contents("cpp")}
+
     @cached_property
     def _users(self) -> dict[bytes, list[str]]:
         """The files that include each file name."""
         users: dict[bytes, list[str]] = {}
-        for path, data in self.workspace.contents("cpp"):
-            for name in set(_INCLUDED.findall(data or b"")):
+        for path, names in self._named().items():
+            for name in names:
                 users.setdefault(name, []).append(path)
         return users
 
     def _naming(self, header: str) -> list[str]:
         """The files that include a header, or another one of its name."""
-        self.workspace.consulted.add(EVERY_FILE)
         return self._users.get(posixpath.basename(header).encode(errors="replace"), [])
 
     def includers(self, header: str) -> list[Include]:
         """The directives that include a header."""
-        return [i for path in self._naming(header) for i in self.of(path) if i.header == header]
+        self.reads.need(INCLUDERS)
+        self.reads.link(INCLUDERS, *(paths := self._naming(header)))
+        return [i for path in paths for i in self.of(path) if i.header == header]
 
     def have_common_includer(self, one: str, other: str) -> bool:
         """File names alone settle most pairs, which spares reading the files."""
@@ -163,6 +183,7 @@ class Includes:
 
     def above(self, path: str, is_exact: bool = True) -> set[str]:
         """A file, and those that may include it at any depth."""
+        self.reads.need(INCLUDERS)
         if (path, is_exact) not in self._above:
             found = self._above[path, is_exact] = {path}
             queue = [path]

@@ -13,12 +13,15 @@ from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.bodies import Bodies
 from compat_lint.index.python.scopes import Import, Module, Scope, any_within
 from compat_lint.source import Source
+from compat_lint.workspace.reads import Reads, name_node
 from compat_lint.workspace.texts import Workspace
 
 # Top-level names that never mean a module deep inside the project's own package.
 OUTSIDE = frozenset((*sys.stdlib_module_names, "packaging", "pytest", "distutils"))
 SOURCE_FOLDERS = ("src", "python", "lib")
+MAX_RECORDED_TEXT = 50_000  # characters
 _PLAIN_ALL = re.compile(r"""\n__all__ = \[((?:\s*["']\w+["']\s*,)*(?:\s*["']\w+["'])?)\s*\]\r?\n""")
+_STAR = re.compile(r"import[\s\\]*\*")
 
 Trees = dict[tuple[str, str], tuple[Module, Bodies]]  # by path and text
 
@@ -26,12 +29,15 @@ Trees = dict[tuple[str, str], tuple[Module, Bodies]]  # by path and text
 class Modules:
     """`trees` lets several looks at a project share the modules whose text is the same."""
 
-    def __init__(self, workspace: Workspace, trees: Trees | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, trees: Trees | None = None, reads: Reads | None = None
+    ) -> None:
+        self.reads = reads or Reads()
         self.trees = trees
         self.workspace = workspace
         self.root = workspace.root
         self.paths = frozenset(workspace.paths("python"))
-        self.consulted = workspace.consulted
+        self.consulted: set[str] = set()
         self.bodies: dict[str, Bodies] = {}
         self._loaded: dict[str, Module | None] = {}
         self._sources: dict[str, Source] = {}
@@ -74,14 +80,31 @@ class Modules:
     def weight(self) -> int:
         return sum(bodies.weight for bodies in self.bodies.values())
 
+    def _consult(self, path: str) -> None:
+        if path not in self.consulted:
+            self.consulted.add(path)
+            try:
+                text = self.source(path).text
+                self.reads.consult(path, text if len(text) <= MAX_RECORDED_TEXT else None)
+            except UnreadableError:
+                self.reads.consult(path)
+
+    def _resolved(self, importer: str, names: Iterable[str], file: str | None) -> str | None:
+        """Record what a file's import was taken for, and the names that decided it."""
+        self.reads.link(importer, *map(name_node, names), *filter(None, [file]))
+        return file
+
+    def _file_for(self, importer: str, stem: str) -> str | None:
+        return self._resolved(importer, [stem.rpartition("/")[2]], self._file_of(stem))
+
     def defining(self, path: str, name: str) -> Module | None:
         """The module, if it can be read and may bind the name."""
         if path not in self.paths or self._loaded.get(path, True) is None:
             return None
-        self.consulted.add(path)
+        self._consult(path)
         try:
             text = self.source(path).text
-            return self.load(path) if name in text or "import *" in text else None
+            return self.load(path) if name in text or _STAR.search(text) else None
         except UnreadableError:
             self._loaded[path] = None
             return None
@@ -149,16 +172,17 @@ class Modules:
                 return others is None
 
     def submodule(self, package: Ref, name: str) -> Ref:
-        folder, _, file = (package.file or "").rpartition("/")
+        path = package.file or ""
+        folder, _, file = path.rpartition("/")
         is_package = file.startswith("__init__.")
-        found = self._file_of(posixpath.join(folder, name)) if is_package else None
+        found = self._file_for(path, posixpath.join(folder, name)) if is_package else None
         return Ref(f"{package.name}.{name}".lstrip("."), found)
 
     def absolute(self, name: str, importer: str) -> Ref:
         key = name, posixpath.dirname(importer)
         if key not in self._found:
             self._found[key] = self._nearest(name.split("."), key[1])
-        return Ref(name, self._found[key])
+        return Ref(name, self._resolved(importer, name.split("."), self._found[key]))
 
     def _nearest(self, parts: list[str], near: str) -> str | None:
         """A top-level package wins; then one that is imported without the folders above it."""
@@ -187,7 +211,7 @@ class Modules:
             return self.absolute(node.module or "", importer)
         folder = importer.split("/")[: -node.level]
         stem = "/".join([*folder, *filter(None, (node.module or "").split("."))])
-        return Ref(stem.replace("/", "."), self._file_of(stem))
+        return Ref(stem.replace("/", "."), self._file_for(importer, stem))
 
     def top_package(self, path: str) -> str:
         """The outermost of the packages around a file, if it is in one."""
@@ -214,7 +238,7 @@ class Modules:
     def _may_export(self, path: str, name: str) -> bool:
         """A plain `__all__` is read without a parse: one package can star-import hundreds."""
         if path not in self._exported and path in self.paths:
-            self.consulted.add(path)
+            self._consult(path)
             self._exported[path] = None
             with suppress(UnreadableError):
                 text = self.source(path).text

@@ -8,6 +8,7 @@ from compat_lint.facts import Reach
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Function, Import, Module, Scope, end_of, start_of
 from compat_lint.index.python.usage import parents_in
+from compat_lint.workspace.reads import FILE_LIST
 
 MAX_DEFINITIONS = 300
 
@@ -36,6 +37,8 @@ def reach_of(resolver: Resolver, module: Module, patch: ast.expr | ast.stmt) -> 
     filled = " ".join(["self cls monkeypatch", *map(ast.unparse, tests[0].decorator_list)])
     has_fixtures = any(a.arg not in filled and "mock" not in a.arg for a in tests[0].args.args)
     calls = tuple((s.module.path, (start_of(node)[0], end_of(node)[0])) for node, s in queue)
+    if walk.texts:
+        resolver.modules.reads.need(FILE_LIST)
     scripts = tuple(path for path in sorted(resolver.modules.paths) if walk.runs(path))
     return Reach(
         None if walk.is_open or has_fixtures else calls, tuple(sorted(walk.modules)), scripts

@@ -25,11 +25,15 @@ def imports_any(data: bytes, names: Iterable[str], *, or_a_star: bool = True) ->
     return bool(re.search(choice, b" ".join(_IMPORTED.findall(data))))
 
 
-def may_take(data: bytes, hits: dict[int, str]) -> bool:
-    """Whether Python code can get one of the names at these offsets from another module."""
-    before = {data[max(0, start - 200) : start].rstrip()[-1:] for start in hits}
-    is_fetched = not before.isdisjoint((b'"', b"'")) and b"getattr" in data
-    return b"." in before or is_fetched or imports_any(data, set(hits.values()))
+def names_taken(data: bytes, hits: Collection[tuple[int, str]]) -> set[str]:
+    """The names at these offsets that Python code can get from another module."""
+    marks = (b".", b'"', b"'") if b"getattr" in data else b"."
+    taken = {name for at, name in hits if data[max(0, at - 200) : at].rstrip().endswith(marks)}
+    if rest := {name for _, name in hits} - taken:
+        imported = b" ".join(_IMPORTED.findall(data))
+        words = set(re.findall(rb"[\w\x80-\xff]+", imported))
+        taken |= {name for name in rest if b"*" in imported or name.encode() in words}
+    return taken
 
 
 @lru_cache(maxsize=4096)

@@ -147,6 +147,7 @@ class MacroProver:
     def _others(self, name: str) -> Iterator[tuple[str, int]]:
         """The definitions that the evaluator did not follow."""
         for path in self.table.others.get(name, ()):
+            self.includes.reads.need(path)
             if (name, path) not in self._lines:
                 self._lines[name, path] = self._line_of(name, path)
             if line := self._lines[name, path]:
@@ -154,6 +155,7 @@ class MacroProver:
 
     def _line_of(self, name: str, path: str) -> int:
         """Zero if only a comment holds the definition."""
+        self.includes.reads.consult(path)
         try:
             scan = Scan(self.includes.workspace.source(path))
         except UnreadableError as error:
