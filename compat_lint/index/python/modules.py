@@ -189,6 +189,10 @@ class Modules:
         stem = "/".join([*folder, *filter(None, (node.module or "").split("."))])
         return Ref(stem.replace("/", "."), self._file_of(stem))
 
+    def is_sphinx_setup(self, path: str) -> bool:
+        """Such a file runs only to build the docs."""
+        return f"/{path}".endswith("/conf.py") and not self.top_package(path)
+
     def top_package(self, path: str) -> str:
         """The outermost of the packages around a file, if it is in one."""
         top, folder = "", posixpath.dirname(path)

@@ -20,8 +20,8 @@ def patches_in(
     excludes: Callable[[ast.expr, Scope, str], bool],
 ) -> Iterator[Patch]:
     """`excludes` says whether a computed key is sure not to be a name."""
-    if f"/{path}".endswith("/conf.py") and not resolver.modules.top_package(path):
-        bindings = [b for b in bindings if b.path]  # Sphinx's mocks serve only to build the docs
+    if resolver.modules.is_sphinx_setup(path):
+        bindings = [b for b in bindings if b.path]  # it mocks outside packages
     words = {word for b in bindings for word in (*b.name.split(".")[-2:], stem_of(b.path))}
     try:
         module = resolver.modules.load(path)

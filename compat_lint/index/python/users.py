@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
+from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Global, Resolver
@@ -190,6 +191,8 @@ class Users:
             b"NAME", word
         )
         for use in self._holding(rb"%s(%s)" % (last, ways), name, last.decode()) if parent else ():
+            if self.modules.is_sphinx_setup(use.path) and submodule.partition(".")[0] in OUTSIDE:
+                continue
             if not (found := use.reference):
                 return use
             nodes = (*found.scope.node.body, *found.scope.module.tree.body)

@@ -33,6 +33,7 @@ class Loading:
         self.installed = installed
         self.first_effect = first_effect
         self.removed: set[Name] = set()
+        self._in_cycles: set[str] = set()
 
     def prove(
         self,
@@ -76,8 +77,8 @@ class Loading:
 
     def _is_ordered(self, key: str) -> bool:
         """Whether it can matter when a module is loaded, or a line of `_order` is run."""
-        is_ours = key in self.modules.paths or ":" in key
-        return is_ours or key in self.installed or self._has_effects(key)
+        is_fixed = key in self._in_cycles or ":" in key
+        return is_fixed or key in self.installed or self._has_effects(key)
 
     def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
         """`loaded` is what the file at `path` goes on loading."""
@@ -124,7 +125,10 @@ class Loading:
         seen: set[str] = set()
 
         def load(keys: Iterable[str]) -> None:
-            for key in (key for key in keys if key not in seen):
+            for key in keys:
+                if key in seen:
+                    self._in_cycles |= set() if key in order else seen - order.keys()
+                    continue
                 seen.add(key)
                 module = self.modules.defining(key, "import")
                 for node in module.tree.body if module else ():
