@@ -11,6 +11,7 @@ from compat_lint.driver.probes import ProbePruner
 from compat_lint.errors import UserError
 from compat_lint.fixes import floor
 from compat_lint.fixes.cleanup.flags import constant_flags
+from compat_lint.fixes.cleanup.joining import join_short_lines
 from compat_lint.fixes.cleanup.view import History, View
 from compat_lint.fixes.cpp_cleanup.view import CppView
 from compat_lint.model.floors import Declared
@@ -75,6 +76,8 @@ class Pruner:
                 self.project, self.floors, history, self._analyse
             )
         self.settle(raises_floor=raises_floor)
+        if is_thorough:  # last, since the steps before it know their edits by line
+            self._join_lines()
         view = View(history)
         flag_count = len(list(constant_flags(view)))
         left = leftovers.find(self.project, self.floors, view, self.journal.notes)
@@ -95,6 +98,12 @@ class Pruner:
             flag_count,
             is_thorough,
         )
+
+    def _join_lines(self) -> None:
+        before = dict(self.workspace.drafts)
+        join_short_lines(self.workspace)
+        if edited := self._edited_since(before):
+            self.project = self._analyse(edited)
 
     def _settle_probes(self) -> None:
         while True:

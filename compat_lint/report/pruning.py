@@ -61,7 +61,7 @@ def _closing(pruned: Pruned) -> Iterator[str]:
     """What was raised, and what to do next."""
     yield from pruned.raised
     if any(item.is_edit for item in pruned.items):
-        yield "Run the project's formatter on the result: lines that got shorter are not joined."
+        yield "Run the project's formatter on the result."
     if pruned.is_thorough:
         return
     kinds = Counter(leftover.kind for leftover in pruned.leftovers)
