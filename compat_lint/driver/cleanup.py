@@ -15,6 +15,7 @@ from compat_lint.fixes.cleanup import (
     keywords,
     litter,
     marks,
+    merging,
     patches,
     tests,
     variables,
@@ -40,6 +41,7 @@ THOROUGH: tuple[Step, ...] = (
     wrappers.inline,
     *PLAIN,
     definitions.remove_orphaned,
+    merging.merge_imports,
     files.delete_empty,
 )
 

@@ -30,7 +30,7 @@ def finish(project: Project, raised: Sequence[Declared]) -> tuple[list[str], lis
         if not (project.nested_around(path) or path in workspace.deleted)
     ]
     outcomes: list[str | Leftover] = [
-        f"Raised {d.label} to {d.subject} {show(raised_value(project, d) or ())}." for d in raised
+        f"Raises {d.label} to {d.subject} {show(raised_value(project, d) or ())}." for d in raised
     ]
     for subject, floor in project.minimums.items():
         if not project.floors.of(subject):
@@ -89,7 +89,7 @@ def _raise_bounds(
                 yield Leftover("floor", path, bound.line, f"{message}; make it {new}")
             elif new != bound.text:
                 edits.append(Edit(bound.start, bound.start + len(bound.text), new))
-                yield f"Raised {bound.text} to {new} in {path}."
+                yield f"Raises {bound.text} to {new} in {path}."
         _apply(project.workspace, path, edits)
 
 

@@ -43,7 +43,7 @@ def raise_guards(
             for check in due:
                 history.settled[check.path].add(workspace.origin(check.path, check.span.line))
             return after, [
-                f"Raised the guard in {c.path} to {c.subject} {show(floors[c.subject])}."
+                f"Raises the guard in {c.path} to {c.subject} {show(floors[c.subject])}."
                 for c in due
             ]
         due = {check: pairs for check, pairs in due.items() if check not in failed}
