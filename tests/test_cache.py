@@ -8,10 +8,12 @@ from random import Random
 
 import pytest
 
+from benchmarks.shapes import passed_flag, renamed_flag
 from compat_lint.config import settings
 from compat_lint.evaluate import machine
 from compat_lint.frontends.python import names
-from compat_lint.scan import pool, worker
+from compat_lint.index.python import parse
+from compat_lint.scan import pool, search, worker
 from compat_lint.scan.gather import Inventory, Scanner
 from compat_lint.source import Source
 from compat_lint.workspace import files
@@ -56,6 +58,7 @@ COMMANDS = (
 @pytest.fixture
 def cached(empty: Repo, monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> Repo:
     monkeypatch.setenv("COMPAT_LINT_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(parse, "_in_older_syntax", lambda text: "")  # a second for each typo
     monkeypatch.setattr(files, "SETTLING_NS", -(10**9))
     empty.add({**FILES})
     for path in (empty.root, *empty.root.iterdir()):
@@ -178,10 +181,9 @@ def test_any_number_of_jobs(cached: Repo, monkeypatch: pytest.MonkeyPatch) -> No
     )
 
 
-def chain(length: int) -> dict[str, str]:
-    """A flag that is passed on through many files, with a use in each."""
-    first = {"m0.py": 'import torch\nF = torch.__version__ >= "2.4"\n'}
-    return first | {f"m{n}.py": f"from m{n - 1} import F\nif F: pass\n" for n in range(1, length)}
+def test_the_table_of_names_finds_the_files_that_a_search_does(empty: Repo) -> None:
+    size = search.MAX_FULL_SEARCHES + 4
+    assert len({path for path, _, _ in empty.add({**renamed_flag(size)}).findings()}) == size
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
@@ -191,7 +193,9 @@ def test_any_way_to_start_a_process(empty: Repo, method: str) -> None:
         "from compat_lint import cli; from compat_lint.scan import pool; "
         "pool.WORTH_PROCESSES = 0; cli.run(sys.argv[1:])"
     )
-    alone = empty.add({**chain(120)}).run("check", "--min", "2.13", "--no-cache", "--jobs", "1")
+    alone = empty.add({**passed_flag(120)}).run(
+        "check", "--min", "2.13", "--no-cache", "--jobs", "1"
+    )
     command = [sys.executable, "-c", script, "check", "--min", "2.13", "--no-cache", "--jobs", "2"]
     assert subprocess.check_output(command) == alone.data
     assert alone.out.count("error[stale-branch]") == 120
@@ -202,7 +206,7 @@ def test_a_limit_is_met_at_the_same_place_whatever_was_read_before(
     empty: Repo, monkeypatch: pytest.MonkeyPatch, limit: str
 ) -> None:
     monkeypatch.setattr(machine if limit == "MAX_STEPS" else names, limit, 20)
-    forwards = empty.add({**chain(30)}).findings("--no-cache")
+    forwards = empty.add({**passed_flag(30)}).findings("--no-cache")
     monkeypatch.setattr(Workspace, "checked", property(lambda self: [*self.listing.files][::-1]))
     assert empty.findings("--no-cache") == forwards
     assert 0 < len(forwards) < 30

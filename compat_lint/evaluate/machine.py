@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import compress, islice, product
 from math import prod
 from types import UnionType
 from typing import NamedTuple
@@ -83,8 +83,11 @@ class Machine:
 
     def forget(self, kinds: type | UnionType, since: int = 0) -> None:
         """Drop the events of some kinds, after the first `since`."""
-        events = enumerate(self.trace)
-        self.trace = {e: None for index, e in events if index < since or not isinstance(e, kinds)}
+        types = [*map(type, self.trace)][since:]
+        if dropped := {each for each in set(types) if issubclass(each, kinds)}:
+            events, self.trace = islice(self.trace, since, None), self.trace.copy()
+            for event in compress(events, map(dropped.__contains__, types)):
+                del self.trace[event]
 
     def refuse(self, obstacle: Obstacle, name: str = "") -> None:
         """The result is good enough for a finding, but not for an edit."""

@@ -1,5 +1,6 @@
 """Which annotation describes which check."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from compat_lint.facts import Annotation, FileFacts
@@ -48,14 +49,24 @@ class Note:
 
 def cover(file: FileFacts, checks: Sequence[Check], primary: str) -> list[Note]:
     notes = [Note(file, annotation, primary) for annotation in file.annotations]
-    covered = {note: [check for check in checks if note.covers(check)] for note in notes}
+    if not notes:
+        return notes
+    ends = sorted((line, index) for index, check in enumerate(checks) for line in check.span.lines)
+
+    def within(first: int, last: int) -> list[Check]:
+        """The checks that begin or end on these lines."""
+        found = ends[bisect_left(ends, (first,)) : bisect_left(ends, (last + 1,))]
+        return [checks[index] for index in sorted({index for _, index in found})]
+
+    covered = {n: within(*n.annotation.covers) or _reached_on(n, notes, checks) for n in notes}
+    candidates: dict[Check, list[Note]] = {check: [] for check in checks}
     for note in notes:
-        if not covered[note]:
-            covered[note] = _reached_on(note, notes, checks)
-    for check in checks if notes else ():
+        later = within(note.annotation.span.line, note.annotation.function_end)
+        for check in {*covered[note], *filter(note.reaches, later)}:
+            candidates[check].append(note)
+    for check, kin in candidates.items():
         for has_compat in (True, False):
-            kin = [note for note in notes if note.annotation.has_compat == has_compat]
-            _assign(check, [n for n in kin if check in covered[n] or n.reaches(check)])
+            _assign(check, [note for note in kin if note.annotation.has_compat == has_compat])
     for note in notes:
         if not note.checks and not any(map(note.has_threshold_of, covered[note])):
             note.mismatched = covered[note]

@@ -100,6 +100,11 @@ class Project:
             name: floor for name in self.settings.subjects if (floor := self.window(name).floor)
         }
 
+    @cached_property
+    def check_at(self) -> dict[tuple[str, Span], Check]:
+        """By path and span. Of those that share a directive, the first."""
+        return {(check.path, check.span): check for check in reversed(self.checks)}
+
     def proof_of(self, test: Test) -> Proof | Refusal:
         """A test's own proof stands unless some file patches what it rests on."""
         proof = test.proof

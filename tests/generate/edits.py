@@ -11,7 +11,7 @@ FLAGS = (
     "import torch\nfrom limits import *\nOLD = torch.__version__ < NEEDED\n",
     "import torch\nLOSSY = float(torch.__version__[:3]) >= 2.2\n",
     'import torch\ndef has(x):\n    text = """\n    a"""\n    return torch.__version__ >= "2.5"\n',
-    "import torch\nfrom .limits import bound\ndef late():\n    return torch.__version__ > bound()\n",
+    "import torch\nfrom .limits import bound\ndef late():\n  return torch.__version__ > bound()\n",
     "LATER = not NEW\n",
     "NEW = False\n",
 )

@@ -20,9 +20,7 @@ _ONLY_IMPORTS = re.compile(r"(\s*((from|import)\b([^\n(;]|\([^)]*\))*|#.*))+\s*"
 
 
 def check_of(project: Project, finding: Finding) -> Check | None:
-    return next(
-        (c for c in project.checks_in.get(finding.path, ()) if c.span == finding.span), None
-    )
+    return project.check_at.get((finding.path, finding.span))
 
 
 def comment_edits(project: Project, finding: Finding) -> list[Edit]:

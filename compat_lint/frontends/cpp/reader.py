@@ -128,7 +128,7 @@ def _placed(scan: Scan, annotation: Annotation) -> Annotation:
     index = bisect_left(scan.directives, start, key=lambda entry: entry[0].hash)
     directive = scan.directives[index][0] if index < len(scan.directives) else None
     if directive and directive.hash == start:
-        group = next((g for g in scan.groups if any(d is directive for d in g.directives)), None)
+        group = scan.group_of.get(directive)
         end = (group.directives[-1] if group else directive).end
     else:
         end = statement_around(scan.code, start + 2)[1]

@@ -285,7 +285,9 @@ class Walker:
         )
         start, end = self.snippet.range(node)
         before = (
-            self.finder.scan.statements[: self.offset + start][-200:].rstrip()
+            self.finder.scan.statements[
+                max(0, self.offset + start - 200) : self.offset + start
+            ].rstrip()
             if self.offset is not None
             else ""
         )

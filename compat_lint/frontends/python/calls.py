@@ -401,7 +401,7 @@ class Calls(Statements):
             else:
                 frame = Frame(function.frame.scope.child(node), env, function.frame)
                 results = self._run_body(node, frame)
-            has_outcome = any(type(event) is Outcome for event in self.trace)
+            has_outcome = Outcome in map(type, self.trace)
             if isinstance(node, ast.FunctionDef) and (has_outcome or strongest(results).kind):
                 path = frame.scope.module.path
                 outer[

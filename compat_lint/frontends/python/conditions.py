@@ -150,7 +150,7 @@ class Conditions:
             return next((Test(name, Refusal(Obstacle.TOO_LONG)) for name in names if name), None)
         if not mark.kind or (mark.kind >= Kind.TEST and not is_test(alts)):
             return None
-        is_given = any(type(event) is Argument for event in self.interpreter.trace)
+        is_given = Argument in map(type, self.interpreter.trace)
         if is_given and mark.kind == Kind.GENERAL:
             return None  # a helper that compares its parameters, whose calls are the checks
         subject = self.interpreter.subjects[mark.subject]

@@ -113,6 +113,7 @@ class Names(Calls):
         self._deepest = 0
         self._where: tuple[ast.expr, Frame] | None = None
         self._notes: dict[Module, Notes] = {}
+        self._unfollowed: set[Module] = set()  # those with a value that a new word may change
         self._pending: set[Hashable] = set()
 
     def start(self, state: State | None) -> None:
@@ -124,9 +125,11 @@ class Names(Calls):
             if not words >= self.words:
                 self._notes.clear()
             self.words = words
-            for notes in self._notes.values():
-                for key in [key for key, memo in notes.values.items() if UNFOLLOWED in memo.trace]:
-                    del notes.values[key]
+            for module in self._unfollowed:
+                memos = self._notes[module].values if module in self._notes else {}
+                for key in [key for key, memo in memos.items() if UNFOLLOWED in memo.trace]:
+                    del memos[key]
+            self._unfollowed.clear()
 
     def comparing(self, node: ast.expr, frame: Frame) -> None:
         self._where = node, frame
@@ -236,12 +239,12 @@ class Names(Calls):
         if not memo and state and not is_call:
             self.state, self.steps = None, 0
             with suppress(RaisedError, BudgetError):
-                memo = memos.get((key, None)) or self._compute(memos, key, compute, is_call)
+                memo = memos.get((key, None)) or self._compute(scope, key, compute, is_call)
             self.state, self.steps = state, steps
             memo = memos.get((key, "any")) or self._from_overview(memo)
             if memo and (key, None) in memos:
                 memos[key, state] = memo
-        memo = memo or self._compute(memos, key, compute, is_call)
+        memo = memo or self._compute(scope, key, compute, is_call)
         self.steps = steps
         self.step(memo.steps)
         self._descend(memo.nesting)
@@ -256,8 +259,9 @@ class Names(Calls):
             raise BudgetError
 
     def _compute(
-        self, memos: Memos, key: Hashable, compute: Callable[[], Alts], is_call: bool
+        self, scope: Scope, key: Hashable, compute: Callable[[], Alts], is_call: bool
     ) -> Memo:
+        memos = self._notes_on(scope).values
         saved = self.trace, self.risks, self.depth, self.at
         steps, cycles, deepest = self.steps, self._cycles, self._deepest
         self.trace, self.at, self._deepest = {}, ("", 0), 0
@@ -276,8 +280,10 @@ class Names(Calls):
             self._pending.remove(key)
             self.trace, self.risks, self.depth, self.at = saved
             self._deepest = deepest
+        if UNFOLLOWED in memo.trace:
+            self._unfollowed.add(scope.module)
         if cycles == self._cycles:  # a cycle's result depends on where it was entered
-            varies = any(type(event) is Read for event in memo.trace)
+            varies = Read in map(type, memo.trace)
             memos[key, self.state if varies else "any"] = memo
         return memo
 
@@ -289,7 +295,7 @@ class Names(Calls):
             or not any(val.kind or not val.known for val in entry.alts)
         ):
             return None
-        if any(type(event) is Outcome for event in entry.trace):
+        if Outcome in map(type, entry.trace):
             return None
         alts = tuple(filter(None, map(self.specialised, entry.alts)))
         return entry._replace(alts=alts) if len(alts) == len(entry.alts) else None
@@ -301,7 +307,7 @@ class Names(Calls):
                 values += [UNKNOWN] if scope.parent else []
             elif not scope.parent:
                 values += self._run_slice(writer, name, [node])
-        if not values and any(slices) and not any(type(event) is Read for event in self.trace):
+        if not values and any(slices) and Read not in map(type, self.trace):
             values.append(UNKNOWN)  # that it always fails is likelier our misreading than the truth
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
         kind = strongest(alts).kind
@@ -333,7 +339,7 @@ class Names(Calls):
         is_data = not all(isinstance(val.data, Ref | Closure | Class | Bound) for val in alts)
         is_own = any(not isinstance(node, ast.ImportFrom) for node in scope.bindings.get(name, ()))
         is_shared = is_data and is_own and not scope.is_function
-        if is_shared and not any(type(event) is Read for event in self.trace):
+        if is_shared and Read not in map(type, self.trace):
             self.note(Constant(scope, name, alts))
 
     def _run_slice(self, scope: Scope, name: str, steps: list[ast.stmt]) -> Alts:

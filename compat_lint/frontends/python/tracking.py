@@ -69,7 +69,7 @@ def subject_read(interpreter: Interpreter) -> str:
 
 
 def has_compared(interpreter: Interpreter) -> bool:
-    return any(type(event) is Outcome for event in interpreter.trace)
+    return Outcome in map(type, interpreter.trace)
 
 
 class Tracker:

@@ -65,6 +65,11 @@ class Scan:
     def comments(self) -> list[tuple[int, int]]:
         return comments_in(self.source.text)
 
+    @cached_property
+    def group_of(self) -> dict[Directive, Group]:
+        """For each conditional directive."""
+        return {directive: group for group in self.groups for directive in group.directives}
+
     def _scan(self) -> Iterator[Directive]:
         for line in notable_lines(self.source.text):
             if found := _directive_in(line[0]):
@@ -107,7 +112,7 @@ class Scan:
         directive, path = self.directives[index]
         if directive.start <= offset or directive.keyword not in (*LATER_ARMS, "endif"):
             return path
-        group = next(group for group in self.groups if directive in group.directives)
+        group = self.group_of[directive]
         return (*path, (group, group.directives.index(directive) - 1))
 
     def include_guard(self) -> tuple[Group | None, str]:

@@ -57,6 +57,7 @@ class Grounds(NamedTuple):
 class Prover:
     def __init__(self, resolver: Resolver, settings: Settings) -> None:
         self.resolver = resolver
+        self._proved: dict[tuple[Lookup, Sort], Refusal | None] = {}
         subjects = settings.subjects.values()
         self.packages = frozenset(name for subject in subjects for name in subject.packages)
         self.installed = settings.installed
@@ -154,8 +155,9 @@ class Prover:
         if home.endswith(".pyi") and home != path:
             line = next((node.lineno for node in scope.bindings.get(name, ())), 1)
             raise RefusedError(Obstacle.STUB, name, home, line)
-        skipped = Bindings(self.resolver, lookup, sort).prove()
-        if skipped:
+        if (lookup, sort) not in self._proved:
+            self._proved[lookup, sort] = Bindings(self.resolver, lookup, sort).prove()
+        if skipped := self._proved[lookup, sort]:
             top = self.resolver.qualified(ast.Name(name), scope).partition(".")[0]
             if top not in OUTSIDE and top not in self.present:
                 raise RefusedError(skipped.obstacle, name, skipped.path, skipped.line)
