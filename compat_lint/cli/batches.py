@@ -1,7 +1,6 @@
 """pre-commit splits a long list of files over several calls, and one may check the whole tree."""
 
 import os
-import tempfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,8 @@ def not_yet_printed(keys: Sequence[str], options: str) -> list[bool]:
     parent = Path("/proc", str(os.getppid()), "stat")
     if not (keys and os.environ.get("PRE_COMMIT") and parent.exists()):
         return [True] * len(keys)
+    import tempfile
+
     started = parent.read_text(errors="replace").rpartition(")")[2].split()[19]
     run = zlib.crc32(f"{os.getppid()} {started} {os.getcwd()} {options}".encode(errors="replace"))
     record = Path(tempfile.gettempdir(), f"compat-lint-{os.getuid()}-{run:08x}")

@@ -119,6 +119,8 @@ class Settings:
 
     @cached_property
     def in_compat(self) -> Callable[[str], bool]:
+        if self.options.compat_paths == Options().compat_paths:  # pathspec is slow to import
+            return lambda path: "/_compat/" in f"/{path}" or "/_compat.py/" in f"/{path}/"
         return matcher(self.options.compat_paths)
 
     @cached_property

@@ -29,9 +29,9 @@ _NAMED = re.compile(rb"""["'][\w.-]+["']\s*[,)]""")
 _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
 # These count only in a file that names a compiler.
 _VERSION_FLAGS = ("-V", "--version")
-_COMPILER = re.compile(rb"(?i)[a-z]{2}cc(?![a-z])")
+_COMPILER = re.compile(rb"cc(?<=[a-z]{4})(?![a-z])")  # in lower case
 _DEFINITION = re.compile(rb'#[ \t]*(?:(?:define|undef)[\s\\]+|pragma pop_macro\(")(\w+)')
-_INCLUDED = re.compile(rb'include[ \t]*[<"](?:[^>"\n]*/)?([^>"\n/]+)[>"]')
+_INCLUDED = re.compile(rb'include[ \t]*([<"][^>"\n]+[>"])')
 
 
 def sieves(texts: Sequence[bytes]) -> list[BytesAhoCorasick]:
@@ -104,7 +104,7 @@ class Words:
             else:
                 before, after = data[start - 1 : start] or b" ", data[end : end + 1] or b" "
                 is_hit = before[0] not in _WORD_BYTES and after[0] not in _WORD_BYTES
-                is_hit &= text[0] != ord("-") or bool(_COMPILER.search(data))
+                is_hit = is_hit and (text[0] != ord("-") or _names_compiler(data))
             if is_hit:
                 yield start, kind, text.decode()
 
@@ -128,6 +128,11 @@ def shared_words(names: frozenset[str], packages: frozenset[str], markers: bool)
     return Words(names, packages, markers)
 
 
+@lru_cache(maxsize=1)
+def _names_compiler(data: bytes) -> bool:
+    return bool(_COMPILER.search(data.lower()))
+
+
 def _names_package(data: bytes, start: int, end: int) -> bool:
     if data[end : end + 1] in b" <>=!~":
         return bool(_REQUIREMENT.match(data, start))
@@ -143,7 +148,7 @@ def macros_defined(data: bytes) -> frozenset[bytes]:
 
 
 def headers_named(data: bytes) -> frozenset[bytes]:
-    """The names, without their folders, of the files that C++ code may include."""
+    """What C++ code may include, as it is spelt, with the quotes or angle brackets."""
     return frozenset(_INCLUDED.findall(data))
 
 

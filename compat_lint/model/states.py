@@ -45,17 +45,19 @@ class Space:
         self.releases = (1 << self.size) - 1  # the first variant: released, with nothing absent
         self._letters: dict[Table, str] = {}
         self._truths: dict[tuple[Table, bool], Truth] = {}
+        self._stretched = cache(self._stretch)
         self.edges = cache(self._edges)
         self.repeats = cache(self._repeats)
 
-    def _stretched(self, table: Table, cells: str, level: int = 0) -> str:
-        if level == len(self.axes):
+    def _stretch(self, axes: tuple[tuple[int, ...], ...], cells: str) -> str:
+        """Cells on a table's last axes, spread over ours. Most rows recur."""
+        if not axes:
             return cells
-        theirs = table.axes[level]
+        theirs, ours = axes[0], self.axes[-len(axes)]
         width = len(cells) // len(theirs)
-        counts = Counter(max(bisect_right(theirs, part) - 1, 0) for part in self.axes[level])
+        counts = Counter(max(bisect_right(theirs, part) - 1, 0) for part in ours)
         return "".join(
-            self._stretched(table, cells[index * width : (index + 1) * width], level + 1) * count
+            self._stretched(axes[1:], cells[index * width : (index + 1) * width]) * count
             for index, count in counts.items()
         )
 
@@ -64,7 +66,9 @@ class Space:
             variants = list(product(Table.absences(table.groups), self.subject.stages))
             width = len(table.cells) // len(variants)
             grids = {
-                variant: self._stretched(table, table.cells[index * width : (index + 1) * width])
+                variant: self._stretched(
+                    table.axes, table.cells[index * width : (index + 1) * width]
+                )
                 for index, variant in enumerate(variants)
             }
             ours = (

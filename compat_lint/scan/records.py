@@ -102,7 +102,7 @@ class Sketch(NamedTuple):
     """What a search of its bytes shows of a C++ file."""
 
     defined: frozenset[bytes]
-    included: frozenset[bytes]  # without their folders
+    included: frozenset[bytes]
 
 
 class CppRecord(Struct):

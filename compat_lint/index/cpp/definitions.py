@@ -133,6 +133,7 @@ def is_literal(macro: Macro) -> bool:
     return macro.parameters in (None, ()) and bool(_LITERAL.fullmatch(macro.body or ""))
 
 
+@lru_cache(maxsize=4096)
 def is_enclosed(text: str) -> bool:
     """Whether an expression stays one operand wherever it is pasted."""
     outside, depth = [], 0

@@ -15,7 +15,7 @@ from compat_lint.workspace.texts import Workspace
 
 INCLUDERS = "//includers"  # among the reads, stands for the question of who includes a file
 
-_HEADER = re.compile(r'[<"]([^>"\n]+)[>"]')
+_HEADER = re.compile(r'[<"][^>"\n]+[>"]')
 _STANDARD = re.compile(
     r"<(\w+|(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|unistd|sys/\w+)\.h)>"
 )
@@ -77,6 +77,10 @@ def is_standard(header: str) -> bool:
     return bool(_STANDARD.fullmatch(header))
 
 
+def _file_name(spelt: str) -> str:
+    return spelt[1:-1].rpartition("/")[2]
+
+
 class Includes:
     """`known` are the headers of the subjects, which a namesake in the project does not hide."""
 
@@ -94,6 +98,7 @@ class Includes:
         self.guards: dict[str, str] = {}  # of the files whose includes have been listed
         self._direct: dict[str, list[Include]] = {}
         self._included: dict[tuple[tuple[Include, ...], ...], Included] = {}
+        self._users: dict[str, dict[str, dict[str, None]]] = {}  # by file name, then by header
         self._above: dict[tuple[str, bool], set[str]] = {}
 
     @cached_property
@@ -108,7 +113,9 @@ class Includes:
         for directive, enclosing in unconditional(scan):
             if directive.keyword == "include":
                 name = _HEADER.match(scan.source.text, directive.argument)
-                headers = self._resolve(name, path) if name else [f"<{directive.text}.h>"]
+                headers = self._resolve(name[0], path) if name else [f"<{directive.text}.h>"]
+                if name:
+                    self.reads.link(path, name_node(_file_name(name[0])))
                 at = path, scan.source.line_at(directive.hash), directive.start
                 found += [
                     Include(header, *at, conditions_in(enclosing), len(headers) == 1)
@@ -117,12 +124,11 @@ class Includes:
         self.reads.link(path, *(each.header for each in found if not is_outside(each.header)))
         return found
 
-    def _resolve(self, spelt: re.Match[str], includer: str) -> list[str]:
-        name, outside = spelt[1], [f"<{spelt[1]}>"]
-        if spelt[0][0] == "<" and (name in self.known or is_standard(spelt[0])):
+    def _resolve(self, spelt: str, includer: str) -> list[str]:
+        name, outside = spelt[1:-1], [f"<{spelt[1:-1]}>"]
+        if spelt[0] == "<" and (name in self.known or is_standard(spelt)):
             return outside
-        self.reads.link(includer, name_node(posixpath.basename(name)))
-        known = self._by_name.get(posixpath.basename(name), [])
+        known = self._by_name.get(_file_name(spelt), [])
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
         if beside in known:
             return [beside]
@@ -157,17 +163,23 @@ class Includes:
         return {path: headers_named(data or b"") for path, data in self.workspace.contents("cpp")}
 
     @cached_property
-    def _users(self) -> dict[bytes, list[str]]:
-        """The files that include each file name."""
-        users: dict[bytes, list[str]] = {}
+    def _spellings(self) -> dict[str, list[tuple[str, str]]]:
+        """For each file name, the files that seem to include it, and how they spell it."""
+        found: dict[str, list[tuple[str, str]]] = {}
         for path, names in self._named().items():
-            for name in names:
-                users.setdefault(name, []).append(path)
-        return users
+            for spelt in (name.decode(errors="surrogateescape") for name in names):
+                found.setdefault(_file_name(spelt), []).append((path, spelt))
+        return found
 
-    def _naming(self, header: str) -> list[str]:
-        """The files that include a header, or another one of its name."""
-        return self._users.get(posixpath.basename(header).encode(errors="replace"), [])
+    def _naming(self, header: str) -> Collection[str]:
+        """The files that include a header, if only in a comment."""
+        if (name := header.rpartition("/")[2]) not in self._users:
+            self.reads.link(INCLUDERS, name_node(name))
+            users = self._users[name] = {}
+            for path, spelt in self._spellings.get(name, ()):
+                for found in self._resolve(spelt, path):
+                    users.setdefault(found, {})[path] = None
+        return self._users[name].get(header, ())
 
     def includers(self, header: str) -> list[Include]:
         """The directives that include a header."""
@@ -176,9 +188,10 @@ class Includes:
         return [i for path in paths for i in self.of(path) if i.header == header]
 
     def have_common_includer(self, one: str, other: str) -> bool:
-        """File names alone settle most pairs, which spares reading the files."""
-        return all(
-            self.above(one, is_exact) & self.above(other, is_exact) for is_exact in (False, True)
+        """A search of the bytes settles most pairs, which spares scanning the files."""
+        return not any(
+            self.above(one, is_exact).isdisjoint(self.above(other, is_exact))
+            for is_exact in (False, True)
         )
 
     def above(self, path: str, is_exact: bool = True) -> set[str]:

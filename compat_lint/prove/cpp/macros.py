@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from compat_lint.config.settings import Settings
@@ -63,6 +63,7 @@ class MacroProver:
             for name, patterns in subject.headers.items():
                 self.headers.setdefault(f"<{name}>", []).extend(patterns)
             self._own |= {symbol: {f"<{h}>" for h in subject.headers} for symbol in subject.cpp}
+        self._gives = cache(self._defines)
         self._lines: dict[tuple[str, str], int] = {}
 
     def prove(
@@ -179,7 +180,7 @@ class MacroProver:
             self._gives(glob, symbol) for glob in globs
         )
 
-    def _gives(self, header: str, symbol: str) -> bool:
+    def _defines(self, header: str, symbol: str) -> bool:
         return any(fnmatchcase(symbol, pattern) for pattern in self.headers.get(header, ()))
 
     def _absence(
