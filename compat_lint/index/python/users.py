@@ -105,14 +105,14 @@ class Users:
         """Every use, in the name's own module too."""
         uses: dict[Global, list[Use]] = {name: [] for name in names}
         is_ours = {name: self._is_ours(name) for name in names}
+        by_key: dict[str, list[int]] = {}  # the names for each word, and for each path
+        for index, name in enumerate(listed := list(names)):
+            for key in (name.name, stem_of(name.path), name.path):
+                by_key.setdefault(key, []).append(index)
         words = Words({word for name in names for word in (name.name, stem_of(name.path)) if word})
         for path, data in self.contents:
-            found = {word for _, _, word in words.find(data or b"")}
-            near = (
-                n
-                for n in names
-                if n.path == path or not found.isdisjoint((n.name, stem_of(n.path)))
-            )
+            keys = {path, *(word for _, _, word in words.find(data or b""))}
+            near = (listed[i] for i in sorted({i for key in keys for i in by_key.get(key, ())}))
             wanted = [n for n in near if _may_use(path, data or b"", n, is_ours[n])]
             wanted = list(names) if data is None else wanted
             for name, use in self._uses_in(path, wanted, is_ours) if wanted else ():
@@ -156,11 +156,15 @@ class Users:
         texts = {
             found.name for found in references if found.access in (Access.STRING, Access.IMPORT)
         }
+        by_name: dict[str, list[int]] = {}
+        for index, found in enumerate(references):
+            by_name.setdefault(found.name, []).append(index)
         for name in wanted:
             module = self.modules.dotted(name.path)
             nodes = self.modules.load(name.path).scope.bindings.get(name.name, ())
             is_defined = not all(isinstance(node, Import) for node in nodes)
-            for found in references:
+            indexes = {i for key in (name.name, ANY, "*") for i in by_name.get(key, ())}
+            for found in (references[index] for index in sorted(indexes)):
                 is_all = found.name == ANY or (found.name == "*" and self.modules.exports(*name))
                 is_here = found.may_be_in(module) and (is_all or found.name == name.name)
                 is_anywhere = found.owner == ANY and found.name == name.name
