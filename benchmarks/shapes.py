@@ -28,9 +28,9 @@ def many_checks(size: int) -> dict[str, str]:
     return {"a.cu": "#include <cuda.h>\n" + "".join(checks)}
 
 
-# Each with its smaller size.
+# Each with its full size.
 SHAPES: dict[str, tuple[Callable[[int], dict[str, str]], int]] = {
     "A flag that passes through {} files": (passed_flag, 150),
     "A flag that is renamed in each of {} files": (renamed_flag, 150),
-    "A C++ file with {} checks": (many_checks, 400),
+    "A C++ file with {:,} checks": (many_checks, 4000),
 }
