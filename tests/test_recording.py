@@ -65,7 +65,7 @@ def test_an_undeclared_floor_goes_into_the_settings(
 
 def test_the_line_that_init_left_open_is_filled_in(empty: Repo) -> None:
     empty.run("init")
-    assert "Recorded torch 2.13 as min-supported in compat-lint.toml." in empty.run(*WRITE).out
+    assert "Records torch 2.13 as min-supported in compat-lint.toml." in empty.run(*WRITE).out
     assert empty.read("compat-lint.toml") == (
         f'subjects = ["torch"]\n{LINE}  # the oldest release that you support\n'
     )

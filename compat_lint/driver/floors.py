@@ -66,7 +66,7 @@ def _record(project: Project, subject: str, floor: Version) -> str | Leftover:
             text = workspace.source(path).text
             if edit := added_floor(text, subject, show(floor)):
                 _apply(workspace, path, [edit])
-                return f"Recorded {subject} {show(floor)} as min-supported in {path}."
+                return f"Records {subject} {show(floor)} as min-supported in {path}."
     return Leftover("floor", path, 1, f"nothing declares the floor of {subject}; {how}")
 
 

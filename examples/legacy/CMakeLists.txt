@@ -1,0 +1,5 @@
+project(mylib CXX)
+find_package(CUDAToolkit 11.6 REQUIRED)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 11.8)
+  list(APPEND ARCHITECTURES 90)
+endif()

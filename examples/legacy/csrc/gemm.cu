@@ -1,0 +1,5 @@
+#include <cuda.h>
+
+#if CUDA_VERSION >= 11080
+#include <cuda_fp8.h>
+#endif
