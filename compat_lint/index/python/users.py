@@ -211,7 +211,7 @@ class Users:
         word = re.escape(stem_of(path)).encode()
         pattern = re.compile(rb"try:\s+(?:(?:from|import) .*\s+)*?(?:from|import) .*\b%s\b" % word)
         for user, data in self.contents:
-            if data and user != path and (match := pattern.search(data)):
+            if data and b"try:" in data and user != path and (match := pattern.search(data)):
                 return Use(user, data.count(b"\n", 0, match.end()) + 1)
         return None
 
@@ -228,6 +228,8 @@ def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:
     stem, word = stem_of(name.path).encode(), name.name.encode()
     if path == name.path or (word in data and (is_ours or b"%s.%s" % (stem, word) in data)):
         return True
+    if stem not in data:
+        return False
     if b"exec(" in data and b"%s.py" % stem in data:
         return True
     is_source = re.search(rb"%s\s+import\b" % re.escape(stem), data)
