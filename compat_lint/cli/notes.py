@@ -8,7 +8,6 @@ from itertools import chain
 from compat_lint.config.settings import Options, matcher
 from compat_lint.config.subjects import Subject
 from compat_lint.facts import Language
-from compat_lint.index.words import Words, seeds_of
 from compat_lint.model.project import Project
 from compat_lint.report.context import shown
 from compat_lint.report.styled import counted
@@ -67,12 +66,16 @@ def _is_spelt(project: Project, word: str) -> bool:
 
 def _own_words(subject: Subject, language: Language) -> set[str]:
     """Not those that any package has, such as `__version__`."""
+    from compat_lint.index.words import seeds_of
+
     dotted = (name.removesuffix("()") for name in subject.python if language == "python")
     return {word for word in (*seeds_of(subject, language), *dotted) if word[0] not in "_-*"}
 
 
 def subjects_that_are_off(project: Project, wants: Callable[[str], bool]) -> Iterator[str]:
     """By a search of the text, since their checks are not evaluated."""
+    from compat_lint.index.words import Words
+
     settings, workspace = project.settings, project.workspace
     off = [
         s

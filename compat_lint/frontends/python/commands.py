@@ -3,10 +3,11 @@
 import ast
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
-from compat_lint.index.python.scopes import Scope, dotted_name
+from compat_lint.index.python.scopes import Scope
 
 ASKS = re.compile(r"""["' ](-V|--version)\b""")
 RUNNERS = frozenset((
@@ -25,8 +26,13 @@ class Command(NamedTuple):
     is_cut: bool  # a shell takes the version out of the output
 
 
+@lru_cache(maxsize=4096)
+def _may_run(callee: str) -> bool:
+    return bool(_MAY_RUN.search(callee))
+
+
 def command_in(call: ast.Call, scope: Scope, subjects: Iterable[Subject]) -> Command | None:
-    if not _MAY_RUN.search(dotted_name(call.func).rpartition(".")[2]):
+    if not _may_run(getattr(call.func, "attr", "") or getattr(call.func, "id", "")):
         return None
     given = [*call.args[:1], *(k.value for k in call.keywords if k.arg in ("args", "cmd"))]
     strings, names = _words(given, scope)

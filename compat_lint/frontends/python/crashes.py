@@ -91,11 +91,11 @@ class _Statement:
         tests = " ".join(module.source.slice(module.span(node.test)) for node in earlier)
         stages = () if _KNOWS_SUFFIXES.search(tests) else ("local", "pre", "dev", "post")
         states = [release._replace(stage=stage) for stage in stages if stage in subject.builds]
-        body = module.tree.body
-        above = body[: body.index(self.node)] if self.node in body else []
-        stops = any(isinstance(node, ast.Raise | ast.Assert) for node in statements_in(above))
-        skips = re.search(r"(?i)skip|exit\(", "".join(module.source.lines[: self.node.lineno]))
-        group = subject.group_of(read.symbol)
-        if group is not None and self.node in body and not (stops or skips):
-            states.append(release._replace(absent=frozenset([group])))
+        body, group = module.tree.body, subject.group_of(read.symbol)
+        if group is not None and self.node in body:
+            above, source = body[: body.index(self.node)], module.source
+            stops = any(isinstance(node, ast.Raise | ast.Assert) for node in statements_in(above))
+            skips = re.search(r"(?i)skip|exit\(", source.text[: source.starts[self.node.lineno]])
+            if not (stops or skips):
+                states.append(release._replace(absent=frozenset([group])))
         return states
