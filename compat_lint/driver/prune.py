@@ -103,7 +103,7 @@ class Pruner:
         before = dict(self.workspace.drafts)
         join_short_lines(self.workspace)
         if edited := self._edited_since(before):
-            self.project = self._analyse(edited)
+            self.project = self._analyse()
 
     def _settle_probes(self) -> None:
         while self.probes.run(self.project):

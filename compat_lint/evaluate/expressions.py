@@ -1,7 +1,7 @@
 """Evaluate expressions. Both front ends hand theirs over as nodes of the `ast` module."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Generic, TypeVar
 
@@ -39,8 +39,8 @@ ARITHMETIC: dict[type, str] = {
 
 
 @cache
-def _handler(owner: type, kind: type) -> Callable[..., Alts] | None:
-    return getattr(owner, f"on_{kind.__name__.lower()}", None)
+def _handler(kind: str) -> str:
+    return f"on_{kind.lower()}"
 
 
 def spelling(node: ast.AST) -> str:
@@ -74,8 +74,8 @@ class Expressions(Machine, Generic[Frame]):
 
     def evaluate(self, node: ast.expr, frame: Frame) -> Alts:
         self.step()
-        method = _handler(type(self), type(node))
-        return method(self, node, frame) if method else self.passed_over(node)
+        method = getattr(self, _handler(type(node).__name__), None)
+        return method(node, frame) if method else self.passed_over(node)
 
     def passed_over(self, node: ast.AST) -> Alts:
         """Code that is not evaluated can do anything."""
