@@ -102,7 +102,7 @@ class Pruner:
     def _join_lines(self) -> None:
         before = dict(self.workspace.drafts)
         join_short_lines(self.workspace)
-        if edited := self._edited_since(before):
+        if self._edited_since(before):
             self.project = self._analyse()
 
     def _settle_probes(self) -> None:
