@@ -11,6 +11,7 @@ import pytest
 from benchmarks.shapes import passed_flag, renamed_flag
 from compat_lint.config import settings
 from compat_lint.evaluate import machine
+from compat_lint.facts import FileFacts
 from compat_lint.frontends.python import names
 from compat_lint.index.python import parse
 from compat_lint.scan import pool, search, worker
@@ -114,6 +115,34 @@ def test_random_changes_give_the_results_of_a_run_without_the_cache(
         new = edits.changed(old, kind, random)
         replace_files(cached, old, new)
         old = new
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "edit"),
+    [
+        (
+            "use.py",
+            "from flags import NEW\nfrom plain import OLD\nif NEW: pass\nif OLD: pass\n",
+            {"plain.py": 'import torch\nOLD = torch.__version__ < "2.4"\n'},
+        ),
+        (
+            "inner.h",
+            "#if CUDA_VERSION >= 11020\n#endif\n",
+            {"plain.h": '#include <vector>\n#include "inner.h"\n'},
+        ),
+    ],
+    ids=["a new word", "a new includer"],
+)
+def test_a_file_that_was_not_read_for_another_can_come_to_matter(
+    cached: Repo, path: str, text: str, edit: dict[str, str]
+) -> None:
+    def own(use_cache: bool) -> list[FileFacts]:
+        return [file for file in facts(cached, use_cache).files if file.path == path]
+
+    cached.add({path: text})
+    before = own(True)
+    cached.add({**edit})
+    assert own(True) == own(False) != before
 
 
 @pytest.mark.parametrize("kind", ["python", "cpp"])
