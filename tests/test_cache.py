@@ -127,7 +127,7 @@ def test_random_changes_give_the_results_of_a_run_without_the_cache(
         ),
         (
             "inner.h",
-            "#if CUDA_VERSION >= 11020\n#endif\n",
+            "#if TORCH_VERSION_MAJOR >= 2\n#endif\n",
             {"plain.h": '#include <vector>\n#include "inner.h"\n'},
         ),
     ],

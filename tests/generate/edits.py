@@ -62,6 +62,7 @@ TESTS = (
     "#if GE(11000)\nint c;\n#endif\n",
     "#if CUDA_VERSION >= 11020\nint d;\n#endif\n",
     "#ifdef FEATURE\nint e;\n#endif\n",
+    "#if TORCH_VERSION_MAJOR >= 2\nint f;\n#endif\n",
 )
 PIECES = {
     "python": {
@@ -91,7 +92,7 @@ START = {
     "cpp": {
         "has.h": "".join(MACROS[:3]),
         "all.h": INCLUDES[0] + INCLUDES[4] + INCLUDES[6],
-        "inner.h": TESTS[2],
+        "inner.h": TESTS[2] + TESTS[4],
         "a.cpp": INCLUDES[1] + INCLUDES[2] + "".join(TESTS),
         "other/b.cu": INCLUDES[5] + "".join(TESTS[1:3]),
     },
