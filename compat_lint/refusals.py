@@ -21,7 +21,7 @@ class Obstacle(Enum):
     SWITCH = "`{}` is a switch that users may set, not a bound"
     STUB = "`{}` is known only from a stub"
     TYPE_CHECKING = "`{}` is bound only for type checkers"
-    AMBIGUOUS_MODULE = "`{}` may be another module than this project's"
+    AMBIGUOUS_MODULE = "`{}` may be the project's module of that name, or another one"
     CONDITIONAL = "`{}` is bound only on some paths"
     ENCLOSED = "`{}` is bound inside a block that can be left halfway"
     REBOUND = "`{}` is bound again"
@@ -41,6 +41,7 @@ class Obstacle(Enum):
 
     # Running the check does more than give a result.
     EFFECT = "`{}` may have side effects"
+    ITERATES = "it loops over a value that may be an iterator"
     MAY_RAISE = "`{}` may raise"
     ENDLESS = "`{}` may never end"
     UNUSABLE = "it raises where it meets {} in place of the version"

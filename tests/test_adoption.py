@@ -108,3 +108,14 @@ def test_init_reports_floors_that_disagree(empty: Repo) -> None:
     empty.add({"pyproject.toml": PYPROJECT})
     out = empty.run("init", "--min", "2.8").out
     assert "its floors disagree: 2.6 in the dependency in pyproject.toml, 2.8 in --min" in out
+
+
+def test_init_fits_kernels_that_build_for_cuda_or_rocm_without_torch(empty: Repo) -> None:
+    kernel = "#include <cuda.h>\n#if CUDA_VERSION >= 12040\nint a;\n#endif\n"
+    empty.add({**LIBRARY, "csrc/a.cu": kernel + "#if HIP_VERSION_MAJOR >= 7\nint b;\n#endif\n"})
+    said = empty.run("init", "--accept", "--scaffold").out
+    assert 'If only builds with cuda reach them, add "cuda" to always-present.' in said
+    assert "always-present" not in empty.read("compat-lint.toml")
+    header = empty.read("csrc/_compat/version.h")
+    assert "#include <cuda.h>" in header
+    assert "torch" not in header

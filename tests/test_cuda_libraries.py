@@ -315,3 +315,14 @@ def test_a_call_of_nvcc_goes_only_if_nvcc_is_sure_to_be_there(empty: Repo) -> No
     files = {"setup.py": SCRIPT + 'print(1 if toolkit("") >= parse("12.1") else 0)\n'}
     files["compat-lint.toml"] = 'always-present = ["cuda"]'
     assert actions(empty, files, "cuda=12.4") == ["remove"]
+
+
+def test_a_minor_that_is_read_as_one_digit_gives_the_right_threshold(empty: Repo) -> None:
+    script = """
+        import subprocess
+        words = subprocess.check_output(["nvcc", "-V"], text=True).split()
+        parts = words[words.index("release") + 1].split(".")
+        print(int(parts[0]) * 100 + int(parts[1][0]) < 1205)
+        """
+    assert empty.add({"setup.py": script}).checks() == [(4, "cuda", "12.5")]
+    assert empty.actions("--min", "cuda=12.6") == [(4, "manual")]  # it is true again on 12.10

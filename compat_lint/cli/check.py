@@ -94,4 +94,6 @@ def _fix(asked: list[Request], reporting: Reporting, is_unsafe: bool, is_diff: b
     if changes:
         done = "Would fix" if is_diff else "Fixed"
         note(f"{done} {counted(count, 'finding')} in {counted(len(changes), 'file')}.")
+    elif is_diff:
+        note("Nothing to fix.")
     return bool(changes)

@@ -105,7 +105,15 @@ def _settings(project: Project, subjects: list[str], floors: dict[str, Version])
 def _proposed(project: Project, subjects: list[str], accept: bool | None) -> Iterator[str]:
     """What only a maintainer can know. Unless it is accepted, it is written as a comment."""
     proposals = {}
-    if absent := adoption.unsettled_without(project, subjects):
+    absent = adoption.unsettled_without(project, subjects)
+    rivals = adoption.with_rivals(project, subjects)
+    for name in sorted(rivals & {*absent}):
+        click.echo(
+            f"{counted(absent.pop(name), 'check')} of {name} would also differ in a build for "
+            "another platform, so `prune` will leave them to you. If only builds with "
+            f'{name} reach them, add "{name}" to always-present.'
+        )
+    if absent:
         reason = f"If no build lacks {' or '.join(absent)}, floors can settle "
         reason += counted(absent.total(), "more check")
         proposals[reason] = f"always-present = {json.dumps(list(absent))}"

@@ -12,6 +12,7 @@ from compat_lint.driver.editing import Result, edit_python
 from compat_lint.driver.journal import Journal
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Span
+from compat_lint.fixes.cleanup import constants
 from compat_lint.fixes.cleanup import probes as edits
 from compat_lint.fixes.cleanup.flags import constant_flags
 from compat_lint.fixes.cleanup.probes import Rewrite
@@ -70,6 +71,8 @@ class ProbePruner:
         view, self.left = View(self.history), []
         stale = {p: found for p in self._candidates() if (found := list(self._stale(project, p)))}
         flags = self._flag_values(view)
+        for path, span, value in constants.tested_variables(view):
+            flags.setdefault(path, {})[span] = value
         is_changed = False
         for path in sorted({*stale, *flags}):
             try:

@@ -100,7 +100,7 @@ class Machine:
 
     def iterates(self, *vals: Val) -> None:
         if any(val.data is Unknown.ANY and not val.kind for val in vals):
-            self.effect("a loop over an unknown value")  # which uses up an iterator
+            self.effect("", Obstacle.ITERATES)
 
     def each(self, function: Callable[..., Alts], operands: Sequence[Alts]) -> Alts:
         """Apply a function to every combination. Those that raise are dropped, unless all do."""

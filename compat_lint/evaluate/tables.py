@@ -40,6 +40,8 @@ MAX_PROBES = 6000
 MAX_TOTAL_STEPS = 1_000_000
 # A value for each part that no other part, and no packing of them, can be mistaken for.
 DISTINCT_PARTS = (37, 41, 43, 47)
+# Code may read only the first digit of a minor that has never had two, as CUDA's.
+SHORT_MINOR = (37, 7, 43, 47)
 
 
 Axes = tuple[tuple[int, ...], ...]
@@ -125,6 +127,8 @@ class Prober:
         """The table. If it may be wrong between the probes, a refusal joins the events."""
         axes: Axes = ()
         cells = ""
+        if self.subject.largest_minor < 10:
+            self.letter(State(self.subject.name, SHORT_MINOR[: self.subject.parts]))
         while axes != (grown := self.axes()):
             axes = grown
             if prod(len(axis) + 1 for axis in axes) > MAX_PROBES:

@@ -10,10 +10,12 @@ from compat_lint.versions import Version
 _WORDS = (
     "versions?|ver|releases?|toolkit|min|minimum|max|is|of|from|since|before|until|below|under"
     "|prior to|up to|at least|(?:older|newer|lower|higher|less|greater|earlier|later) than"
+    "|as (?:old|low|early) as|that|we|supports?|supported|requires?|required"
     "|版本号?|为|低于|高于|小于|大于|等于"
 )
-# What may stand between the name and the number, as in `pytorch-version: ["2.1"`.
-_LINK = rf"""(?:[-_ \t:：=<>~!^@≥≤"'`*\\(\[]|(?:{_WORDS})(?![a-z])){{0,16}}"""
+# What may stand between the name and the number, as in `pytorch-version: ["2.1"`, or
+# the rest of a Markdown link.
+_LINK = rf"""(?:\]\([^\s)]*\))?(?:[-_ \t:：=<>~!^@≥≤"'`*\\(\[]|(?:{_WORDS})(?![a-z])){{0,20}}"""
 _NUMBER = r"v?(\d{1,4}(?:\.(?:0|[1-9]\d{0,2})(?!\d)){0,3})"
 _RELEASE = re.compile(
     rf"{_NUMBER}(?!\.?\d)(\.[x*](?![a-z]))?"
@@ -26,7 +28,7 @@ _NEXT = re.compile(
 )
 _OPENS_LIST = re.compile(r"[ \t]*(?:#.*)?\r?\n")
 _LINE = re.compile(r"(?m)^([ \t]*)([^#\s][^\r\n]*)")
-_ITEM = re.compile(r"""[ \t]*(?:- +|default: *)?["']?""")
+_ITEM = re.compile(r"""[ \t]*(?:- +|default: *|\[ *)?["']?""")
 _ITEMS_ONLY = re.compile(r"""[\w.+*"', \t\]\)]*(?:#.*)?""")
 _OTHER_PACKAGE = re.compile(r"[a-z0-9][-_][a-z-]+ ?(?:[<>=!~]=|[<>]) ?$")
 _VARIABLE = re.compile(r"(?<!min)(?<!max)_[a-z]+[ =<>!*-]*[ =<>][ =<>!*-]*$|[a-z][(\[]$")

@@ -69,10 +69,13 @@ def unsettled_without(project: Project, subjects: Sequence[str]) -> Counter[str]
         is_settled = not (raises & present or (true & present and false & present))
         is_optional = any(getattr(t.proof, "obstacle", 0) is Obstacle.OPTIONAL for t in check.tests)
         counts[check.subject] += is_optional or (is_open and is_settled)
-    for name in subjects:  # a library that builds for either one may lack both
-        rivals = {*project.settings.subjects[name].rivals} & {*subjects}
-        counts -= Counter({each: counts[each] for each in (name, *rivals) if rivals})
     return +counts
+
+
+def with_rivals(project: Project, subjects: Sequence[str]) -> set[str]:
+    """A library that builds for either of two subjects, as CUDA and ROCm, may lack each."""
+    pairs = ((name, rival) for name in subjects for rival in project.settings.subjects[name].rivals)
+    return {name for pair in pairs if pair[1] in subjects for name in pair}
 
 
 def outside_the_library(project: Project) -> Counter[str]:

@@ -1,12 +1,15 @@
 """A variable that the prune left with one trivial value gives way to that value."""
 
 import ast
+from collections.abc import Iterator
 
+from compat_lint.facts import Span
 from compat_lint.fixes.cleanup.flags import assigns_a_boolean
 from compat_lint.fixes.cleanup.patches import ONE_CASE
 from compat_lint.fixes.cleanup.scopes import changed_scopes, reflects
 from compat_lint.fixes.cleanup.view import Spot, View
-from compat_lint.index.python.scopes import Function, Scope, start_of
+from compat_lint.index.python.scopes import Function, Scope, blocks_of, end_of, start_of
+from compat_lint.index.python.usage import is_only_tested
 
 
 def inline(view: View) -> None:
@@ -23,17 +26,39 @@ def _reads(scope: Scope, name: str) -> list[Spot]:
     return [Spot.of(scope.module, node) for node in nodes if isinstance(node.ctx, ast.Load)]
 
 
-def _variables(view: View, scope: Scope) -> None:
-    """`fused = True` and `ctx = nullcontext()`. The assignment then goes as an unread one."""
+def _assigned_once(view: View, scope: Scope) -> Iterator[tuple[ast.Assign, list[Spot]]]:
+    """The settled assignments whose variable is read only further down in their own block."""
     for name, (node, *others) in scope.bindings.items():
         is_own = not (others or name in scope.parameters or name in scope.declared)
-        if not (is_own and node in scope.node.body and view.is_settled(scope.module, node)):
+        if not (is_own and isinstance(node, ast.Assign) and view.is_settled(scope.module, node)):
             continue
-        if not isinstance(node, ast.Assign) or not isinstance(node.targets[0], ast.Name):
-            continue
+        nested = (block for outer in scope.statements for block in blocks_of(outer))
+        last = next(block[-1] for block in (scope.node.body, *nested) if node in block)
         reads = _reads(scope, name)
-        if any(read.scope is not scope or start_of(read.node) < start_of(node) for read in reads):
-            continue
+        is_rebound = any(isinstance(n, ast.Nonlocal) for n in ast.walk(scope.node))
+        is_dominated = all(
+            read.scope is scope and end_of(node) <= start_of(read.node) < end_of(last)
+            for read in reads
+        )
+        if isinstance(node.targets[0], ast.Name) and is_dominated and not is_rebound:
+            yield node, reads
+
+
+def tested_variables(view: View) -> Iterator[tuple[str, Span, bool]]:
+    """The reads of each `is_broken = False`, so that the conditions around them can be folded."""
+    for old, new in view.edited():
+        for _, scope in changed_scopes(old, new):
+            is_plain = isinstance(scope.node, Function) and not reflects(scope)
+            for node, reads in _assigned_once(view, scope) if is_plain else ():
+                if assigns_a_boolean(node) and _is_new(view, scope, node):
+                    value = ast.literal_eval(node.value)
+                    tested = (r for r in reads if is_only_tested(r.node, r.parents))
+                    yield from ((new.path, new.span(read.node), value) for read in tested)
+
+
+def _variables(view: View, scope: Scope) -> None:
+    """`fused = True` and `ctx = nullcontext()`. The assignment then goes as an unread one."""
+    for node, reads in _assigned_once(view, scope):
         if assigns_a_boolean(node) and _is_new(view, scope, node):
             _replace(view, reads, ast.unparse(node.value))
         elif _is_empty_context(view, node.value, scope) and all(map(_is_entered, reads)):

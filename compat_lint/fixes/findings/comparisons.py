@@ -14,7 +14,7 @@ from compat_lint.versions import Version
 
 _OPERATOR = r"\s*(?P<op>[<>]=?|[=!]=)\s*"
 _WITH_NUMBER = re.compile(rf"(?P<left>.+?){_OPERATOR}(?P<number>\d+)", re.S)
-_WITH_TEXT = re.compile(rf"""(?P<left>.+?){_OPERATOR}(?P<q>["']?)(?P<text>\d+\.[\d.]+)(?P=q)""")
+_WITH_TEXT = re.compile(rf"""(?P<left>.+?){_OPERATOR}(?P<q>["']?)(?P<text>\d+(\.\d+)+)\.?(?P=q)""")
 _ONE_DIGIT = re.compile(r"\(?(?P<major>.+?)\s*\*\s*10\s*\+\s*(?P<minor>.+?)\)?")
 _AFTER = re.compile(
     r"""(?P<op><=|>(?!=)|VERSION_LESS_EQUAL|VERSION_GREATER\b)\s*(?:[\w.]+\()?[("'\[]?"""

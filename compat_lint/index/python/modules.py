@@ -17,6 +17,8 @@ from compat_lint.workspace.texts import Workspace
 
 # Top-level names that never mean a module deep inside the project's own package.
 OUTSIDE = frozenset((*sys.stdlib_module_names, "packaging", "pytest", "distutils"))
+# A subpackage such as `ops/triton` is named after the backend that it is for, and is not that one.
+BACKENDS = ("torch", "paddle", "triton", "cudnn")
 SOURCE_FOLDERS = ("src", "python", "lib")
 _PLAIN_ALL = re.compile(r"""\n__all__ = \[((?:\s*["']\w+["']\s*,)*(?:\s*["']\w+["'])?)\s*\]\r?\n""")
 
@@ -170,6 +172,8 @@ class Modules:
         for top in self._by_name.get(parts[0], ()):
             base = posixpath.dirname(top)
             is_nested = posixpath.join(base, "__init__.py") in self.paths
+            if is_nested and parts[0] in BACKENDS:
+                continue
             is_package = f"{top}/__init__.py" in self.paths
             file = self._file_of("/".join([top, *parts[1:]]))
             # An installed package outranks a plain folder of its name, and a package of stubs.

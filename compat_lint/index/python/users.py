@@ -161,6 +161,8 @@ class Users:
             nodes = self.modules.load(name.path).scope.bindings.get(name.name, ())
             is_defined = not all(isinstance(node, Import) for node in nodes)
             for found in references:
+                if found.access is Access.WRITE and self._is_idle_alias(found.node, path):
+                    continue
                 is_all = found.name == ANY or (found.name == "*" and self.modules.exports(*name))
                 is_here = found.may_be_in(module) and (is_all or found.name == name.name)
                 is_anywhere = found.owner == ANY and found.name == name.name
@@ -170,6 +172,14 @@ class Users:
                 is_meant = is_defined if is_text else is_ours[name]
                 if is_here or (is_anywhere and (is_meant or is_beside)):
                     yield name, Use(path, found.node.lineno, found)
+
+    def _is_idle_alias(self, node: ast.AST, path: str) -> bool:
+        """Whether it is an import under new names, which nothing else spells."""
+        if not isinstance(node, Import) or not all(alias.asname for alias in node.names):
+            return False
+        words = [str(alias.asname).encode() for alias in node.names]
+        texts = ((data, user == path) for user, data in self.contents)
+        return all(d is not None and d.count(w) <= is_own for d, is_own in texts for w in words)
 
     def _holding(self, pattern: bytes, word: str, owner: str) -> Iterator[Use]:
         """The references to a word in the files that match a pattern."""
