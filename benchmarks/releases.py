@@ -13,7 +13,7 @@ from compat_lint import versions
 from compat_lint.config.settings import Settings
 from compat_lint.index.api.lookup import Api
 from compat_lint.limits import allow_deep_recursion
-from compat_lint.scan.usage import summarise
+from compat_lint.scan.summaries import summarise
 from compat_lint.workspace.files import list_files
 from compat_lint.workspace.texts import Workspace
 from tests.wheels import unzipped
@@ -76,13 +76,21 @@ def main() -> None:
     sample = random.Random(0).sample(names, SAMPLE_SIZE)
     print(f"{SAMPLE_SIZE} of {len(names)} names")
     for python in sys.argv[1:]:
-        output = subprocess.check_output([python, "-I", "-c", ASK], input=json.dumps(sample).encode())
+        output = subprocess.check_output(
+            [python, "-I", "-c", ASK], input=json.dumps(sample).encode()
+        )
         version, results = json.loads(output.splitlines()[-1])
         bit = 1 << [v[:2] for v in api.versions].index((versions.parse(version) or ())[:2])
         counts: Counter[tuple[str, str]] = Counter()
         for name, result in zip(sample, results, strict=True):
             answer = api.answer(name)
-            said = "present" if answer.present & bit else "absent" if answer.absent & bit else "unknown"
+            said = (
+                "present"
+                if answer.present & bit
+                else "absent"
+                if answer.absent & bit
+                else "unknown"
+            )
             real = {True: "present", False: "absent", None: "not importable"}[result]
             counts[said, real] += 1
             if {said, real} == {"present", "absent"}:

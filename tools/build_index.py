@@ -57,6 +57,7 @@ class Combination:
         self.of_some_builds = {
             name
             for key in self.recipe.build_dependent
+            if not static.sources.get(key, ".py").endswith(".py")  # a star import passes these on
             for name in self.running.get(key, {}).get("members", ())
         }
 
@@ -138,7 +139,14 @@ def install(recipe: Recipe, version: str, folder: Path) -> None:
 
 def inspect(recipe: Recipe, python: Path, scratch: Path) -> dict[str, Any]:
     script, output = Path(__file__).with_name("inspect_release.py"), scratch / "seen.json"
-    command: list[str | Path] = [python, "-I", "-B", script.resolve(), msgspec.json.encode(recipe).decode(), output]
+    command: list[str | Path] = [
+        python,
+        "-I",
+        "-B",
+        script.resolve(),
+        msgspec.json.encode(recipe).decode(),
+        output,
+    ]
     subprocess.run(command, check=True, cwd=scratch, stdin=subprocess.DEVNULL)
     seen: dict[str, Any] = json.loads(output.read_bytes())
     return seen

@@ -10,6 +10,7 @@ from compat_lint.config.catalogue import VERIFY_RULES
 from compat_lint.errors import UserError, suggestion
 from compat_lint.index.api.recipe import recipes
 from compat_lint.model.project import Project
+from compat_lint.report.context import shown
 from compat_lint.report.styled import counted
 from compat_lint.scan.usage import UsageScanner
 from compat_lint.verify.program import Program
@@ -20,7 +21,7 @@ from compat_lint.versions import Version
 if TYPE_CHECKING:
     from compat_lint.index.api.static import StaticRelease
 
-RULES = (*VERIFY_RULES, "threshold-mismatch", "unreadable-file")
+RULES = (*VERIFY_RULES, "threshold-mismatch")
 
 
 def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
@@ -34,16 +35,19 @@ def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
     selected = reporting.selected(set(configured) - set(options.ignore)) & set(RULES)
     if not request.chosen.isdisjoint(request.governing_files):
         request.chosen = {"."}
-    scanner = UsageScanner(request.settings, not common["no_cache"])
+    scanner = UsageScanner(request.settings, project.inventory, not common["no_cache"])
     with progress_bar() as progress:
-        program = Program(
-            project.workspace, scanner.gather(project.inventory, request.jobs, progress)
-        )
+        scanner.gather(request.jobs, progress)
+    program = Program(scanner)
     used = list(windows(project, program, _by_subject(ceilings, project), extra, scanner.answers))
     findings = verify(project, program, used, request.wants, selected)
     scanner.save()
     for message in (message for window in used for message in window.notes()):
         note(f"note: {message}")
+    for path, summary in program.summaries.items():
+        if summary.unreadable and request.wants(path):
+            line, reason = summary.unreadable
+            note(f"warning: {shown(request.settings.root, path)}:{line} was not read: {reason}")
     if extra and extra.unreadable:
         unread = counted(len(extra.unreadable), "file")
         note(f"note: {unread} of {against} cannot be parsed, such as {extra.unreadable[0]}")

@@ -25,6 +25,7 @@ class Subject(toml.Section, frozen=True):
     majors: tuple[int, int] = (0, 1 << 64)  # the lowest and the highest that are plausible
     largest_minor: int = 1 << 64
     packages: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     builds: tuple[Build, ...] = ()
@@ -39,6 +40,8 @@ class Subject(toml.Section, frozen=True):
     python: dict[str, str] = {}  # noqa: RUF012
     cpp: dict[str, str] = {}  # noqa: RUF012
     commands: dict[str, str] = {}  # noqa: RUF012
+    cmake: dict[str, str] = {}  # noqa: RUF012
+    cmake_loaded_by: tuple[str, ...] = ()
     constants: dict[str, str] = {}  # noqa: RUF012
     ordinals: dict[str, str] = {}  # noqa: RUF012
 
@@ -62,6 +65,11 @@ class Subject(toml.Section, frozen=True):
         """Which group of symbols, present or absent together, this one belongs to."""
         return next((i for i, group in enumerate(self.optional) if symbol in group), None)
 
+    def cmake_group(self, package: str) -> int:
+        """The variables of a CMake package are a group too, which comes after the others."""
+        own = (i for i, name in enumerate(self.cmake) if cmake_package(name) == package)
+        return len(self.optional) + next(own)
+
     def unsure_in(self, suffix: str) -> frozenset[int]:
         """The groups that a kind of file can lack even where the subject is present."""
         symbols = (symbol for symbol, suffixes in self.only_in.items() if suffix not in suffixes)
@@ -77,6 +85,11 @@ class Subject(toml.Section, frozen=True):
             if match := re.fullmatch(pattern, name):
                 return encode(form, tuple(map(int, match.groups())))
         return None
+
+
+def cmake_package(variable: str) -> str:
+    """`Torch` for Torch_VERSION_MAJOR and Torch_FOUND. A language's is `CMAKE_CUDA_COMPILER`."""
+    return re.split(r"(?<=_COMPILER)_|_(?:VERSION|MAJOR|MINOR|PATCH|FOUND)", variable)[0]
 
 
 @lru_cache(maxsize=1024)
@@ -109,11 +122,16 @@ def _validated(table: dict[str, Any], where: str) -> Subject:
         if not weights(form) or not re.fullmatch(r"[\w:{}]+(\([\w{},]*\))?", symbol):
             example = "a macro has a form such as 'major*1000 + minor*10' or 'ordinal'"
             raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
+    for symbol, form in subject.cmake.items():
+        template = re.fullmatch(r"([^{}]*\{(major|minor|patch|build)\})+[^{}]*", form)
+        if not (form == "text" or template or weights(form)):
+            example = "a variable has a form such as 'text', 'major' or '{major}.{minor}'"
+            raise UserError(f"{where}: cannot read {symbol} = '{form}'; {example}")
     for symbol, text in subject.ordinals.items():
         if text != "last" and not versions.parse(text):
             raise UserError(f"{where}: ordinal {symbol} must be a version or 'last', not '{text}'")
     if subject.placeholder and not versions.parse(subject.placeholder):
         raise UserError(f"{where}: the placeholder '{subject.placeholder}' is not a version")
-    if not (subject.python or subject.cpp or subject.packages):
+    if not (subject.python or subject.cpp or subject.cmake or subject.packages):
         raise UserError(f"{where}: give its 'python' symbols, 'cpp' macros or 'packages'")
     return subject

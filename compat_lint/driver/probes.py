@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ from compat_lint.model.lines import dead_lines
 from compat_lint.model.project import Project
 from compat_lint.prove.python.operands import Properties
 from compat_lint.refusals import Refusal, RefusedError
-from compat_lint.scan.usage import summarise
+from compat_lint.scan.summaries import read
 from compat_lint.usage import Probe
 from compat_lint.validate.scopes import ScopeChanges
 from compat_lint.verify.probes import RULE, reason, settled
@@ -94,8 +95,9 @@ class ProbePruner:
 
     def _stale(self, project: Project, path: str) -> Iterator[Stale]:
         if (key := (path, self.workspace.data(path) or b"")) not in self._probes:
-            usage = summarise(self.workspace, path, {}).usage()
-            self._probes[key] = usage.probes if usage else []
+            self._probes[key] = []
+            with suppress(UnreadableError):
+                self._probes[key] = read(self.workspace, path, {}).probes
         settings = project.settings
         if RULE in settings.options.ignore or settings.ignores(RULE, path):
             return

@@ -20,6 +20,7 @@ from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.scan.gather import Scanner
 from compat_lint.source import language_of
+from compat_lint.validate.cpp import require_balanced, require_same
 from compat_lint.versions import Version
 from compat_lint.workspace.texts import Draft
 
@@ -54,7 +55,7 @@ class Pruner:
         self.jobs = jobs
         self.history = History(project.settings, project.workspace, wants, is_thorough)
         self.journal = Journal(self.history)
-        self.cpp = CppView(self.history)
+        self.cpp = CppView(self.history, require_balanced, require_same)
         self.probes = ProbePruner(self.journal, floors)
         self.raised: list[Declared] = []
 

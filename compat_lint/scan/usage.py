@@ -1,6 +1,5 @@
 """The usage of every file, for `verify`. Each file is cached on its own."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,36 +9,18 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Cond, FileFacts, SiteKind, Span
 from compat_lint.index.api.lookup import Answer
-from compat_lint.index.api.recipe import FOLDER, every_root
+from compat_lint.index.api.recipe import FOLDER
 from compat_lint.scan.cache import Cache
 from compat_lint.scan.gather import Inventory, Progress
+from compat_lint.scan.summaries import Checks, Summary, read, summarise
 from compat_lint.source import language_of, one_line
 from compat_lint.usage import Usage
 from compat_lint.workspace.files import Signature
-from compat_lint.workspace.texts import Workspace
 
 if TYPE_CHECKING:
     from compat_lint.scan.worker import Worker
 
 FEW_FILES = 20  # these are read without starting processes
-
-Checks = dict[Span, SiteKind]
-
-
-class Summary(msgspec.Struct, array_like=True, gc=False):
-    """What is searched in all files, beside a usage that few runs need to unpack."""
-
-    path: str
-    names: list[str] = []  # of the subjects, that it uses or probes
-    written: list[str] = []
-    words: str = ""  # the parts of its references, each between spaces
-    has_conditions: bool = False  # on a version or a name
-    has_probes: bool = False
-    unreadable: tuple[int, str] | None = None
-    packed: bytes = b""
-
-    def usage(self) -> Usage | None:
-        return msgspec.msgpack.decode(self.packed, type=Usage) if self.packed else None
 
 
 class Cached(msgspec.Struct):
@@ -49,8 +30,10 @@ class Cached(msgspec.Struct):
 
 
 class UsageScanner:
-    def __init__(self, settings: Settings, use_cache: bool) -> None:
+    def __init__(self, settings: Settings, inventory: Inventory, use_cache: bool) -> None:
         self.settings = settings
+        self.workspace = inventory.workspace
+        self.checks = {file.path: checks_in(file) for file in inventory.files if file.sites}
         indexes = [(path.name, path.stat().st_mtime_ns) for path in sorted(FOLDER.iterdir())]
         self._cache = Cache(settings, ".verify", indexes) if use_cache else None
         self.cached = (self._cache and self._cache.read(Cached)) or Cached()
@@ -61,11 +44,8 @@ class UsageScanner:
     def _count_answers(self) -> int:
         return sum(map(len, self.cached.answers.values()))
 
-    def gather(
-        self, inventory: Inventory, jobs: int, progress: Progress | None
-    ) -> dict[str, Summary]:
-        workspace, cached = inventory.workspace, self.cached
-        checks = {file.path: checks_in(file) for file in inventory.files if file.sites}
+    def gather(self, jobs: int, progress: Progress | None) -> None:
+        workspace, cached, checks = self.workspace, self.cached, self.checks
         stamps = {
             path: (workspace.listing.files[path], list(checks.get(path, {}).items()))
             for path in workspace.checked
@@ -83,7 +63,20 @@ class UsageScanner:
         cached.summaries.update((summary.path, summary) for summary in fresh)
         cached.summaries = {path: cached.summaries[path] for path in stamps}
         cached.stamps = stamps
-        return cached.summaries
+
+    def usage(self, path: str) -> Usage | None:
+        """A file that was only skimmed is read now."""
+        if not (summary := self.cached.summaries.get(path)):
+            return None
+        if summary.packed is None:
+            self._is_changed, summary.packed = True, b""
+            try:
+                summary.packed = msgspec.msgpack.encode(
+                    read(self.workspace, path, self.checks.get(path, {}))
+                )
+            except UnreadableError as error:
+                summary.unreadable = error.line, one_line(str(error))
+        return msgspec.msgpack.decode(summary.packed, type=Usage) if summary.packed else None
 
     def save(self) -> None:
         if self._cache and (self._is_changed or self._answer_count != self._count_answers()):
@@ -116,41 +109,3 @@ def _summarise_batch(
     worker: "Worker", paths: Sequence[str], checks: Mapping[str, Checks]
 ) -> list[Summary]:
     return [summarise(worker.workspace, path, checks.get(path, {})) for path in paths]
-
-
-def summarise(workspace: Workspace, path: str, checks: Checks) -> Summary:
-    try:
-        usage = _read(workspace, path, checks)
-    except UnreadableError as error:
-        return Summary(path, unreadable=(error.line, one_line(str(error))))
-    except (RecursionError, MemoryError):
-        return Summary(path, unreadable=(1, "it is too deeply nested or too large"))
-    names = {use.name for use in usage.uses} | {n for probe in usage.probes for n in probe.names}
-    words = set(re.findall(r"\w+", " ".join({reference.name for reference in usage.references})))
-    return Summary(
-        path,
-        sorted(names),
-        sorted({use.name for use in usage.uses if use.is_write}),
-        f" {' '.join(sorted(words))} ",
-        bool(checks or usage.probes),
-        bool(usage.probes),
-        packed=msgspec.msgpack.encode(usage),
-    )
-
-
-def _read(workspace: Workspace, path: str, checks: Checks) -> Usage:
-    source = workspace.source(path)
-    if language_of(path) == "python":
-        from compat_lint.frontends.uses.python import read_usage
-        from compat_lint.index.python.parse import parse
-        from compat_lint.index.python.scopes import Module
-
-        module = Module(path, source, parse(source.text))
-        try:
-            return read_usage(module, checks, every_root())
-        finally:
-            module.release()
-    from compat_lint.frontends.uses.cpp import Headers
-    from compat_lint.index.cpp.directives import Scan
-
-    return Headers(Scan(source), checks, every_root()).usage()

@@ -41,6 +41,9 @@ class Conditions:
         self._checks = cache(self._checks_in)
         space = window.project.logic.spaces[window.subject]
         self._states = [space.release(version) for version in window.versions]
+        stage = self.api.extra.archive.stage if self.api.extra else ""
+        if stage in space.subject.stages:
+            self._states[-1] = space.builds(self._states[-1], [stage])
 
     def of(self, path: str, number: int) -> Sides:
         if number <= UNREADABLE:
@@ -52,7 +55,11 @@ class Conditions:
 
     def completion(self, path: str, name: str = "") -> Sides:
         number = self.program.usage(path).completions.get(name)
-        return self.always if number is None else self.of(path, number)
+        sides = self.always if number is None else self.of(path, number)
+        # Doubt about one line of a module must not hide all that depends on the module.
+        return (
+            sides if name else Sides(self.api.everything & (sides.true | ~sides.false), sides.false)
+        )
 
     def _evaluate(self, path: str, term: Term) -> Sides:
         match term.op, [self.of(path, part) for part in term.parts]:
@@ -89,7 +96,8 @@ class Conditions:
             return self.unknown if term.op == "probe" else self.always
         if term.op == "probe":
             answer = api.answer(term.name)
-            return Sides(answer.present, answer.absent)
+            # A name that no release has is another package's, such as `torch.npu`.
+            return Sides(answer.present, answer.absent) if answer.present else self.unknown
         lacking = api.lacking(term.name)
         return Sides(api.everything & ~lacking, lacking)
 

@@ -79,7 +79,7 @@ class MissingApi:
         own = self.program.usage(path).uses
         writes = [w for w in own if w.is_write and names.show(w.name) in missing]
         is_wrapped = writes and all(
-            use.body in (0, write.body) and use.span.line <= write.span.end_line for write in writes
+            use.body in (0, write.body) and use.head <= write.head for write in writes
         )
         return bool(writers) and not is_wrapped
 

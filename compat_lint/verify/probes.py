@@ -33,6 +33,8 @@ def settled(probe: Probe, path: str, window: Window, written: Collection[str]) -
         return None
     if any(names.show(part) in written for name in probe.names for part in names.prefixes(name)):
         return None
+    if probe.names[0].endswith("__"):  # `__version__` is probed to tell a mock from the package
+        return None
     answer, releases = answer_of(probe, api), window.since(floor)
     if not releases or releases & ~answer.sure:
         return None

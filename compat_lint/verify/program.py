@@ -3,17 +3,16 @@
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.modules import Modules
-from compat_lint.scan.usage import Summary
+from compat_lint.scan.usage import UsageScanner
 from compat_lint.source import language_of
 from compat_lint.usage import Body, Reference, Usage
-from compat_lint.workspace.texts import Workspace
 
 MAX_REEXPORTS = 20
 
@@ -28,9 +27,10 @@ class Symbol(NamedTuple):
 
 
 class Program:
-    def __init__(self, workspace: Workspace, summaries: Mapping[str, Summary]) -> None:
-        self.summaries = summaries
-        self.modules = Modules(workspace)
+    def __init__(self, scanner: UsageScanner) -> None:
+        self.scanner = scanner
+        self.summaries = summaries = scanner.cached.summaries
+        self.modules = Modules(scanner.workspace)
         self._paths = list(summaries)
         self._words = "".join(summary.words for summary in summaries.values())
         self._ends = list(accumulate(len(summary.words) for summary in summaries.values()))
@@ -38,7 +38,7 @@ class Program:
         self.resolve = cache(self._resolve)
 
     def _usage(self, path: str) -> Usage:
-        return (path in self.summaries and self.summaries[path].usage()) or _EMPTY
+        return self.scanner.usage(path) or _EMPTY
 
     def module(self, name: str, importer: str) -> str | None:
         """The file of a name without attributes."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from compat_lint.index.api.lookup import Answer, Api
 from compat_lint.index.api.names import root_of
 from compat_lint.index.api.recipe import recipes
-from compat_lint.lint.findings import Finding, at_line
+from compat_lint.lint.findings import Finding
 from compat_lint.model.project import Project
 from compat_lint.verify import probes
 from compat_lint.verify.conditions import Conditions
@@ -45,11 +45,7 @@ def verify(
     wants: Callable[[str], bool],
     selected: Collection[str],
 ) -> list[Finding]:
-    found = [
-        at_line(path, line, "unreadable-file", f"this file was not verified: {reason}")
-        for path, summary in program.summaries.items()
-        for line, reason in filter(None, [summary.unreadable])
-    ]
+    found: list[Finding] = []
     for window in windows:
         found += MissingApi(Conditions(program, window)).findings(wants)
         found += probes.stale_probes(program, window, wants)

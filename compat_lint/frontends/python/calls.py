@@ -8,7 +8,6 @@ from functools import partial
 
 from compat_lint.evaluate import helpers, library, requirements
 from compat_lint.evaluate.events import FRESH, OPERATOR, SKIP, UNFOLLOWED, Needs, Outcome, Used
-from compat_lint.evaluate.expressions import spelling
 from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.outputs import OUTPUT
 from compat_lint.evaluate.values import (
@@ -199,7 +198,7 @@ class Calls(Statements):
         def apply(function: Val, *vals: Val) -> Alts:
             args, keywords = vals[:count], dict(zip(names, vals[count:], strict=True)) | spread
             self.comparing(node, frame)
-            if not is_complete and not isinstance(function.data, Closure):
+            if not is_complete and not isinstance(function.data, Closure | library.Record):
                 return guess(self, spelt, [*args, UNKNOWN], keywords)
             return self.call(function, args, keywords, spelt, is_complete=is_complete)
 
@@ -214,8 +213,7 @@ class Calls(Statements):
         if command.is_cut or not (command.is_spelt and runners <= RUNNERS):
             self.refuse(Obstacle.COMMAND, program)
         self.risks += 1
-        self.effect(spelling(node))
-        for event in (FRESH, *map(Used, sorted(runners & RUNNERS))):
+        for event in (FRESH, Needs(program, self.where()), *map(Used, sorted(runners & RUNNERS))):
             self.note(event)
         form = "{major}.{minor}" if command.is_cut else subject.commands[program]
         return self.read(subject, f"{program} --version", form)._replace(lossy=OUTPUT)
@@ -263,7 +261,8 @@ class Calls(Statements):
             test = args[0].data if len(given) == len(args) == 1 else None
             return (Val(callee.on(test)) if isinstance(test, Mark) else UNKNOWN,)
         if isinstance(callee, library.Record):
-            return (callee.make(args, keywords),)
+            spread = [] if is_complete else [*args[-1:]] * len(callee.fields)
+            return (callee.make([*args, *spread], keywords),)
         if isinstance(callee, Class) and not callee.is_instance:
             if callee.fields and any(val.kind for val in given):
                 self.refuse(Obstacle.ATTRIBUTE, callee.fields[0])

@@ -32,6 +32,8 @@ class Archive:
         if not (release := _RELEASE.match(self.version_text)):
             raise self.error(f"cannot tell which release of {self.subject} it is")
         self.version = versions.normal(versions.parse(release[0]) or ())
+        is_pre = re.match(r"a|b|rc", self.version_text[release.end() :])
+        self.stage = "pre" if is_pre else "dev" if ".dev" in self.version_text else "release"
 
     def error(self, reason: str) -> UserError:
         return UserError(f"cannot read a release from {self.location}: {reason}")
