@@ -13,7 +13,7 @@ from compat_lint import versions
 from compat_lint.config.settings import Settings
 from compat_lint.index.api.lookup import Api
 from compat_lint.limits import allow_deep_recursion
-from compat_lint.scan.summaries import summarise
+from compat_lint.scan.summaries import in_full
 from compat_lint.workspace.files import list_files
 from compat_lint.workspace.texts import Workspace
 from tests.wheels import unzipped
@@ -65,7 +65,7 @@ def used_names(api: Api) -> list[str]:
     for tree in map(unzipped, LIBRARIES):
         workspace = Workspace(tree, list_files(Settings(tree)))
         for path in (*workspace.paths("python"), *workspace.paths("cpp")):
-            found.update(filter(api.covers, summarise(workspace, path, {}).names))
+            found.update(filter(api.covers, in_full(workspace, path, {}).names))
     return sorted(found)
 
 

@@ -35,12 +35,17 @@ def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
     selected = reporting.selected(set(configured) - set(options.ignore)) & set(RULES)
     if not request.chosen.isdisjoint(request.governing_files):
         request.chosen = {"."}
-    scanner = UsageScanner(request.settings, project.inventory, not common["no_cache"])
     with progress_bar() as progress:
-        scanner.gather(request.jobs, progress)
-    program = Program(scanner)
-    used = list(windows(project, program, _by_subject(ceilings, project), extra, scanner.answers))
-    findings = verify(project, program, used, request.wants, selected)
+        use_cache = not common["no_cache"]
+        scanner = UsageScanner(
+            request.settings, project.inventory, request.jobs, use_cache, progress
+        )
+        scanner.gather()
+        program = Program(scanner)
+        used = list(
+            windows(project, program, _by_subject(ceilings, project), extra, scanner.answers)
+        )
+        findings = verify(project, program, used, request.wants, selected)
     scanner.save()
     for message in (message for window in used for message in window.notes()):
         note(f"note: {message}")

@@ -1,23 +1,23 @@
-"""What `verify` searches for in all files. A file that can hold no finding is only skimmed."""
+"""What `verify` searches for in all files. Most are only skimmed, until a rule needs more."""
 
 import re
 from collections.abc import Iterable
-from functools import cache
 
 import msgspec
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import SiteKind, Span
+from compat_lint.frontends.uses.skim import Skim, chains_in
 from compat_lint.index.api.names import root_of
-from compat_lint.index.api.recipe import every_root, recipes
-from compat_lint.source import language_of, one_line
+from compat_lint.index.api.recipe import every_root
+from compat_lint.source import BOM, language_of, one_line
 from compat_lint.usage import Usage
 from compat_lint.workspace.texts import Workspace
 
 Checks = dict[Span, SiteKind]
 
+_MAY_PROBE = frozenset(("find_spec", "import_module", "__import__"))
 _INCLUDE = re.compile(rb"""include[\s(]*[<"]([\w./+-]+)[>"]""")
-_ONLY_WORDS = bytes(b if chr(b).isalnum() or b == ord("_") or b > 127 else 32 for b in range(256))
 
 
 class Summary(msgspec.Struct, array_like=True, gc=False):
@@ -34,17 +34,26 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
 
 
 def summarise(workspace: Workspace, path: str, checks: Checks) -> Summary:
-    data = workspace.data(path)
-    if data is not None and language_of(path) == "cpp":
+    if (data := workspace.data(path)) is None:
+        return in_full(workspace, path, checks)
+    if language_of(path) == "cpp":
         included = {name.decode() for name in _INCLUDE.findall(data)}
         names = sorted(f"<{name}>" for name in included if root_of(f"<{name}") in every_root())
         words = _spaced(re.findall(r"\w+", " ".join(included)))
-        has_probes = bool(names) and b"__has_include" in data
-        return Summary(path, names, [], words, bool(checks), has_probes)
-    if data is not None and not _may_use_a_subject(data):
-        found = set(data.translate(_ONLY_WORDS).split())
-        words = _spaced(word.decode(errors="replace") for word in found)
-        return Summary(path, [], [], words, bool(checks))
+        return Summary(
+            path, names, [], words, bool(checks), bool(names) and b"__has_include" in data
+        )
+    data = data.removeprefix(BOM)
+    chains = chains_in(data)
+    parts = b" ".join(chains).replace(b".", b" ").decode(errors="replace").split()
+    packages = every_root().intersection(parts)
+    skim = Skim(data, chains, packages) if packages else None
+    if skim and (skim.needs_parse or not _MAY_PROBE.isdisjoint(parts)):
+        return in_full(workspace, path, checks)
+    return Summary(path, sorted(skim.names) if skim else [], [], _spaced(parts), bool(checks))
+
+
+def in_full(workspace: Workspace, path: str, checks: Checks) -> Summary:
     try:
         usage = read(workspace, path, checks)
     except UnreadableError as error:
@@ -63,20 +72,6 @@ def summarise(workspace: Workspace, path: str, checks: Checks) -> Summary:
 
 def _spaced(words: Iterable[str]) -> str:
     return f" {' '.join(sorted(set(words)))} "
-
-
-@cache
-def _patterns() -> list[re.Pattern[bytes]]:
-    """An import of a package, or one of its names. Each begins with a literal, which is fast."""
-    packages = (recipe.package.encode() for recipe in recipes().values())
-    return [
-        re.compile(rb"%s(?<!\w%s)(?:\.\w|[ \t]+(?:import|as)\b|\s*[,;#\r\n]|$)" % (p, p))
-        for p in packages
-    ]
-
-
-def _may_use_a_subject(data: bytes) -> bool:
-    return any(pattern.search(data) for pattern in _patterns())
 
 
 def read(workspace: Workspace, path: str, checks: Checks) -> Usage:

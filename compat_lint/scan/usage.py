@@ -1,26 +1,28 @@
 """The usage of every file, for `verify`. Each file is cached on its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from compat_lint.config.settings import Settings
-from compat_lint.errors import UnreadableError
 from compat_lint.facts import Cond, FileFacts, SiteKind, Span
 from compat_lint.index.api.lookup import Answer
 from compat_lint.index.api.recipe import FOLDER
 from compat_lint.scan.cache import Cache
 from compat_lint.scan.gather import Inventory, Progress
-from compat_lint.scan.summaries import Checks, Summary, read, summarise
-from compat_lint.source import language_of, one_line
+from compat_lint.scan.summaries import Checks, Summary, in_full, summarise
+from compat_lint.source import language_of
 from compat_lint.usage import Usage
 from compat_lint.workspace.files import Signature
+from compat_lint.workspace.texts import Workspace
 
 if TYPE_CHECKING:
     from compat_lint.scan.worker import Worker
 
 FEW_FILES = 20  # these are read without starting processes
+
+Reader = Callable[[Workspace, str, Checks], Summary]
 
 
 class Cached(msgspec.Struct):
@@ -30,7 +32,16 @@ class Cached(msgspec.Struct):
 
 
 class UsageScanner:
-    def __init__(self, settings: Settings, inventory: Inventory, use_cache: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        inventory: Inventory,
+        jobs: int,
+        use_cache: bool,
+        progress: Progress | None,
+    ) -> None:
+        self.jobs = jobs
+        self.progress = progress
         self.settings = settings
         self.workspace = inventory.workspace
         self.checks = {file.path: checks_in(file) for file in inventory.files if file.sites}
@@ -44,7 +55,7 @@ class UsageScanner:
     def _count_answers(self) -> int:
         return sum(map(len, self.cached.answers.values()))
 
-    def gather(self, jobs: int, progress: Progress | None) -> None:
+    def gather(self) -> None:
         workspace, cached, checks = self.workspace, self.cached, self.checks
         stamps = {
             path: (workspace.listing.files[path], list(checks.get(path, {}).items()))
@@ -53,30 +64,33 @@ class UsageScanner:
         }
         stale = [p for p, now in stamps.items() if cached.stamps.get(p) != now or not now[0][2]]
         self._is_changed = bool(stale) or len(stamps) != len(cached.stamps)
-        if len(stale) > FEW_FILES:
-            from compat_lint.scan.pool import Pool
-
-            with Pool(self.settings, workspace, jobs, progress) as pool:
-                fresh = pool.map("uses", _summarise_batch, stale, checks)
-        else:
-            fresh = [summarise(workspace, path, checks.get(path, {})) for path in stale]
+        fresh = self._map(summarise, stale)
         cached.summaries.update((summary.path, summary) for summary in fresh)
         cached.summaries = {path: cached.summaries[path] for path in stamps}
         cached.stamps = stamps
 
+    def _map(self, read: Reader, paths: Sequence[str]) -> list[Summary]:
+        if len(paths) <= FEW_FILES:
+            return [read(self.workspace, path, self.checks.get(path, {})) for path in paths]
+        from compat_lint.scan.pool import Pool
+
+        with Pool(self.settings, self.workspace, self.jobs, self.progress) as pool:
+            return pool.map("uses", _read_batch, paths, read, self.checks)
+
+    def read(self, paths: Iterable[str]) -> None:
+        """Parse those that were only skimmed. What was found by skimming stays as it is."""
+        summaries = self.cached.summaries
+        for full in self._map(in_full, [path for path in paths if summaries[path].packed is None]):
+            self._is_changed = True
+            summaries[full.path].packed = full.packed
+            summaries[full.path].unreadable = full.unreadable
+
     def usage(self, path: str) -> Usage | None:
-        """A file that was only skimmed is read now."""
-        if not (summary := self.cached.summaries.get(path)):
+        if path not in self.cached.summaries:
             return None
-        if summary.packed is None:
-            self._is_changed, summary.packed = True, b""
-            try:
-                summary.packed = msgspec.msgpack.encode(
-                    read(self.workspace, path, self.checks.get(path, {}))
-                )
-            except UnreadableError as error:
-                summary.unreadable = error.line, one_line(str(error))
-        return msgspec.msgpack.decode(summary.packed, type=Usage) if summary.packed else None
+        self.read([path])
+        packed = self.cached.summaries[path].packed
+        return msgspec.msgpack.decode(packed, type=Usage) if packed else None
 
     def save(self) -> None:
         if self._cache and (self._is_changed or self._answer_count != self._count_answers()):
@@ -105,7 +119,7 @@ def checks_in(file: FileFacts) -> Checks:
     return {span: kind for span, (_, kind) in conditions_in(file).items()}
 
 
-def _summarise_batch(
-    worker: "Worker", paths: Sequence[str], checks: Mapping[str, Checks]
+def _read_batch(
+    worker: "Worker", paths: Sequence[str], read: Reader, checks: Mapping[str, Checks]
 ) -> list[Summary]:
-    return [summarise(worker.workspace, path, checks.get(path, {})) for path in paths]
+    return [read(worker.workspace, path, checks.get(path, {})) for path in paths]

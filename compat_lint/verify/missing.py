@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 
 from compat_lint.config.catalogue import Severity
 from compat_lint.index.api import names
@@ -28,23 +30,27 @@ class MissingApi:
         summaries = [s for s in self.program.summaries.values() if s.names and wants(s.path)]
         used = filter(self.api.covers, {name for summary in summaries for name in summary.names})
         lacking = {name: releases for name in used if (releases := self.api.lacking(name))}
-        for summary in summaries:
-            if found := [lacking[name] for name in summary.names if name in lacking]:
-                supported = self.window.supported(summary.path)
-                if any(releases & supported for releases in found):
-                    yield from self._in_file(summary.path, lacking, supported)
+        suspects = [
+            summary.path
+            for summary in summaries
+            if (found := [lacking[name] for name in summary.names if name in lacking])
+            and reduce(or_, found) & self.window.supported(summary.path)
+        ]
+        self.program.scanner.read(suspects)
+        for path in suspects:
+            yield from self._in_file(path)
 
-    def _in_file(self, path: str, lacking: dict[str, int], supported: int) -> Iterator[Finding]:
+    def _in_file(self, path: str) -> Iterator[Finding]:
         """One finding for each name: at its first use that is an error, or else at its first."""
         by_name: dict[str, list[tuple[Use, str, int]]] = defaultdict(list)
+        supported = self.window.supported(path)
         for use in self.program.usage(path).uses:
-            if releases := self._failing(path, use, lacking.get(use.name, 0) & supported):
+            lacking = self.api.lacking(use.name) if self.api.covers(use.name) else 0
+            if releases := self._failing(path, use, lacking & supported):
                 name = self._culprit(use.name, releases)
                 by_name[names.show(name)].append((use, name, releases))
         for found in by_name.values():
-            releases = 0
-            for _, _, each in found:
-                releases |= each
+            releases = reduce(or_, (each for _, _, each in found))
             ranked = ((not self._is_error(path, *each), each[0].span, each[1]) for each in found)
             is_warning, span, name = min(ranked)
             message = self._message(name, releases)
