@@ -21,6 +21,7 @@ Operator = Literal[
     "or",
     "not",
     "choice",  # the second part if the first holds, and else the third
+    "surely",  # its part cannot be false, if there is any release on which it cannot
     "check",  # the version check at `span`
     "probe",  # the release has `name`
     "survives",  # the release is not known to lack `name`

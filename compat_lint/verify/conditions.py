@@ -69,6 +69,9 @@ class Conditions:
                 return one.either(other)
             case "not", [one]:
                 return one.negation()
+            case "surely", [one]:
+                sure = one.true & ~one.false
+                return Sides(sure, self.api.everything & ~sure) if sure else self.always
             case "choice", [test, chosen, other]:
                 pairs = zip(chosen, other, strict=True)
                 return Sides(*(test.true & a | test.false & b | a & b for a, b in pairs))

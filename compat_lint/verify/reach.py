@@ -9,15 +9,20 @@ Node = tuple[str, int]  # a file, and one of its bodies
 
 
 class Reach:
+    """A body that nothing refers to is an entry point, and so is a cycle that nothing enters."""
+
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
         self.program = conditions.program
         self._reached: dict[Node, int] = defaultdict(int)
+        self._active: set[Node] = set()
+        self._failed: dict[tuple[Node, int], int | None] = {}  # until more is known to be reached
 
     def of(self, path: str, use: Use, wanted: int) -> int:
         """Those of the wanted releases that can get as far as a use."""
         wanted &= self.conditions.of(path, use.when).true
-        found = self._search((path, self._runner(path, use.body)), wanted, {})
+        self._failed.clear()
+        found = self._search((path, self._runner(path, use.body)), wanted)
         return wanted if found is None else found
 
     def _runner(self, path: str, number: int) -> int:
@@ -25,41 +30,46 @@ class Reach:
         body = self.program.usage(path).bodies[number]
         return self._runner(path, body.parent) if body.kind == "class" else number
 
-    def _search(self, node: Node, wanted: int, seen: dict[Node, int | None]) -> int | None:
-        """None if the only way to a body leads through one that is being searched.
+    def _is_inside(self, inner: Node, outer: Node) -> bool:
+        path, number = inner
+        while path == outer[0] and number > outer[1]:
+            number = self.program.usage(path).bodies[number].parent
+        return (path, number) == outer
 
-        A body that nothing refers to is an entry point. `seen` has None for those being searched,
-        and else the releases that were searched for in vain.
-        """
-        if (failed := seen.get(node, 0)) is None:
+    def _search(self, node: Node, wanted: int) -> int | None:
+        """None if every way to a body leads through one that is being searched."""
+        if node in self._active:
             return None
-        known = self._reached[node]
-        if not (fresh := wanted & ~known & ~failed):
-            return wanted & known
-        seen[node] = None
-        found = self._entered(node, fresh, seen)
-        seen[node] = failed | fresh & ~(found or 0)
-        self._reached[node] |= found or 0
-        return (wanted & self._reached[node]) or found
+        if not (fresh := wanted & ~self._reached[node]):
+            return wanted
+        if (node, fresh) not in self._failed:
+            self._active.add(node)
+            found = self._entered(node, fresh)
+            self._active.remove(node)
+            if found:
+                self._reached[node] |= found
+                self._failed.clear()
+            self._failed[node, fresh] = found and 0
+        return (wanted & self._reached[node]) or self._failed[node, fresh]
 
-    def _entered(self, node: Node, wanted: int, seen: dict[Node, int | None]) -> int | None:
+    def _entered(self, node: Node, wanted: int) -> int | None:
+        """A body runs only after the one around it, and a module only after its package."""
         path, number = node
         body, conditions = self.program.usage(path).bodies[number], self.conditions
-        outer = (path, body.parent) if number else (self.program.package_of(path), 0)
-        if outer[0]:
+        if outer := (path if number else self.program.package_of(path)):
             wanted &= conditions.of(path, body.when).true
-            wanted &= -1 if outer[1] else conditions.completion(outer[0]).true
-            around = self._search((outer[0], outer[1]), wanted, seen)
-            if not around:
+            wanted &= (
+                conditions.api.everything if body.parent else conditions.completion(outer).true
+            )
+            if not (around := self._search((outer, body.parent), wanted)):
                 return around
             wanted = around
         results: list[int | None] = []
         found = 0
         for user, reference in self.program.users(path, body):
-            rest = wanted & ~found & conditions.of(user, reference.when).true
-            caller = user, self._runner(user, reference.body)
-            if caller != node:
-                results.append(self._search(caller, rest, seen))
+            if not self._is_inside((user, reference.body), node):
+                rest = wanted & ~found & conditions.of(user, reference.when).true
+                results.append(self._search((user, self._runner(user, reference.body)), rest))
                 found |= results[-1] or 0
                 if found == wanted:
                     break
@@ -69,10 +79,9 @@ class Reach:
 
     def at_import(self, path: str, use: Use) -> int:
         """The releases on which importing a module, or compiling a file, is sure to run a use."""
-        conditions = self.conditions
         if not self._runner(path, use.body) and path.endswith(".py"):
-            return conditions.api.everything
-        return self._is_run(path, use.body, set()) & ~conditions.of(path, use.when).false
+            return self.conditions.api.everything
+        return self._is_run(path, use.body, set()) & ~self.conditions.of(path, use.when).false
 
     def _is_run(self, path: str, number: int, seen: set[Node]) -> int:
         number = self._runner(path, number)
@@ -84,8 +93,9 @@ class Reach:
         seen.add((path, number))
         found = 0
         for user, reference in self.program.users(path, body):
-            if reference.kind == "call" and (
-                sure := ~self.conditions.of(user, reference.when).false
-            ):
-                found |= sure & self._is_run(user, reference.body, seen)
+            if reference.kind == "call":
+                sure = (
+                    self.conditions.api.everything & ~self.conditions.of(user, reference.when).false
+                )
+                found |= sure and sure & self._is_run(user, reference.body, seen)
         return found

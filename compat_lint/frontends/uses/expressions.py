@@ -13,13 +13,14 @@ from compat_lint.frontends.uses.terms import Terms, varying
 from compat_lint.index.api.names import root_of
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import Located, Module, parameters_of, target_names
-from compat_lint.usage import ALWAYS, NEVER, UNKNOWN, Body, Probe, Reference, Use
+from compat_lint.usage import ALWAYS, NEVER, UNKNOWN, UNREADABLE, Body, Probe, Reference, Use
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 BUILTINS = frozenset(f".{name}" for name in dir(builtins))
 
 _DOTTED = re.compile(r"\w+(\.\w+)+")
+_INSPECTORS = ("signature", "getfullargspec", "fields", "dir", "vars")
 _IMPORTERS = ("import_module", "__import__")
 
 
@@ -38,6 +39,7 @@ class Expressions:
         self.references: dict[Reference, None] = {}
         self.probes: list[Probe] = []
         self.head = 0  # the first line of the statement that is being read
+        self._inspections = 0  # reads of what a release's signatures or fields are
         self._check_lines = {span.line for span in checks}
 
     def is_subjects(self, name: str) -> bool:
@@ -81,9 +83,15 @@ class Expressions:
         self.references[reference] = None
 
     def read(self, node: ast.expr, frame: Frame, when: int) -> int:
-        truth = self._read(node, frame, when)
+        count, truth = self._inspections, self._read(node, frame, when)
         if node.lineno in self._check_lines and (span := self.module.span(node)) in self.checks:
             return self.terms.check(span)
+        if truth == UNKNOWN and self._inspections > count:
+            return UNREADABLE
+        if frame.owner and frame.owner.options and isinstance(node, ast.Attribute | ast.Call):
+            # `self.mesh` and `self.kwargs.get("mesh")` are set only where `mesh` was accepted.
+            for word in re.findall(r"(?:(?<=self\.)|(?<=['\"]))_*(\w+)", ast.unparse(node)):
+                truth = self.terms.both(truth, frame.owner.options.get(word, ALWAYS))
         return truth
 
     def read_all(self, nodes: Iterable[ast.AST | None], frame: Frame, when: int) -> None:
@@ -141,6 +149,7 @@ class Expressions:
     ) -> int:
         name, bound_when = self.name_of(node, frame)
         value = frame.get(node.id) if isinstance(node, ast.Name) else None
+        self._inspections += bool(value and value.truth == UNREADABLE)
         if not name:
             if isinstance(node, ast.Attribute):
                 self._read(node.value, frame, when)
@@ -170,6 +179,8 @@ class Expressions:
         if callee == "isinstance" and len(args) == 2:
             return self._isinstance(args[0], args[1], frame, when)
         self.read_all([*args, *(keyword.value for keyword in node.keywords)], frame, when)
+        if callee in _INSPECTORS and args and self.is_subjects(self.name_of(args[0], frame)[0]):
+            self._inspections += 1
         match args:
             case [ast.Constant(str(text)), *_] if _DOTTED.fullmatch(text):
                 if callee in _IMPORTERS:

@@ -26,6 +26,7 @@ class Frame:
         self.is_class = is_class
         self.values: dict[str, Value] = {}
         self.owner: Frame | None = None  # a method's class
+        self.options: dict[str, int] = {}  # of a class: where its constructor accepts each one
         self.caught: frozenset[str] = frozenset()  # by the handlers around this point
         self.tried: list[str] = []  # the names that were used under those handlers
         self.in_handler = False

@@ -161,20 +161,24 @@ class Walk:
         is_guard = not frame.outer and any(map(_turns_away, (node.body, node.orelse)))
         read = self.code.read_guard if is_guard else self.code.read
         terms, truth = self.terms, read(node.test, frame, when)
-        match node.test:
-            case ast.Compare(ast.Name("__name__"), [ast.Eq()]):  # which is no part of the import
-                script = self.code.open_body(Body("lambda", "", frame.body, when), frame)
-                chosen = self.block(node.body, script, ALWAYS)
-            case _:
-                chosen = (
-                    NEVER
-                    if truth == NEVER
-                    else self.block(node.body, frame, terms.both(when, truth))
-                )
-        if truth == ALWAYS:
-            return chosen
-        other = self.block(node.orelse, frame, terms.both(when, terms.negation(truth)))
-        return terms.choice(truth, chosen, other)
+        chosen = other = NEVER  # a side such as `if TYPE_CHECKING:` is not walked at all
+        if dotted_name(getattr(node.test, "left", node.test)) == "__name__":
+            script = self.code.open_body(Body("lambda", "", frame.body, when), frame)
+            chosen = self.block(node.body, script, ALWAYS)  # which is no part of the import
+        elif truth != NEVER:
+            chosen = self.block(node.body, frame, terms.both(when, truth))
+        if truth != ALWAYS:
+            other = self.block(node.orelse, frame, terms.both(when, terms.negation(truth)))
+        goes_on = terms.choice(truth, chosen, other)
+        if frame.owner and frame.name.endswith(CONSTRUCTORS) and goes_on > UNREADABLE:
+            self._options(node.test, goes_on, frame, frame.owner)
+        return goes_on
+
+    def _options(self, test: ast.expr, goes_on: int, frame: Frame, owner: Frame) -> None:
+        """As in `if mesh is not None and not NEW: raise`, which refuses only that option."""
+        for name in (inner.id for inner in ast.walk(test) if isinstance(inner, ast.Name)):
+            if frame.values.get(name) == OPAQUE:
+                owner.options[name] = self.terms.surely(goes_on)
 
     def _call(self, call: ast.Call, frame: Frame) -> int:
         """A call whose result is dropped may be a guard."""

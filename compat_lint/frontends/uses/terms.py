@@ -26,6 +26,9 @@ class Terms:
     def negation(self, term: int) -> int:
         return _OPPOSITES[term] if term in _OPPOSITES else self._number(Term("not", (term,)))
 
+    def surely(self, term: int) -> int:
+        return self._number(Term("surely", (term,)))
+
     def both(self, one: int, other: int) -> int:
         if other in (ALWAYS, one) or one == NEVER:
             return one
