@@ -53,9 +53,7 @@ def test_pre_commit(repo: Repo, tmp_path: Path, monkeypatch: pytest.MonkeyPatch)
 
     def hook(*files: str, name: str = "compat-lint") -> subprocess.CompletedProcess[str]:
         run("git", "add", ".").check_returncode()
-        return run(
-            sys.executable, "-m", "pre_commit", "try-repo", ROOT, name, "--files", *files
-        )
+        return run(sys.executable, "-m", "pre_commit", "try-repo", ROOT, name, "--files", *files)
 
     clean = hook(*repo.snapshot())
     assert (clean.returncode, "Passed" in clean.stdout) == (0, True), clean.stdout

@@ -80,7 +80,7 @@ def test_ceiling_from_the_matrix(empty: Repo) -> None:
 
 
 def test_it_says_what_it_could_not_verify(empty: Repo) -> None:
-    empty.add({"m.py": FWD, "broken.py": "import torch\ndef f(:\n"})
+    empty.add({"m.py": FWD, "broken.py": f"{FWD}def f(:\n"})
     result = empty.run("verify", "--min=1.13", "--max=2.99", "--format=concise")
     assert re.search(r"lacks torch from 1.13 to before 2.0\n.*torch 2.\d+ to 2.99", result.err)
     assert "broken.py:2 was not read" in result.err

@@ -27,6 +27,7 @@ from compat_lint.index.python.scopes import Module
 from compat_lint.index.python.search import PatchSearch
 from compat_lint.model.changes import Changes
 from compat_lint.model.checks import Chain
+from compat_lint.model.coverage import Note
 from compat_lint.model.items import Item
 from compat_lint.model.lines import dead_lines
 from compat_lint.model.project import Project
@@ -171,7 +172,7 @@ class ProbePruner:
             except RefusedError:
                 continue
             if result.text != module.source.text:
-                self._record(module.path, chosen, stale)
+                self._record(project, module.path, chosen, stale)
                 self.workspace.edit(module.path, module.source, *result)
                 return True
         for each in stale:
@@ -191,22 +192,20 @@ class ProbePruner:
                 changes.statements |= more.statements
                 changes.inserted |= more.inserted
                 changes.expressions |= more.expressions
-        going = list(self._annotations(project, module, {s for r in rewrites for s in r.spans}))
+        notes = [note.annotation for note in self._outdated(project, module.path, rewrites)]
+        lines = {line for note in notes for line in range(note.span.line, note.last_line + 1)}
+        going = [each.span for each in comments_in(module.source) if each.span.line in lines]
         return edit_python(module, changes, True, [r.cut for r in rewrites if not r.changes], going)
 
-    def _annotations(self, project: Project, module: Module, gone: set[Span]) -> Iterator[Span]:
-        """The lines of those whose last probe goes."""
-        probes = self._probes.get((module.path, self.workspace.data(module.path) or b""), ())
-        for note in (n for n in project.notes if n.path == module.path and n.is_on_probe):
-            annotation = note.annotation
-            covered = {
-                p.span
-                for p in probes
-                if annotation.covers[0] <= p.span.line <= annotation.covers[1]
-            }
-            for comment in comments_in(module.source) if covered and covered <= gone else ():
-                if annotation.span.line <= comment.span.line <= annotation.last_line:
-                    yield comment.span
+    def _outdated(self, project: Project, path: str, rewrites: Sequence[Rewrite]) -> Iterator[Note]:
+        """The annotations whose last probe goes."""
+        probes = self._probes.get((path, self.workspace.data(path) or b""), ())
+        gone = {span for rewrite in rewrites for span in rewrite.spans}
+        for note in (note for note in project.notes if note.path == path and note.is_on_probe):
+            first, last = note.annotation.covers
+            covered = {probe.span for probe in probes if first <= probe.span.line <= last}
+            if covered and covered <= gone:
+                yield note
 
     def _on_disk(self, path: str, lines: tuple[int, int]) -> tuple[int, int]:
         return self.workspace.origin(path, lines[0]), self.workspace.origin(path, lines[1])
@@ -219,7 +218,14 @@ class ProbePruner:
             "remove", stale.window.subject, path, span, None, _reason(path, stale), code=code
         )
 
-    def _record(self, path: str, rewrites: Sequence[Rewrite], stale: Sequence[Stale]) -> None:
+    def _record(
+        self, project: Project, path: str, rewrites: Sequence[Rewrite], stale: Sequence[Stale]
+    ) -> None:
+        for note in self._outdated(project, path, rewrites):
+            first, last = self._on_disk(path, note.annotation.span.lines)
+            span = replace(note.annotation.span, line=first, end_line=last)
+            why = "the annotation goes with its probe"
+            self.items.append(Item("remove", note.subject, path, span, None, why, note.annotation))
         for spans, cut, _ in rewrites:
             dead = tuple(self._on_disk(path, lines) for lines in dead_lines(cut))
             first, last = self._on_disk(path, cut.site.span.lines)
