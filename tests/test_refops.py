@@ -98,3 +98,25 @@ def test_planted_fault(refops: Repo, rule: str) -> None:
     with (refops.root / path).open("a", encoding="utf-8") as file:
         file.write(text)
     assert [name for _, _, name in refops.findings()] == [rule]
+
+
+def test_it_is_verified(refops: Repo) -> None:
+    assert refops.findings(command="verify") == []
+
+
+@pytest.mark.parametrize(
+    ("path", "right", "wrong"),
+    [
+        ("fake.py", "(2, 14):", "(2, 13):"),
+        ("fake.py", "(2, 14):", "(2, 15):"),
+        ("compiler.py", "(2, 13):", "(2, 12):"),
+        ("compiler.py", "(2, 14):", "(2, 12):"),
+    ],
+)
+def test_a_threshold_on_the_wrong_side_is_caught(
+    refops: Repo, path: str, right: str, wrong: str
+) -> None:
+    path = f"refops/_compat/{path}"
+    refops.add({path: refops.read(path).replace(f"VERSION >= {right}", f"VERSION >= {wrong}")})
+    found = refops.findings(command="verify")
+    assert [(name, rule) for name, _, rule in found] == [(path, "missing-api")]

@@ -22,7 +22,7 @@ from compat_lint.versions import Version
 if TYPE_CHECKING:
     from compat_lint.index.api.static import StaticRelease
 
-RULES = (*VERIFY_RULES, "threshold-mismatch", "unreadable-file")
+RULES = (*VERIFY_RULES, "threshold-mismatch")
 
 
 def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:

@@ -1,10 +1,11 @@
 """Feature probes: those that the floor settles, and the annotations that cover them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from compat_lint.index.api import names
 from compat_lint.index.api.lookup import Answer, Api
 from compat_lint.lint.findings import Finding, at_note
+from compat_lint.scan.summaries import Summary
 from compat_lint.usage import Probe
 from compat_lint.verify.program import Program
 from compat_lint.verify.window import Window
@@ -50,15 +51,15 @@ def reason(probe: Probe, value: bool, path: str, window: Window) -> str:
     return f"{'every' if value else 'no'} release of {since} has {listed}"
 
 
-def written_in(program: Program) -> set[str]:
+def written_in(summaries: Iterable[Summary]) -> set[str]:
     """The names that the project sets or deletes, which can change what a probe finds."""
-    return {names.show(name) for each in program.summaries.values() for name in each.written}
+    return {names.show(name) for each in summaries for name in each.written}
 
 
 def stale_probes(
     program: Program, window: Window, wants: Callable[[str], bool]
 ) -> Iterator[Finding]:
-    written = written_in(program)
+    written = written_in(program.summaries.values())
     for path, summary in program.summaries.items():
         for probe in program.usage(path).probes if summary.has_probes and wants(path) else ():
             if (value := settled(probe, path, window, written)) is not None:

@@ -125,7 +125,9 @@ def _with_comments(module: Module, node: ast.stmt) -> str:
     source, span = module.source, module.span(node)
     first, last = node.lineno, end_of(node)[0]
     after = source.line(last)[span.end_column - 1 :].strip()
-    if source.line(first)[: span.column - 1].strip() or after[:1] not in ("", "#"):
+    texts = (each for each in ast.walk(node) if isinstance(each, ast.Constant | ast.JoinedStr))
+    has_long_text = any(text.lineno < end_of(text)[0] for text in texts)  # whose margin must stay
+    if has_long_text or source.line(first)[: span.column - 1].strip() or after[:1] not in ("", "#"):
         return source.slice(span)
     while source.line(first - 1).lstrip().startswith("#"):
         first -= 1

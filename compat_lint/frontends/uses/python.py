@@ -89,7 +89,7 @@ class Walk:
             code.bodies,
             list(code.uses.values()),
             list(code.references),
-            code.probes,
+            list(dict.fromkeys(code.probes)),
             {name: value.name for name, value in top.values.items() if value.name},
             self.stars,
             self.flags,
