@@ -8,12 +8,14 @@ import random
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 
 from compat_lint import versions
 from compat_lint.config.settings import Settings
+from compat_lint.errors import UnreadableError
 from compat_lint.index.api.lookup import Api
 from compat_lint.limits import allow_deep_recursion
-from compat_lint.scan.summaries import in_full
+from compat_lint.scan.summaries import read
 from compat_lint.workspace.files import list_files
 from compat_lint.workspace.texts import Workspace
 from tests.wheels import unzipped
@@ -65,8 +67,11 @@ def used_names(api: Api) -> list[str]:
     for tree in map(unzipped, LIBRARIES):
         workspace = Workspace(tree, list_files(Settings(tree)))
         for path in (*workspace.paths("python"), *workspace.paths("cpp")):
-            found.update(filter(api.covers, in_full(workspace, path, {}).names))
-    return sorted(found)
+            with suppress(UnreadableError):
+                usage = read(workspace, path, {})
+                found.update(use.name for use in usage.uses)
+                found.update(name for probe in usage.probes for name in probe.names)
+    return sorted(filter(api.covers, found))
 
 
 def main() -> None:

@@ -15,6 +15,11 @@ BIN = Path(sys.executable).parent
 RUFF = [BIN / "ruff", "check", "--isolated", "--no-cache", "--select", "UP036"]
 CHECK = [BIN / "compat-lint", "check"]
 COLD = [*CHECK, "--no-cache"]
+VERIFY = [BIN / "compat-lint", "verify"]
+VERIFIED = {
+    "a plain file": "torch_npu/npu/random.py",
+    "a file with a finding": "torch_npu/utils/serialization.py",
+}
 ONE_FILE = {
     "cache warm": ("torch_npu/npu/random.py", False),
     "just edited": ("torch_npu/npu/random.py", True),
@@ -61,6 +66,10 @@ def main() -> None:
         for name, (path, edited) in ONE_FILE.items():
             time.sleep(2.1)  # until the cache trusts the times of the files
             row(f"One file, {name}", ([*CHECK, path], copy), (RUFF, copy), 15, path * edited)
+        row("`verify`, no cache", ([*VERIFY, "--no-cache"], npu), (RUFF, npu), 15)
+        for name, path in VERIFIED.items():
+            time.sleep(2.1)
+            row(f"`verify`, after an edit of {name}", (VERIFY, copy), (RUFF, copy), 15, path)
         if "--large" in sys.argv:
             flashinfer, tenfold = unzipped("flashinfer-python==0.7.8"), Path(scratch, "tenfold")
             row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), 5)

@@ -39,7 +39,7 @@ PLANTED = {
         FAKE,
         NEW.replace("VERSION >=", "VERSION <=").replace("<= (2, 14)", "<= (2, 12)"),
     ),
-    "orphan-annotation": (FAKE, gate(">= 2.14", "hasattr(list, 'x')")),
+    "orphan-annotation": (FAKE, gate(">= 2.14", "callable(list)")),
     "stale-branch": (FAKE, gate(">= 2.10", "CURRENT_VERSION >= (2, 10)")),
     "beyond-ceiling": (FAKE, gate(">= 2.15", "CURRENT_VERSION >= (2, 15)")),
     "floor-mismatch": ("version.txt", "2.10.0\n"),

@@ -33,10 +33,10 @@ from compat_lint.model.lines import dead_lines
 from compat_lint.model.project import Project
 from compat_lint.prove.python.operands import Properties
 from compat_lint.refusals import Refusal, RefusedError
-from compat_lint.scan.summaries import Summary, read, summarise
+from compat_lint.scan.summaries import read, summarise
 from compat_lint.usage import Probe
 from compat_lint.validate.scopes import ScopeChanges
-from compat_lint.verify.probes import RULE, reason, settled, written_in
+from compat_lint.verify.probes import RULE, needed_by, reason, settled
 from compat_lint.verify.window import Window
 from compat_lint.versions import Version
 
@@ -61,8 +61,6 @@ class ProbePruner:
         self.left: list[Item] = []
         self._apis: dict[str, Api] = {}
         self._probes: dict[tuple[str, bytes], list[Probe]] = {}  # by path and text
-        self._summaries: dict[tuple[str, bytes], Summary] = {}  # likewise
-        self._contents: list[tuple[str, bytes]] = []
         self._lines: set[tuple[str, int]] = set()  # on disk, of the sites that were cut
 
     @cached_property
@@ -71,7 +69,7 @@ class ProbePruner:
 
     def run(self, project: Project) -> bool:
         """Whether it changed a file."""
-        view, self.left, self._contents = View(self.history), [], []
+        view, self.left = View(self.history), []
         stale = {p: found for p in self._candidates() if (found := list(self._stale(project, p)))}
         flags = self._flag_values(view)
         is_changed = False
@@ -112,22 +110,16 @@ class ProbePruner:
                 if is_ours and not self.workspace.exists(f"{recipe.package}/__init__.py"):
                     api = self._apis[subject] = self._apis.get(subject) or Api(subject)
                     window = Window(project, api, None)
-                    value = settled(probe, path, window, ())
-                    if (
-                        value is not None
-                        and settled(probe, path, window, self._written(probe)) == value
-                    ):
+                    value = settled(probe, path, window)
+                    if value is not None and self._written.isdisjoint(needed_by(probe)):
                         yield Stale(probe, value, window)
 
-    def _written(self, probe: Probe) -> set[str]:
-        """What is set or deleted in the files that spell one of a probe's names."""
-        words = {names.split(name)[1].lstrip("/").encode() for name in probe.names}
-        if not self._contents:
-            self._contents = [(p, data or b"") for p, data in self.workspace.contents("python")]
-        texts = [each for each in self._contents if any(word in each[1] for word in words)]
-        for path, data in (each for each in texts if each not in self._summaries):
-            self._summaries[path, data] = summarise(self.workspace, path, {})
-        return written_in(map(self._summaries.__getitem__, texts))
+    @cached_property
+    def _written(self) -> set[str]:
+        """The names that any file may set or delete."""
+        paths = self.workspace.paths("python", with_skipped=True)
+        summaries = (summarise(self.workspace, path, {}) for path in paths)
+        return {names.show(name) for each in summaries for name in each.written}
 
     def _patches(self, view: View, bindings: Sequence[Binding]) -> dict[Binding, Refusal]:
         search, found = PatchSearch(bindings), dict[Binding, Refusal]()
@@ -260,7 +252,7 @@ def _reason(path: str, stale: Stale) -> str:
 
 def _bindings(module: Module, probe: Probe) -> list[Binding]:
     """The subject's names that a probe rests on, and the module's own name for their owner."""
-    found = {Binding("", names.show(p)) for name in probe.names for p in names.prefixes(name)}
+    found = {Binding("", name) for name in needed_by(probe)}
     match None if probe.is_import else Spot.at(module, probe.span):
         case Spot(ast.Call(_, [owner, *_])):
             found.add(Binding(module.path, edits.root_name(owner)))

@@ -1,4 +1,4 @@
-"""What `verify` searches for in all files. Most are only skimmed, until a rule needs more."""
+"""What `verify` searches for in all files. A file is only skimmed, until a rule needs more."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ import msgspec
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import SiteKind, Span
-from compat_lint.frontends.uses.skim import Skim, chains_in
+from compat_lint.frontends.uses.skim import Skim, chains_in, imports_in
 from compat_lint.index.api.names import root_of
 from compat_lint.index.api.recipe import every_root
 from compat_lint.source import BOM, language_of, one_line
@@ -16,7 +16,6 @@ from compat_lint.workspace.texts import Workspace
 
 Checks = dict[Span, SiteKind]
 
-_MAY_PROBE = frozenset(("find_spec", "import_module", "__import__"))
 _INCLUDE = re.compile(rb"""include[\s(]*[<"]([\w./+-]+)[>"]""")
 
 
@@ -25,10 +24,11 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
 
     path: str
     names: list[str] = []  # of the subjects, that it may use or probe
-    written: list[str] = []
-    words: str = ""  # at least the parts of its references, each between spaces
+    written: list[str] = []  # that it may set or delete
+    probed: list[str] = []
+    words: bytes = b""  # each between spaces; an attribute also with its dot
+    imports: bytes = b""  # likewise the names that it imports, or the files that it includes
     has_conditions: bool = False  # on a version or a name
-    has_probes: bool = False
     unreadable: tuple[int, str] | None = None
     packed: bytes | None = None
 
@@ -36,42 +36,38 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
 def summarise(workspace: Workspace, path: str, checks: Checks) -> Summary:
     if (data := workspace.data(path)) is None:
         return in_full(workspace, path, checks)
+    summary = Summary(path, has_conditions=bool(checks))
     if language_of(path) == "cpp":
-        included = {name.decode() for name in _INCLUDE.findall(data)}
-        names = sorted(f"<{name}>" for name in included if root_of(f"<{name}") in every_root())
-        words = _spaced(re.findall(r"\w+", " ".join(included)))
-        return Summary(
-            path, names, [], words, bool(checks), bool(names) and b"__has_include" in data
-        )
+        included = set(_INCLUDE.findall(data))
+        names = (f"<{name.decode()}>" for name in included)
+        summary.names = sorted(name for name in names if root_of(name) in every_root())
+        summary.imports = _spaced(included)
+        summary.probed = summary.names * (b"__has_include" in data)
+        return summary
     data = data.removeprefix(BOM)
-    chains = chains_in(data)
-    parts = b" ".join(chains).replace(b".", b" ").decode(errors="replace").split()
-    packages = every_root().intersection(parts)
-    skim = Skim(data, chains, packages) if packages else None
-    if skim and (skim.needs_parse or not _MAY_PROBE.isdisjoint(parts)):
-        return in_full(workspace, path, checks)
-    return Summary(path, sorted(skim.names) if skim else [], [], _spaced(parts), bool(checks))
+    chains, imports = chains_in(data), list(imports_in(data, path))
+    parts = set(b" ".join(chains).replace(b".", b" .").split())
+    words = {part.removeprefix(b".") for part in parts}
+    summary.words = _spaced(parts | words)
+    summary.imports = _spaced(each.name.encode(errors="replace") for each in imports)
+    if packages := [root for root in every_root() if root.encode() in words]:
+        skim = Skim(data, chains, imports, packages)
+        summary.names, summary.written = sorted(skim.names), sorted(skim.written)
+        summary.probed = sorted(skim.probed)
+        summary.has_conditions |= bool(skim.probed) or b"find_spec" in words
+    return summary
 
 
 def in_full(workspace: Workspace, path: str, checks: Checks) -> Summary:
+    """With only the usage, or the reason why there is none."""
     try:
-        usage = read(workspace, path, checks)
+        return Summary(path, packed=msgspec.msgpack.encode(read(workspace, path, checks)))
     except UnreadableError as error:
         return Summary(path, unreadable=(error.line, one_line(str(error))), packed=b"")
-    probed = {name for probe in usage.probes for name in probe.names}
-    return Summary(
-        path,
-        sorted(probed | {use.name for use in usage.uses}),
-        sorted({use.name for use in usage.uses if use.is_write}),
-        _spaced(re.findall(r"\w+", " ".join({each.name for each in usage.references}))),
-        bool(checks or probed),
-        bool(probed),
-        packed=msgspec.msgpack.encode(usage),
-    )
 
 
-def _spaced(words: Iterable[str]) -> str:
-    return f" {' '.join(sorted(set(words)))} "
+def _spaced(words: Iterable[bytes]) -> bytes:
+    return b" %s " % b" ".join(set(words))
 
 
 def read(workspace: Workspace, path: str, checks: Checks) -> Usage:

@@ -21,10 +21,6 @@ class MissingApi:
         self.program, self.window, self.api = conditions.program, conditions.window, conditions.api
         self.project = self.window.project
         self.reach = Reach(conditions)
-        self.writers: dict[str, set[str]] = defaultdict(set)  # the files that set each name
-        for summary in self.program.summaries.values():
-            for name in summary.written:
-                self.writers[names.show(name)].add(summary.path)
 
     def findings(self, wants: Callable[[str], bool]) -> Iterator[Finding]:
         summaries = [s for s in self.program.summaries.values() if s.names and wants(s.path)]
@@ -80,14 +76,14 @@ class MissingApi:
             ending = f"/{use.name[1:-1]}"
             return any(f"/{own}".endswith(ending) for own in self.project.workspace.listing.files)
         missing = {names.show(name) for name in names.prefixes(use.name) if self.api.lacking(name)}
-        if not (writers := {writer for name in missing for writer in self.writers.get(name, ())}):
+        if not any(map(self.program.writers, missing)):
             return False
         own = self.program.usage(path).uses
         writes = [w for w in own if w.is_write and names.show(w.name) in missing]
         is_wrapped = writes and all(
             use.body in (0, write.body) and use.head <= write.head for write in writes
         )
-        return bool(writers) and not is_wrapped
+        return not is_wrapped
 
     def _culprit(self, name: str, releases: int) -> str:
         """The shortest part of a name that all of these releases lack."""

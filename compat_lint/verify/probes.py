@@ -1,11 +1,11 @@
 """Feature probes: those that the floor settles, and the annotations that cover them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
+from compat_lint.facts import Span
 from compat_lint.index.api import names
 from compat_lint.index.api.lookup import Answer, Api
 from compat_lint.lint.findings import Finding, at_note
-from compat_lint.scan.summaries import Summary
 from compat_lint.usage import Probe
 from compat_lint.verify.program import Program
 from compat_lint.verify.window import Window
@@ -27,12 +27,10 @@ def answer_of(probe: Probe, api: Api) -> Answer:
     return Answer(present, absent, sure & present | sure_absent)
 
 
-def settled(probe: Probe, path: str, window: Window, written: Collection[str]) -> bool | None:
+def settled(probe: Probe, path: str, window: Window) -> bool | None:
     """The one result of a probe in every build, from the floor to the newest known release."""
     api, floor = window.api, window.floor_of(path)
     if not (probe.is_plain and api.covers(probe.names[0]) and floor and floor >= api.versions[0]):
-        return None
-    if any(names.show(part) in written for name in probe.names for part in names.prefixes(name)):
         return None
     if probe.names[0].endswith("__"):  # `__version__` is probed to tell a mock from the package
         return None
@@ -51,18 +49,28 @@ def reason(probe: Probe, value: bool, path: str, window: Window) -> str:
     return f"{'every' if value else 'no'} release of {since} has {listed}"
 
 
-def written_in(summaries: Iterable[Summary]) -> set[str]:
-    """The names that the project sets or deletes, which can change what a probe finds."""
-    return {names.show(name) for each in summaries for name in each.written}
+def needed_by(probe: Probe) -> set[str]:
+    """Setting or deleting one of these can change what a probe finds."""
+    return {names.show(part) for name in probe.names for part in names.prefixes(name)}
 
 
 def stale_probes(
     program: Program, window: Window, wants: Callable[[str], bool]
 ) -> Iterator[Finding]:
-    written = written_in(program.summaries.values())
-    for path, summary in program.summaries.items():
-        for probe in program.usage(path).probes if summary.has_probes and wants(path) else ():
-            if (value := settled(probe, path, window, written)) is not None:
+    def may_be_stale(name: str, path: str) -> bool:
+        alone = Probe((name,), Span(0, 0, 0, 0), is_plain=True, is_import=True)
+        return settled(alone, path, window) is not None
+
+    paths = [
+        path
+        for path, summary in program.summaries.items()
+        if any(may_be_stale(name, path) for name in summary.probed) and wants(path)
+    ]
+    program.scanner.read(paths)
+    for path in paths:
+        for probe in program.usage(path).probes:
+            value = settled(probe, path, window)
+            if value is not None and not any(map(program.writers, needed_by(probe))):
                 message = f"{reason(probe, value, path, window)}; remove the probe"
                 yield Finding(path, probe.span, RULE, message, window.subject, probe.head)
 

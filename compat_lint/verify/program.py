@@ -1,14 +1,18 @@
-"""The usages of all files, linked: what a name of the project's own refers to, and who uses it."""
+"""The usages of all files, linked: what a name of the project's own refers to, and who uses it.
+
+The summaries narrow each search, so that few files have to be parsed.
+"""
 
 import posixpath
-import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from compat_lint.evaluate.values import Ref
+from compat_lint.index.api.names import show
 from compat_lint.index.python.modules import Modules
 from compat_lint.scan.usage import UsageScanner
 from compat_lint.source import language_of
@@ -18,6 +22,8 @@ MAX_REEXPORTS = 20
 
 _EMPTY = Usage([], [Body("module")], [], [], [])
 
+User = tuple[str, Reference]  # with its file
+
 
 class Symbol(NamedTuple):
     """A qualified name in a file. The module itself has none."""
@@ -26,24 +32,45 @@ class Symbol(NamedTuple):
     name: str = ""
 
 
+class Texts:
+    """One text for each file, searched as one."""
+
+    def __init__(self, texts: dict[str, bytes]) -> None:
+        self.paths = list(texts)
+        self.whole = b"".join(texts.values())
+        self.ends = list(accumulate(map(len, texts.values())))
+        self.files_with = cache(self._files_with)
+
+    def _files_with(self, text: str) -> frozenset[str]:
+        found, start, needle = [], 0, text.encode(errors="replace")
+        while (at := self.whole.find(needle, start)) >= 0:
+            number = bisect_right(self.ends, at)
+            found.append(self.paths[number])
+            start = self.ends[number]
+        return frozenset(found)
+
+
 class Program:
     def __init__(self, scanner: UsageScanner) -> None:
         self.scanner = scanner
         self.summaries = summaries = scanner.cached.summaries
         self.modules = Modules(scanner.workspace)
-        self._paths = list(summaries)
-        self._words = "".join(summary.words for summary in summaries.values())
-        self._ends = list(accumulate(len(summary.words) for summary in summaries.values()))
+        self._words = Texts({path: summary.words for path, summary in summaries.items()})
+        self._imports = Texts({path: summary.imports for path, summary in summaries.items()})
+        self._may_write: dict[str, list[str]] = defaultdict(list)
+        for path, summary in summaries.items():
+            for name in summary.written:
+                self._may_write[show(name)].append(path)
         self.usage = cache(self._usage)
         self.resolve = cache(self._resolve)
 
     def _usage(self, path: str) -> Usage:
         return self.scanner.usage(path) or _EMPTY
 
-    def module(self, name: str, importer: str) -> str | None:
+    def _module(self, name: str, importer: str) -> str | None:
         """The file of a name without attributes."""
         if name.startswith("/"):
-            return self.modules.submodule(Ref("", "__init__.py"), name[1:]).file
+            return self._submodule("__init__.py", name[1:])
         return self.modules.absolute(name.replace("/", "."), importer).file
 
     def _submodule(self, package: str, name: str) -> str | None:
@@ -52,19 +79,31 @@ class Program:
     def _resolve(self, name: str, path: str, depth: int = 0) -> Symbol | None:
         """Follow a name through the modules that pass it on."""
         first, *parts = name.split(".")
-        file = None if first == "?" else self.module(first, path) if first else path
+        file = None if first == "?" else self._module(first, path) if first else path
         if not file or not parts or depth > MAX_REEXPORTS:
             return Symbol(file) if file and not parts else None
-        usage, member, rest = self.usage(file), parts[0], "".join(f".{p}" for p in parts[1:])
+        member, rest = parts[0], "".join(f".{part}" for part in parts[1:])
+        if not self._may_have(file, member):
+            inner = self._submodule(file, member)
+            return self._inside(inner, rest, depth) if inner else None
+        usage = self.usage(file)
         alias = usage.aliases.get(member, "")
         if alias == f".{member}" or member in usage.flags:
             return Symbol(file, member + rest)
         if alias and (found := self.resolve(alias + rest, file, depth + 1)):
             return found
         if inner := self._submodule(file, member):
-            return self.resolve(rest, inner, depth + 1) if rest else Symbol(inner)
+            return self._inside(inner, rest, depth)
         starred = (self.resolve(f"{star}.{member}{rest}", file, depth + 1) for star in usage.stars)
         return None if alias else next(filter(None, starred), None)
+
+    def _inside(self, module: str, attributes: str, depth: int) -> Symbol | None:
+        return self.resolve(attributes, module, depth + 1) if attributes else Symbol(module)
+
+    def _may_have(self, path: str, word: str) -> bool:
+        summary = self.summaries.get(path)
+        needle = f" {word} ".encode(errors="replace")
+        return bool(summary and (needle in summary.words or b".* " in summary.imports))
 
     def package_of(self, path: str) -> str | None:
         """The `__init__.py` that runs before a module."""
@@ -73,46 +112,87 @@ class Program:
         is_inside = package != path and package in self.summaries
         return package if is_inside and language_of(path) == "python" else None
 
-    def _mentions(self, word: str, first: str) -> Iterator[tuple[str, Reference]]:
-        """The references that have a word as a part, those of one file first."""
-        found = re.finditer(f" {re.escape(word)} ", self._words)
-        paths = [self._paths[bisect_right(self._ends, match.start())] for match in found]
-        for path in sorted(paths, key=lambda path: path != first):
-            yield from ((path, r) for r in self.usage(path).references if word in r.name)
+    def writers(self, name: str) -> list[str]:
+        """The files that set or delete a subject's name, which is given with dots only."""
+        return [
+            path
+            for path in self._may_write.get(name, ())
+            if any(use.is_write and show(use.name) == name for use in self.usage(path).uses)
+        ]
 
-    def users(self, path: str, body: Body) -> Iterator[tuple[str, Reference]]:
+    def users(self, path: str, body: Body) -> Iterator[User]:
         """The references that can make a body run. A method is known by its name alone."""
         word = body.name.rpartition(".")[2]
         if body.kind == "module":
-            yield from (
-                self._importers(path) if language_of(path) == "python" else self._includers(path)
-            )
+            yield from self._importers(path)
         elif body.kind == "method" and not word.endswith("__"):
-            yield from (
-                each for each in self._mentions(word, path) if each[1].name.endswith(f".{word}")
-            )
+            found = self._references(word, path, self._words.files_with(f".{word} "))
+            yield from (each for each in found if each[1].name.endswith(f".{word}"))
         elif body.kind in ("function", "class"):
-            for user, reference in self._mentions(word, path):
+            paths = self._may_use(path, body.name.partition(".")[0])
+            for user, reference in self._references(word, path, paths):
                 symbol = reference.kind != "import" and self.resolve(reference.name, user)
                 if symbol and symbol.path == path and f"{symbol.name}.".startswith(f"{body.name}."):
                     yield user, reference
 
-    def _importers(self, path: str) -> Iterator[tuple[str, Reference]]:
+    def _references(self, word: str, first: str, paths: Iterable[str]) -> Iterator[User]:
+        """Those with a word in them. The files that cost least to read come first."""
+        for path in self._by_size(paths, first):
+            yield from ((path, each) for each in self.usage(path).references if word in each.name)
+
+    def _by_size(self, paths: Iterable[str], first: str = "") -> list[str]:
+        sizes = self.scanner.workspace.listing.files
+        return sorted(paths, key=lambda path: (path != first, sizes[path][0], path))
+
+    def _imported_by(self, path: str, text: str) -> Iterator[str]:
+        return (name for name in self.summaries[path].imports.decode().split() if text in name)
+
+    def _may_use(self, home: str, word: str) -> set[str]:
+        """The files that import a top-level name, or that spell it after a module that has it."""
+        spelling = self._words.files_with(f" {word} ")
+        attributes = self._words.files_with(f".{word} ")
+        found, having = set[str](), [home]
+        for module in having:
+            stem = posixpath.basename(_stem(module))
+            found.update(
+                path for path in attributes if self._may_have(path, stem) or stem == "__init__"
+            )
+            for ending in (f"{stem}.{word}", f"{stem}.*") if stem != "__init__" else (word, "*"):
+                having += [
+                    path
+                    for path in sorted(self._imports.files_with(f"{ending} ").difference(having))
+                    if any(
+                        self._module(name.partition(".")[0], path) == module
+                        for name in self._imported_by(path, ending)
+                    )
+                ]
+        return found | spelling.intersection(having)
+
+    def _importers(self, path: str) -> Iterator[User]:
         """A top-level package is there for anyone to import. Another is loaded with any part."""
-        stem = path.removesuffix(".py").removesuffix("/__init__")
         if path.endswith("__init__.py") and not self.package_of(path):
             return
-        for user, reference in self._mentions(posixpath.basename(stem), path):
-            if reference.kind == "import" and not user.startswith(f"{stem}/"):
-                origin, _, member = reference.name.partition(".")
-                file = self.module(origin, user)
-                file = (file and member and self._submodule(file, member)) or file
-                if file and (file == path or file.startswith(f"{stem}/")):
-                    yield user, reference
+        stem = _stem(path)
+        word = posixpath.basename(stem)
+        for user in self._by_size(self._imports.files_with(word)):
+            names = self._imported_by(user, word)
+            if not user.startswith(f"{stem}/") and any(self._loads(n, user, path) for n in names):
+                for _, reference in self._references(word, user, [user]):
+                    if reference.kind == "import" and self._loads(reference.name, user, path):
+                        yield user, reference
 
-    def _includers(self, path: str) -> Iterator[tuple[str, Reference]]:
-        word = max(re.findall(r"\w+", posixpath.basename(path)), key=len)
-        for user, reference in self._mentions(word, path):
-            beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), reference.name))
-            if path == beside or f"/{path}".endswith(f"/{reference.name}"):
-                yield user, reference
+    def _loads(self, name: str, user: str, path: str) -> bool:
+        """Whether an import or an #include runs a file."""
+        if language_of(user) != language_of(path):
+            return False
+        if language_of(path) == "cpp":
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), name))
+            return path == beside or f"/{path}".endswith(f"/{name}")
+        origin, _, member = name.partition(".")
+        file = self._module(origin, user)
+        file = (file and member and self._submodule(file, member)) or file
+        return bool(file and (file == path or file.startswith(f"{_stem(path)}/")))
+
+
+def _stem(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__")

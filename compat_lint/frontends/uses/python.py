@@ -9,6 +9,7 @@ from compat_lint.facts import SiteKind, Span
 from compat_lint.frontends.python import guards
 from compat_lint.frontends.uses.expressions import BUILTINS, Expressions
 from compat_lint.frontends.uses.frames import OPAQUE, Frame, Value
+from compat_lint.frontends.uses.skim import origin_of
 from compat_lint.frontends.uses.terms import varying
 from compat_lint.index.api.names import root_of
 from compat_lint.index.python.scopes import (
@@ -246,7 +247,9 @@ class Walk:
 
     def _import(self, node: Import, frame: Frame, when: int) -> int:
         code, goes_on = self.code, ALWAYS
-        origin = self._origin(node) if isinstance(node, ast.ImportFrom) else ""
+        origin = ""
+        if isinstance(node, ast.ImportFrom):
+            origin = origin_of(node.module or "", node.level, self.module.path)
         for alias in node.names:
             if origin:
                 name = bound = origin if alias.name == "*" else f"{origin}.{alias.name}"
@@ -283,12 +286,6 @@ class Walk:
             frame.tried.append(origin)
             when = self.terms.both(when, self._survival([origin]))
         self.code.use(name, alias, frame, when, "ImportError")
-
-    def _origin(self, node: ast.ImportFrom) -> str:
-        parts = (node.module or "").split(".")
-        if not node.level:
-            return "/".join(parts)
-        return "/" + "/".join([*self.module.path.split("/")[: -node.level], *filter(None, parts)])
 
     def _protected(
         self, nodes: Sequence[ast.stmt], caught: frozenset[str], frame: Frame, when: int

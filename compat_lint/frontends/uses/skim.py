@@ -1,4 +1,4 @@
-"""Find a subject's names in Python by its text alone, which takes a tenth of the time of a parse.
+"""Find imports and a subject's names in Python by its text, in a tenth of the time of a parse.
 
 It may find too many, such as those in comments. That only costs the parse after all.
 """
@@ -6,16 +6,26 @@ It may find too many, such as those in comments. That only costs the parse after
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-MAX_MEANINGS = 8  # of one word
+from compat_lint.index.api.names import root_of
+
+MAX_MEANINGS = 64  # of one variable
 
 _ONLY_CHAINS = bytes(b if b > 127 or chr(b).isalnum() or b in b"_." else 32 for b in range(256))
 _IMPORT = re.compile(rb"import\b[ \t]*(\((?:[^)#]|#.*\n)*\)|(?:\\\r?\n|[^\r\n#;])*)")
-_FROM = re.compile(rb"from[\s\\]+([\w.]+)[\s\\]+\Z")
-_ALIAS = re.compile(rb"([\w.]+|\*)(?:\s+as\s+(\w+))?")
+_FROM = re.compile(rb"from[\s\\]+(\.*)([\w.]*)[\s\\]+\Z")
+_ALIAS = re.compile(rb"(\w+(?:\.\w+)*|\*)(?:\s+as\s+(\w+))?")
+_IMPORT_CALL = re.compile(rb"""import(?:_module|__)\(\s*["'](\w+(?:\.\w+)+)""")
 _ASSIGNMENT = re.compile(rb"\n[ \t]*([^=\n(#]+)=(?!=)[\s(]*([\w.]*)")
-_REFLECTION = re.compile(rb"""attr\(\s*([\w.]+)\s*,\s*["']""")
+_REFLECTION = re.compile(rb"""attr\((?<=(\w{3})attr\()\s*([\w.]+)\s*,\s*["'](\w+)""")
 _DELETION = re.compile(rb"del ([\w.]+)")
+
+
+class Imported(NamedTuple):
+    name: str
+    variable: bytes  # the one that stands for the name, if any
+    start: int  # of the statement
 
 
 def chains_in(data: bytes) -> set[bytes]:
@@ -23,52 +33,63 @@ def chains_in(data: bytes) -> set[bytes]:
     return set(data.translate(_ONLY_CHAINS).split())
 
 
-class Skim:
-    """`needs_parse` says that the file may probe, set or delete one of the names."""
+def origin_of(module: str, level: int, importer: str) -> str:
+    """The module of a `from` import, spelt as in `usage.py`."""
+    parts = list(filter(None, module.split(".")))
+    return "/" + "/".join([*importer.split("/")[:-level], *parts]) if level else "/".join(parts)
 
-    def __init__(self, data: bytes, chains: Collection[bytes], packages: Collection[str]) -> None:
-        self.packages = packages
+
+def imports_in(data: bytes, path: str) -> Iterator[Imported]:
+    for match in _IMPORT.finditer(data):
+        start = match.start()
+        source = _FROM.search(data, max(0, start - 200), start)
+        origin = origin_of(source[2].decode(), len(source[1]), path) if source else ""
+        for dotted, alias in _ALIAS.findall(re.sub(rb"#.*|\\", b"", match[1])):
+            if source:
+                yield Imported(f"{origin}.{dotted.decode()}", alias or dotted, source.start())
+            else:
+                yield Imported(dotted.decode().replace(".", "/"), alias, start)
+    for match in _IMPORT_CALL.finditer(data):
+        yield Imported(match[1].decode().replace(".", "/"), b"", match.start())
+
+
+class Skim:
+    """Of the names, the file may probe those in `probed`, and set or delete those in `written`."""
+
+    def __init__(
+        self,
+        data: bytes,
+        chains: Collection[bytes],
+        imports: Collection[Imported],
+        packages: Collection[str],
+    ) -> None:
         self.aliases: dict[bytes, set[str]] = defaultdict(set)
         self.aliases |= {package.encode(): {package} for package in packages}
-        self.names: set[str] = set()
-        self.needs_parse = False
-        for match in _IMPORT.finditer(data):
-            self._import(data, match)
-        touched = [*_REFLECTION.findall(data), *_DELETION.findall(data)]
+        ours = [each for each in imports if root_of(each.name) in packages]
+        for name, variable, _ in (each for each in ours if each.variable):
+            self.aliases[variable].add(name)
+        self.names = {each.name.removesuffix(".*") for each in ours}
+        tried = {start for start in {each.start for each in ours} if _is_tried(data, start)}
+        self.probed = {each.name.removesuffix(".*") for each in ours if each.start in tried}
+        targets = _DELETION.findall(data)
         for target, value in _ASSIGNMENT.findall(b"\n" + data):
             if b"." in target:
-                touched += [c for c in chains_in(target.partition(b":")[0]) if b"." in c]
+                targets += [chain for chain in chains_in(target) if b"." in chain]
             if value.partition(b".")[0] in self.aliases:
-                self.aliases[target.partition(b":")[0].strip()].update([*self._spelt(value)])
-        self.needs_parse |= any(chain.partition(b".")[0] in self.aliases for chain in touched)
+                meanings = self.aliases[target.partition(b":")[0].strip()]
+                meanings.update([*self._spelt(value)] if len(meanings) < MAX_MEANINGS else ())
+        for verb, owner, member in _REFLECTION.findall(data):
+            found = [*self._spelt(chain := b"%s.%s" % (owner, member))]
+            self.names.update(found)
+            self.probed.update(found if verb in (b"has", b"get") else ())
+            targets += [chain] * (verb in (b"set", b"del"))
+        self.written = {name for chain in targets for name in self._spelt(chain)}
         self.names.update(name for chain in chains if b"." in chain for name in self._spelt(chain))
 
     def _spelt(self, chain: bytes) -> Iterator[str]:
         root, dot, rest = chain.rstrip(b".").partition(b".")
-        meanings = self.aliases.get(root, ()) if b".." not in rest and rest[:1] != b"." else ()
-        if len(meanings) > MAX_MEANINGS:
-            self.needs_parse = True
-        else:
-            yield from (name + (dot + rest).decode(errors="replace") for name in meanings)
-
-    def _import(self, data: bytes, match: re.Match[bytes]) -> None:
-        start = match.start()
-        source = _FROM.search(data, max(0, start - 200), start)
-        origin = source[1].decode().replace(".", "/") if source else ""
-        if source and origin.partition("/")[0] not in self.packages:
-            return
-        for dotted, alias in _ALIAS.findall(re.sub(rb"#.*|\\", b"", match[1])):
-            word = dotted.decode().strip(".")
-            name = f"{origin}.{word}".removesuffix(".*") if origin else word.replace(".", "/")
-            if (
-                word
-                and ".." not in word
-                and name.partition("/")[0].partition(".")[0] in self.packages
-            ):
-                self.names.add(name)
-                if origin or alias:
-                    self.aliases[alias or dotted].add(name)
-                self.needs_parse |= _is_tried(data, (source or match).start())
+        for name in self.aliases.get(root, ()) if b".." not in chain else ():
+            yield name + (dot + rest).decode(errors="replace")
 
 
 def _is_tried(data: bytes, start: int) -> bool:

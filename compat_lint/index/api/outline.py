@@ -98,7 +98,8 @@ class Outline:
                         table.stars.append(Bound(when, origin))
                     else:
                         table.bind(imported_as(alias), Bound(when, f"{origin}.{alias.name}"))
-            case ast.ClassDef(name, bases):
+            case ast.ClassDef(name, bases, keywords):
+                bases = [*bases, *(each.value for each in keywords if each.arg == "metaclass")]
                 inner = f"{key}{'.' if ':' in key else ':'}{name}"
                 table.bind(name, Bound(when, inner))
                 generics = (
