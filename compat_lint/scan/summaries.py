@@ -26,7 +26,7 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
     names: list[str] = []  # of the subjects, that it may use or probe
     written: list[str] = []  # that it may set or delete
     probed: list[str] = []
-    words: bytes = b""  # each between spaces; an attribute also with its dot
+    attributes: bytes = b""  # each with its dot, and between spaces
     imports: bytes = b""  # likewise the names that it imports, or the files that it includes
     has_conditions: bool = False  # on a version or a name
     unreadable: tuple[int, str] | None = None
@@ -46,15 +46,15 @@ def summarise(workspace: Workspace, path: str, checks: Checks) -> Summary:
         return summary
     data = data.removeprefix(BOM)
     chains, imports = chains_in(data), list(imports_in(data, path))
-    parts = set(b" ".join(chains).replace(b".", b" .").split())
-    words = {part.removeprefix(b".") for part in parts}
-    summary.words = _spaced(parts | words)
-    summary.imports = _spaced(each.name.encode(errors="replace") for each in imports)
-    if packages := [root for root in every_root() if root.encode() in words]:
+    dotted = b" ".join(chain for chain in chains if b"." in chain)
+    summary.attributes = _spaced(re.findall(rb"\.[^\d .][^ .]*", dotted))
+    own = (each.name for each in imports if root_of(each.name) not in every_root())
+    summary.imports = _spaced(name.encode(errors="replace") for name in own)
+    if packages := [root for root in every_root() if root.encode() in data]:
         skim = Skim(data, chains, imports, packages)
         summary.names, summary.written = sorted(skim.names), sorted(skim.written)
         summary.probed = sorted(skim.probed)
-        summary.has_conditions |= bool(skim.probed) or b"find_spec" in words
+        summary.has_conditions |= bool(skim.probed) or b"find_spec" in data
     return summary
 
 

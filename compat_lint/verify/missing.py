@@ -23,14 +23,14 @@ class MissingApi:
         self.reach = Reach(conditions)
 
     def findings(self, wants: Callable[[str], bool]) -> Iterator[Finding]:
-        summaries = [s for s in self.program.summaries.values() if s.names and wants(s.path)]
-        used = filter(self.api.covers, {name for summary in summaries for name in summary.names})
+        used = (name for root in self.api.roots for name in self.program.names.get(root, ()))
         lacking = {name: releases for name in used if (releases := self.api.lacking(name))}
         suspects = [
-            summary.path
-            for summary in summaries
-            if (found := [lacking[name] for name in summary.names if name in lacking])
-            and reduce(or_, found) & self.window.supported(summary.path)
+            path
+            for path, summary in self.program.summaries.items()
+            if (found := lacking.keys() & summary.names)
+            and wants(path)
+            and reduce(or_, map(lacking.__getitem__, found)) & self.window.supported(path)
         ]
         self.program.scanner.read(suspects)
         for path in suspects:
@@ -41,8 +41,8 @@ class MissingApi:
         by_name: dict[str, list[tuple[Use, str, int]]] = defaultdict(list)
         supported = self.window.supported(path)
         for use in self.program.usage(path).uses:
-            lacking = self.api.lacking(use.name) if self.api.covers(use.name) else 0
-            if releases := self._failing(path, use, lacking & supported):
+            lacking = self.api.lacking(use.name) & supported if self.api.covers(use.name) else 0
+            if releases := lacking and self._failing(path, use, lacking):
                 name = self._culprit(use.name, releases)
                 by_name[names.show(name)].append((use, name, releases))
         for found in by_name.values():
@@ -54,8 +54,6 @@ class MissingApi:
             yield Finding(path, span, RULE, message, self.api.subject, level=level)
 
     def _failing(self, path: str, use: Use, releases: int) -> int:
-        if not releases:
-            return 0
         answer = self.api.answer(use.name)
         if use.is_write:
             releases &= answer.sealed

@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from compat_lint.evaluate.values import Ref
-from compat_lint.index.api.names import show
+from compat_lint.index.api.names import root_of, show
 from compat_lint.index.python.modules import Modules
 from compat_lint.scan.usage import UsageScanner
 from compat_lint.source import language_of
@@ -55,12 +55,15 @@ class Program:
         self.scanner = scanner
         self.summaries = summaries = scanner.cached.summaries
         self.modules = Modules(scanner.workspace)
-        self._words = Texts({path: summary.words for path, summary in summaries.items()})
+        self._attributes = Texts({path: summary.attributes for path, summary in summaries.items()})
         self._imports = Texts({path: summary.imports for path, summary in summaries.items()})
         self._may_write: dict[str, list[str]] = defaultdict(list)
         for path, summary in summaries.items():
             for name in summary.written:
                 self._may_write[show(name)].append(path)
+        self.names: dict[str, list[str]] = defaultdict(list)  # of the subjects, by their root
+        for name in set[str]().union(*(summary.names for summary in summaries.values())):
+            self.names[root_of(name)].append(name)
         self.usage = cache(self._usage)
         self.resolve = cache(self._resolve)
 
@@ -83,9 +86,6 @@ class Program:
         if not file or not parts or depth > MAX_REEXPORTS:
             return Symbol(file) if file and not parts else None
         member, rest = parts[0], "".join(f".{part}" for part in parts[1:])
-        if not self._may_have(file, member):
-            inner = self._submodule(file, member)
-            return self._inside(inner, rest, depth) if inner else None
         usage = self.usage(file)
         alias = usage.aliases.get(member, "")
         if alias == f".{member}" or member in usage.flags:
@@ -93,17 +93,9 @@ class Program:
         if alias and (found := self.resolve(alias + rest, file, depth + 1)):
             return found
         if inner := self._submodule(file, member):
-            return self._inside(inner, rest, depth)
+            return self.resolve(rest, inner, depth + 1) if rest else Symbol(inner)
         starred = (self.resolve(f"{star}.{member}{rest}", file, depth + 1) for star in usage.stars)
         return None if alias else next(filter(None, starred), None)
-
-    def _inside(self, module: str, attributes: str, depth: int) -> Symbol | None:
-        return self.resolve(attributes, module, depth + 1) if attributes else Symbol(module)
-
-    def _may_have(self, path: str, word: str) -> bool:
-        summary = self.summaries.get(path)
-        needle = f" {word} ".encode(errors="replace")
-        return bool(summary and (needle in summary.words or b".* " in summary.imports))
 
     def package_of(self, path: str) -> str | None:
         """The `__init__.py` that runs before a module."""
@@ -126,7 +118,7 @@ class Program:
         if body.kind == "module":
             yield from self._importers(path)
         elif body.kind == "method" and not word.endswith("__"):
-            found = self._references(word, path, self._words.files_with(f".{word} "))
+            found = self._references(word, path, self._attributes.files_with(f".{word} "))
             yield from (each for each in found if each[1].name.endswith(f".{word}"))
         elif body.kind in ("function", "class"):
             paths = self._may_use(path, body.name.partition(".")[0])
@@ -145,18 +137,18 @@ class Program:
         return sorted(paths, key=lambda path: (path != first, sizes[path][0], path))
 
     def _imported_by(self, path: str, text: str) -> Iterator[str]:
-        return (name for name in self.summaries[path].imports.decode().split() if text in name)
+        return (
+            name for name in self.summaries[path].imports.decode().split() if text in f" {name}"
+        )
 
     def _may_use(self, home: str, word: str) -> set[str]:
         """The files that import a top-level name, or that spell it after a module that has it."""
-        spelling = self._words.files_with(f" {word} ")
-        attributes = self._words.files_with(f".{word} ")
         found, having = set[str](), [home]
         for module in having:
             stem = posixpath.basename(_stem(module))
-            found.update(
-                path for path in attributes if self._may_have(path, stem) or stem == "__init__"
-            )
+            naming = self._imports.files_with(stem) | self._attributes.files_with(f".{stem} ")
+            spelling = self._attributes.files_with(f".{word} ")
+            found |= spelling if stem == "__init__" else spelling & naming
             for ending in (f"{stem}.{word}", f"{stem}.*") if stem != "__init__" else (word, "*"):
                 having += [
                     path
@@ -166,16 +158,19 @@ class Program:
                         for name in self._imported_by(path, ending)
                     )
                 ]
-        return found | spelling.intersection(having)
+        data, needle = self.scanner.workspace.data, word.encode(errors="replace")
+        return found | {path for path in having if needle in (data(path) or b"")}
 
     def _importers(self, path: str) -> Iterator[User]:
         """A top-level package is there for anyone to import. Another is loaded with any part."""
         if path.endswith("__init__.py") and not self.package_of(path):
             return
         stem = _stem(path)
-        word = posixpath.basename(stem)
-        for user in self._by_size(self._imports.files_with(word)):
-            names = self._imported_by(user, word)
+        folder, _, word = stem.rpartition("/")
+        parent = posixpath.basename(folder) if self.package_of(path) else ""
+        spellings = (f"{parent}/{word}", f"{parent}.{word}", f" {word}") if parent else (word,)
+        for user in self._by_size(set[str]().union(*map(self._imports.files_with, spellings))):
+            names = (name for text in spellings for name in self._imported_by(user, text))
             if not user.startswith(f"{stem}/") and any(self._loads(n, user, path) for n in names):
                 for _, reference in self._references(word, user, [user]):
                     if reference.kind == "import" and self._loads(reference.name, user, path):

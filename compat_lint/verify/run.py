@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from compat_lint.index.api.lookup import Answer, Api
-from compat_lint.index.api.names import root_of
 from compat_lint.index.api.recipe import recipes
 from compat_lint.lint.findings import Finding
 from compat_lint.model.project import Project
@@ -27,11 +26,9 @@ def windows(
     answers: dict[str, dict[str, Answer]],
 ) -> Iterator[Window]:
     """One for each subject that the project uses and does not define. `answers` is a cache."""
-    used = {name for summary in program.summaries.values() for name in summary.names}
-    roots = set(map(root_of, used))
     for subject, recipe in recipes().items():
         is_own = f"{recipe.package}/__init__.py" in program.summaries
-        if subject in project.settings.subjects and not is_own and roots & recipe.roots:
+        if subject in project.settings.subjects and not is_own and recipe.roots & {*program.names}:
             api = Api(subject, extra if extra and extra.archive.subject == subject else None)
             if not api.extra:
                 api.answers = answers.setdefault(subject, {})

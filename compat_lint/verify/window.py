@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 
 from compat_lint import versions
@@ -27,6 +28,7 @@ class Window:
         ceiling = (maximum and (*maximum, _ANY_MINOR)[:2]) or matrix or self._declared_ceiling()
         self.ceiling = ceiling and max(ceiling, (self.floor or ())[:2])
         self.newest = api.versions[api.indexed.bit_length() - 1][:2]
+        self.since = cache(self._since)
         floor = self.floor or ()
         self.versions = [max(v, floor) if v[:2] == floor[:2] else v for v in api.versions]
 
@@ -42,7 +44,7 @@ class Window:
     def floor_of(self, path: str) -> Version | None:
         return self.project.support(path, self.project.floor_of).floors.get(self.subject)
 
-    def since(self, floor: Version) -> int:
+    def _since(self, floor: Version) -> int:
         found = (1 << n for n, version in enumerate(self.api.versions) if version[:2] >= floor[:2])
         return sum(found) & self.api.indexed
 

@@ -30,6 +30,9 @@ class Answer(NamedTuple):
     absent: int = 0
     sure: int = 0  # where every build gives that answer
     sealed: int = 0  # where the name cannot be added to its owner
+    # Where the name, or an owner, is absent although another release has it. A name that no
+    # release has is not judged, since another package may add it.
+    lacking: int = 0
 
 
 class Api:
@@ -63,12 +66,7 @@ class Api:
         return self.answers[name]
 
     def lacking(self, name: str) -> int:
-        """The releases without a name, or one of its owners, that another release has.
-
-        A name that no release has is not judged: another package may add it.
-        """
-        answers = map(self.answer, names.prefixes(name))
-        return next((answer.absent for answer in answers if answer.present), 0)
+        return self.answer(name).lacking
 
     def _entries(self, key: str, member: str, within: int) -> Iterator[Entry]:
         for releases, flags, target in self.store.namespace(key).get(member, ()):
@@ -82,7 +80,7 @@ class Api:
         present, sure = _where(entries, PRESENT), _where(entries, SURE)
         known = self.everything if self.extra and self.extra.has_headers else self.indexed
         absent = known & ~present
-        return Answer(present, absent, sure | (absent if sure else 0))
+        return Answer(present, absent, sure | (absent if sure else 0), 0, absent if present else 0)
 
     def _find(self, name: str) -> Answer:
         owner_name, member = names.split(name)
@@ -110,6 +108,7 @@ class Api:
             absent | owner.absent,
             owner.sure & (sure | owner.absent),
             _where(spaces, SEALED),
+            absent | owner.absent if present else owner.lacking,
         )
 
     def _inherited(self, key: str, member: str, within: int, seen: dict[str, int]) -> list[Entry]:
