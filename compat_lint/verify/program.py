@@ -64,6 +64,7 @@ class Program:
         self.names: dict[str, list[str]] = defaultdict(list)  # of the subjects, by their root
         for name in set[str]().union(*(summary.names for summary in summaries.values())):
             self.names[root_of(name)].append(name)
+        self._takers = cache(self._takers_of)
         self.usage = cache(self._usage)
         self.resolve = cache(self._resolve)
 
@@ -141,25 +142,33 @@ class Program:
             name for name in self.summaries[path].imports.decode().split() if text in f" {name}"
         )
 
+    def _takers_of(self, member: str) -> dict[str, list[tuple[str, str]]]:
+        """Each `from a.b import member` as its module and its file, under the word `b`."""
+        found = defaultdict(list)
+        for path in sorted(self._imports.files_with(f".{member} ")):
+            for name in self._imported_by(path, f".{member}"):
+                origin, _, taken = name.partition(".")
+                if taken == member:
+                    found[origin.rpartition("/")[2] or self.modules.root.name].append(
+                        (origin, path)
+                    )
+        return found
+
     def _may_use(self, home: str, word: str) -> set[str]:
         """The files that import a top-level name, or that spell it after a module that has it."""
-        found, having = set[str](), [home]
+        having, stems = [home], set()
         for module in having:
-            stem = posixpath.basename(_stem(module))
-            naming = self._imports.files_with(stem) | self._attributes.files_with(f".{stem} ")
-            spelling = self._attributes.files_with(f".{word} ")
-            found |= spelling if stem == "__init__" else spelling & naming
-            for ending in (f"{stem}.{word}", f"{stem}.*") if stem != "__init__" else (word, "*"):
-                having += [
-                    path
-                    for path in sorted(self._imports.files_with(f"{ending} ").difference(having))
-                    if any(
-                        self._module(name.partition(".")[0], path) == module
-                        for name in self._imported_by(path, ending)
-                    )
-                ]
+            stem = posixpath.basename(_stem(f"{self.modules.root.name}/{module}"))
+            stems.add(stem.encode(errors="replace"))
+            takers = (*self._takers(word).get(stem, ()), *self._takers("*").get(stem, ()))
+            paths = (path for origin, path in takers if self._module(origin, path) == module)
+            having += [path for path in dict.fromkeys(paths) if path not in having]
+        spelling = map(self.summaries.__getitem__, self._attributes.files_with(f".{word} "))
         data, needle = self.scanner.workspace.data, word.encode(errors="replace")
-        return found | {path for path in having if needle in (data(path) or b"")}
+        return {
+            *(path for path in having if needle in (data(path) or b"")),
+            *(s.path for s in spelling if any(x in s.imports or x in s.attributes for x in stems)),
+        }
 
     def _importers(self, path: str) -> Iterator[User]:
         """A top-level package is there for anyone to import. Another is loaded with any part."""
