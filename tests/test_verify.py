@@ -23,6 +23,7 @@ NIGHTLY = {
     "torch/amp/__init__.py": "from .modes import custom_bwd, autocast\n",
     "torch/amp/modes.py": "def custom_bwd(): ...\nclass B:\n  def __enter__(s): ...\n"
     "class autocast(B): ...\n",
+    "torch/distributed.py": "class M(type):\n  WORLD = 1\nclass group(metaclass=M): ...\n",
     "torch/nn/__init__.py": "def broken(:\n",
     "torch/include/ATen/ATen.h": "",
 }
@@ -143,7 +144,8 @@ def test_against(empty: Repo, form: str) -> None:
         "torch.compile",
         "torch.brand_new",
         "torch.amp.autocast.__exit__",
-        "torch.amp.custom_bwd, torch.amp.autocast.__enter__, torch.nn.Linear",
+        "torch.amp.custom_bwd, torch.amp.autocast.__enter__, torch.nn.Linear,"
+        "torch.distributed.group.WORLD",
         'if torch.__version__ < "2.98": import torch.cuda',
         'if torch.__version__ < "2.99": import torch.fx  # which is true on its nightlies',
     ]

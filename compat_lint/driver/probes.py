@@ -265,10 +265,11 @@ def _rewrites(
     values = dict(flags)
     for probe, value, window in stale:
         if probe.is_import:
-            # An import that fails may still load a module, which nothing else would load.
-            owner = window.api.answer(names.show(probe.names[0]))
-            loads = not value and window.since(window.floor_of(module.path) or ()) & ~owner.sure
-            yield from filter(None, [not loads and edits.unwrapped(module, probe.span, value)])
+            # One that fails must do so at its first name, and load no module on the way.
+            first = window.api.answer(names.show(probe.names[0]))
+            releases = window.since(window.floor_of(module.path) or ())
+            if value or not releases & ~(first.sure & first.absent):
+                yield from filter(None, [edits.unwrapped(module, probe.span, value)])
         elif (spot := Spot.at(module, probe.span)) and edits.is_probe_of(
             view, spot, names.show(probe.names[0])
         ):

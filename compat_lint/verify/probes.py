@@ -45,6 +45,7 @@ def settled(probe: Probe, path: str, window: Window) -> bool | None:
 
 def reason(probe: Probe, value: bool, path: str, window: Window) -> str:
     listed = ", ".join(f"`{names.show(name)}`" for name in probe.names)
+    listed = f"all of {listed}" if probe.names[1:] and not value else listed
     since = f"{window.subject} since the floor, {show(window.floor_of(path) or ())},"
     return f"{'every' if value else 'no'} release of {since} has {listed}"
 

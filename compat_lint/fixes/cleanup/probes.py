@@ -104,7 +104,7 @@ def unwrapped(module: Module, span: Span, succeeds: bool) -> Rewrite | None:
     handler = node.handlers[0]
     if succeeds:
         blocks, dropped = [node.body, node.orelse], module.span(handler, node.handlers[-1])
-    elif len(node.body) == len(getattr(node.body[0], "names", ())) == 1 and not handler.name:
+    elif len(node.body) == 1 and not handler.name:
         blocks, dropped = [handler.body], module.span(node.body[0])
     else:
         return None
