@@ -41,6 +41,7 @@ ANSWERS = {
     "triton.Tensor.old": "PA",
     "triton/core.Tensor.new": "AP",
     "triton.computed": "PP",
+    "triton.__path__": "??",
     "triton.lazy": "pp",
     "triton.only_here": "pp",
     "triton.only_elsewhere": "??",

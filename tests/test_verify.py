@@ -179,3 +179,20 @@ def test_bad_input_gets_one_line(empty: Repo) -> None:
     assert "is not a version" in error("--max", "new")
     assert "under the floor" in error("--min=2.6", "--max=2.5")
     assert "did you mean 'torch'" in error("--max", "troch=2.5")
+
+
+def test_odd_files_do_not_stop_it(empty: Repo) -> None:
+    odd = 'import pytest, sys\npytest.importorskip("torch.")\nsys.modules["torch.\\ud800"] = 1\n'
+    long = "".join(f"f{number}()\n" for number in range(5000))
+    empty.add(
+        {
+            "binary.py": FWD.encode() + b"\0",
+            "long.py": long + FWD,
+            "odd.py": FWD + odd,
+            "odder.py": f'import pytest\npytest.importorskip("torch.")\n{FWD}',
+            "open.h": f"#if A\n{NAMED}#include <ATen/>\n#include <torch.h>\n",
+        }
+    )
+    result = empty.run("verify", "--min=2.0", "--format=concise")
+    assert re.findall(r"(?m)^\w+.py", result.out) == ["long.py", "odder.py"]
+    assert re.findall(r"(\S+):\d+ was not read", result.err) == ["binary.py", "odd.py", "open.h"]

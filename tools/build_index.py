@@ -21,6 +21,7 @@ from compat_lint.index.api.outline import When
 from compat_lint.index.api.recipe import Recipe, index_path, recipes
 from compat_lint.index.api.static import StaticRelease
 from compat_lint.index.api.store import (
+    IMPLICIT,
     IMPORTED,
     OPEN,
     PRESENT,
@@ -33,14 +34,6 @@ from compat_lint.index.api.store import (
     Store,
     pack,
 )
-
-# Python gives these to every module or class, so they say nothing of a release.
-IMPLICIT = frozenset((
-    "__annotations__", "__builtins__", "__cached__", "__dict__", "__doc__", "__file__",
-    "__loader__", "__module__", "__name__", "__package__", "__path__", "__spec__", "__weakref__",
-    "__warningregistry__", "__firstlineno__", "__static_attributes__", "__abstractmethods__",
-    "_abc_impl", "__parameters__", "__orig_bases__",
-))  # fmt: skip
 
 
 class Combination:

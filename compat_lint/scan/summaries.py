@@ -64,6 +64,8 @@ def in_full(workspace: Workspace, path: str, checks: Checks) -> Summary:
         return Summary(path, packed=msgspec.msgpack.encode(read(workspace, path, checks)))
     except UnreadableError as error:
         return Summary(path, unreadable=(error.line, one_line(str(error))), packed=b"")
+    except UnicodeEncodeError:
+        return Summary(path, unreadable=(1, "its path or a name is not UTF-8"), packed=b"")
 
 
 def _spaced(words: Iterable[bytes]) -> bytes:

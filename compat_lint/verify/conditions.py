@@ -48,10 +48,17 @@ class Conditions:
     def of(self, path: str, number: int) -> Sides:
         if number <= UNREADABLE:
             return self._constants[number]
-        if (key := (path, number)) not in self._known:
-            self._known[key] = self.unknown  # which a recursive call gets
-            self._known[key] = self._evaluate(path, self.program.usage(path).terms[number])
-        return self._known[key]
+        # Parts come before their term. A long function would be too deep for recursion.
+        terms, needed, queue = self.program.usage(path).terms, set(), [number]
+        for each in queue:
+            if each > UNREADABLE and each not in needed and (path, each) not in self._known:
+                needed.add(each)
+                queue += terms[each].parts
+        for each in sorted(needed):
+            if (key := (path, each)) not in self._known:
+                self._known[key] = self.unknown  # which a recursive call gets
+                self._known[key] = self._evaluate(path, terms[each])
+        return self._known[path, number]
 
     def completion(self, path: str, name: str = "") -> Sides:
         number = self.program.usage(path).completions.get(name)

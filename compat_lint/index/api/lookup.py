@@ -7,6 +7,7 @@ from compat_lint import versions
 from compat_lint.index.api import names
 from compat_lint.index.api.recipe import index_path, recipes
 from compat_lint.index.api.store import (
+    IMPLICIT,
     IMPORTED,
     OPEN,
     PRESENT,
@@ -93,7 +94,7 @@ class Api:
             spaces += self._entries(key, SELF, within)
             entries += self._inherited(key, member, within, {})
         present, possible = _where(entries, PRESENT), _where(entries, 0)
-        absent = _where(spaces, 0) & ~possible
+        absent = 0 if member in IMPLICIT else _where(spaces, 0) & ~possible
         # Reading cannot miss a name that it would not find in the last release that has it.
         last = max(entries, key=lambda e: e.releases * (e.flags & PRESENT), default=None)
         if not (last and last.flags & STATIC):
@@ -116,7 +117,7 @@ class Api:
         within &= ~seen.get(key, 0)
         seen[key] = seen.get(key, 0) | within
         found = list(self._entries(key, member, within))
-        if member[0] == "/":
+        if member[:1] in ("/", SELF):
             return found
         modules = list(self._entries(key, f"/{member}", within & ~_where(found, PRESENT)))
         found += [entry._replace(flags=entry.flags & ~SURE) for entry in modules]

@@ -28,6 +28,14 @@ IMPORTED = 8  # the members were listed in the running release
 OPEN = 16  # it may have any member
 SEALED = 32  # setting a member that it lacks raises
 
+# Python gives these to every module or class, so the index leaves them out.
+IMPLICIT = frozenset((
+    "__annotations__", "__builtins__", "__cached__", "__dict__", "__doc__", "__file__",
+    "__loader__", "__module__", "__name__", "__package__", "__path__", "__spec__", "__weakref__",
+    "__warningregistry__", "__firstlineno__", "__static_attributes__", "__abstractmethods__",
+    "_abc_impl", "__parameters__", "__orig_bases__",
+))  # fmt: skip
+
 
 class Member(NamedTuple):
     flags: int
