@@ -5,6 +5,8 @@ from collections import defaultdict
 from compat_lint.usage import Use
 from compat_lint.verify.conditions import Conditions
 
+MAX_DEPTH = 500  # of callers; a longer chain counts as reached
+
 Node = tuple[str, int]  # a file, and one of its bodies
 
 
@@ -40,7 +42,7 @@ class Reach:
         """None if every way to a body leads through one that is being searched."""
         if node in self._active:
             return None
-        if not (fresh := wanted & ~self._reached[node]):
+        if not (fresh := wanted & ~self._reached[node]) or len(self._active) > MAX_DEPTH:
             return wanted
         if (node, fresh) not in self._failed:
             self._active.add(node)
@@ -88,7 +90,7 @@ class Reach:
         body = self.program.usage(path).bodies[number]
         if not number:
             return self.conditions.api.everything
-        if body.kind != "function" or (path, number) in seen:
+        if body.kind != "function" or (path, number) in seen or len(seen) > MAX_DEPTH:
             return 0
         seen.add((path, number))
         found = 0
