@@ -16,12 +16,14 @@ MARK = re.compile(r"  (?:#|//) <- (error|warning)$", re.MULTILINE)
 FWD = "from torch.amp import custom_fwd\n"
 NAMED = "#include <ATen/NamedTensorUtils.h>\n"
 NIGHTLY = {
-    "torch/__init__.py": "raise SystemExit('imported')\nfrom . import amp\nfrom .impl import *\n",
+    "torch/__init__.py": "raise SystemExit('imported')\nfrom . import amp\nfrom .impl import *\n"
+    "from .version import __version__\n",
     "torch/version.py": "__version__ = '2.99.0.dev1'\n",
     "torch/impl.py": "__all__ = ['brand_new']\ndef brand_new(): ...\ndef compile(): ...\n",
     "torch/amp/__init__.py": "from .modes import custom_bwd, autocast\n",
     "torch/amp/modes.py": "def custom_bwd(): ...\nclass B:\n  def __enter__(s): ...\n"
     "class autocast(B): ...\n",
+    "torch/distributed.py": "class M(type):\n  WORLD = 1\nclass group(metaclass=M): ...\n",
     "torch/nn/__init__.py": "def broken(:\n",
     "torch/include/ATen/ATen.h": "",
 }
@@ -38,7 +40,7 @@ def windows_style(text: str) -> str:
 
 
 @pytest.mark.parametrize("style", [str, windows_style])
-@pytest.mark.parametrize("case", cases_in(FIXTURES / "verify.txt"), ids=lambda case: case.name)
+@pytest.mark.parametrize("case", [*cases_in(FIXTURES / "verify.txt")], ids=lambda case: case.name)
 def test_case(empty: Repo, case: Case, style: type[str]) -> None:
     marked = [
         (path, number, mark[1])
@@ -79,10 +81,10 @@ def test_ceiling_from_the_matrix(empty: Repo) -> None:
 
 
 def test_it_says_what_it_could_not_verify(empty: Repo) -> None:
-    empty.add({"m.py": FWD, "broken.py": "import torch\ndef f(:\n"})
+    empty.add({"m.py": FWD, "broken.py": f"{FWD}def f(:\n"})
     result = empty.run("verify", "--min=1.13", "--max=2.99", "--format=concise")
     assert re.search(r"lacks torch from 1.13 to before 2.0\n.*torch 2.\d+ to 2.99", result.err)
-    assert "broken.py:2:1: unreadable-file" in result.out
+    assert "broken.py:2 was not read" in result.err
     result = empty.run("verify", "m.py")
     assert (result.code, "only its newest release" in result.err) == (0, True)
 
@@ -142,14 +144,16 @@ def test_against(empty: Repo, form: str) -> None:
         "torch.compile",
         "torch.brand_new",
         "torch.amp.autocast.__exit__",
-        "torch.amp.custom_bwd, torch.amp.autocast.__enter__, torch.nn.Linear",
-        'if torch.__version__ < "2.99": import torch.cuda',
+        "torch.amp.custom_bwd, torch.amp.autocast.__enter__, torch.nn.Linear,"
+        "torch.distributed.group.WORLD",
+        'if torch.__version__ < "2.98": import torch.cuda',
+        'if torch.__version__ < "2.99": import torch.fx  # which is true on its nightlies',
     ]
     empty.add({"m.py": "\n".join(lines), "k.h": "#include <ATen/ATen.h>\n#include <torch/all.h>\n"})
     flags = ["--min=2.6", "--max=2.8", "--against", form]
     assert [place[:2] for place in found(empty, *flags)] == [
         ("k.h", 2),
-        *(("m.py", line) for line in (2, 3, 4, 5)),
+        *(("m.py", line) for line in (2, 3, 4, 5, 8)),
     ]
     result = empty.run("verify", *flags)
     assert "missing in torch 2.99.0.dev1; use it only if torch < 2.99" in result.out
@@ -175,3 +179,20 @@ def test_bad_input_gets_one_line(empty: Repo) -> None:
     assert "is not a version" in error("--max", "new")
     assert "under the floor" in error("--min=2.6", "--max=2.5")
     assert "did you mean 'torch'" in error("--max", "troch=2.5")
+
+
+def test_odd_files_do_not_stop_it(empty: Repo) -> None:
+    odd = 'import pytest, sys\npytest.importorskip("torch.")\nsys.modules["torch.\\ud800"] = 1\n'
+    long = "".join(f"f{number}()\n" for number in range(5000))
+    empty.add(
+        {
+            "binary.py": FWD.encode() + b"\0",
+            "long.py": long + FWD,
+            "odd.py": FWD + odd,
+            "odder.py": f'import pytest\npytest.importorskip("torch.")\n{FWD}',
+            "open.h": f"#if A\n{NAMED}#include <ATen/>\n#include <torch.h>\n",
+        }
+    )
+    result = empty.run("verify", "--min=2.0", "--format=concise")
+    assert re.findall(r"(?m)^\w+.py", result.out) == ["long.py", "odder.py"]
+    assert re.findall(r"(\S+):\d+ was not read", result.err) == ["binary.py", "odd.py", "open.h"]

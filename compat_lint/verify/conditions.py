@@ -41,18 +41,32 @@ class Conditions:
         self._checks = cache(self._checks_in)
         space = window.project.logic.spaces[window.subject]
         self._states = [space.release(version) for version in window.versions]
+        stage = self.api.extra.archive.stage if self.api.extra else ""
+        if stage in space.subject.stages:
+            self._states[-1] = space.builds(self._states[-1], [stage])
 
     def of(self, path: str, number: int) -> Sides:
         if number <= UNREADABLE:
             return self._constants[number]
-        if (key := (path, number)) not in self._known:
-            self._known[key] = self.unknown  # which a recursive call gets
-            self._known[key] = self._evaluate(path, self.program.usage(path).terms[number])
-        return self._known[key]
+        # Parts come before their term. A long function would be too deep for recursion.
+        terms, needed, queue = self.program.usage(path).terms, set(), [number]
+        for each in queue:
+            if each > UNREADABLE and each not in needed and (path, each) not in self._known:
+                needed.add(each)
+                queue += terms[each].parts
+        for each in sorted(needed):
+            if (key := (path, each)) not in self._known:
+                self._known[key] = self.unknown  # which a recursive call gets
+                self._known[key] = self._evaluate(path, terms[each])
+        return self._known[path, number]
 
     def completion(self, path: str, name: str = "") -> Sides:
         number = self.program.usage(path).completions.get(name)
-        return self.always if number is None else self.of(path, number)
+        sides = self.always if number is None else self.of(path, number)
+        # Doubt about one line of a module must not hide all that depends on the module.
+        return (
+            sides if name else Sides(self.api.everything & (sides.true | ~sides.false), sides.false)
+        )
 
     def _evaluate(self, path: str, term: Term) -> Sides:
         match term.op, [self.of(path, part) for part in term.parts]:
@@ -62,6 +76,9 @@ class Conditions:
                 return one.either(other)
             case "not", [one]:
                 return one.negation()
+            case "surely", [one]:
+                sure = one.true & ~one.false
+                return Sides(sure, self.api.everything & ~sure) if sure else self.always
             case "choice", [test, chosen, other]:
                 pairs = zip(chosen, other, strict=True)
                 return Sides(*(test.true & a | test.false & b | a & b for a, b in pairs))
@@ -89,7 +106,8 @@ class Conditions:
             return self.unknown if term.op == "probe" else self.always
         if term.op == "probe":
             answer = api.answer(term.name)
-            return Sides(answer.present, answer.absent)
+            # A name that no release has is another package's, such as `torch.npu`.
+            return Sides(answer.present, answer.absent) if answer.present else self.unknown
         lacking = api.lacking(term.name)
         return Sides(api.everything & ~lacking, lacking)
 

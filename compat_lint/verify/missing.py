@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 
 from compat_lint.config.catalogue import Severity
 from compat_lint.index.api import names
@@ -19,32 +21,32 @@ class MissingApi:
         self.program, self.window, self.api = conditions.program, conditions.window, conditions.api
         self.project = self.window.project
         self.reach = Reach(conditions)
-        self.writers: dict[str, set[str]] = defaultdict(set)  # the files that set each name
-        for summary in self.program.summaries.values():
-            for name in summary.written:
-                self.writers[names.show(name)].add(summary.path)
 
     def findings(self, wants: Callable[[str], bool]) -> Iterator[Finding]:
-        summaries = [s for s in self.program.summaries.values() if s.names and wants(s.path)]
-        used = filter(self.api.covers, {name for summary in summaries for name in summary.names})
+        used = (name for root in self.api.roots for name in self.program.names.get(root, ()))
         lacking = {name: releases for name in used if (releases := self.api.lacking(name))}
-        for summary in summaries:
-            if found := [lacking[name] for name in summary.names if name in lacking]:
-                supported = self.window.supported(summary.path)
-                if any(releases & supported for releases in found):
-                    yield from self._in_file(summary.path, lacking, supported)
+        suspects = [
+            path
+            for path, summary in self.program.summaries.items()
+            if (found := lacking.keys() & summary.names)
+            and wants(path)
+            and reduce(or_, map(lacking.__getitem__, found)) & self.window.supported(path)
+        ]
+        self.program.scanner.read(suspects)
+        for path in suspects:
+            yield from self._in_file(path)
 
-    def _in_file(self, path: str, lacking: dict[str, int], supported: int) -> Iterator[Finding]:
+    def _in_file(self, path: str) -> Iterator[Finding]:
         """One finding for each name: at its first use that is an error, or else at its first."""
         by_name: dict[str, list[tuple[Use, str, int]]] = defaultdict(list)
+        supported = self.window.supported(path)
         for use in self.program.usage(path).uses:
-            if releases := self._failing(path, use, lacking.get(use.name, 0) & supported):
+            lacking = self.api.lacking(use.name) & supported if self.api.covers(use.name) else 0
+            if releases := lacking and self._failing(path, use, lacking):
                 name = self._culprit(use.name, releases)
                 by_name[names.show(name)].append((use, name, releases))
         for found in by_name.values():
-            releases = 0
-            for _, _, each in found:
-                releases |= each
+            releases = reduce(or_, (each for _, _, each in found))
             ranked = ((not self._is_error(path, *each), each[0].span, each[1]) for each in found)
             is_warning, span, name = min(ranked)
             message = self._message(name, releases)
@@ -52,8 +54,6 @@ class MissingApi:
             yield Finding(path, span, RULE, message, self.api.subject, level=level)
 
     def _failing(self, path: str, use: Use, releases: int) -> int:
-        if not releases:
-            return 0
         answer = self.api.answer(use.name)
         if use.is_write:
             releases &= answer.sealed
@@ -74,14 +74,14 @@ class MissingApi:
             ending = f"/{use.name[1:-1]}"
             return any(f"/{own}".endswith(ending) for own in self.project.workspace.listing.files)
         missing = {names.show(name) for name in names.prefixes(use.name) if self.api.lacking(name)}
-        if not (writers := {writer for name in missing for writer in self.writers.get(name, ())}):
+        if not any(map(self.program.writers, missing)):
             return False
         own = self.program.usage(path).uses
         writes = [w for w in own if w.is_write and names.show(w.name) in missing]
         is_wrapped = writes and all(
-            use.body in (0, write.body) and use.span.line <= write.span.end_line for write in writes
+            use.body in (0, write.body) and use.head <= write.head for write in writes
         )
-        return bool(writers) and not is_wrapped
+        return not is_wrapped
 
     def _culprit(self, name: str, releases: int) -> str:
         """The shortest part of a name that all of these releases lack."""

@@ -9,6 +9,7 @@ from compat_lint.facts import SiteKind, Span
 from compat_lint.frontends.python import guards
 from compat_lint.frontends.uses.expressions import BUILTINS, Expressions
 from compat_lint.frontends.uses.frames import OPAQUE, Frame, Value
+from compat_lint.frontends.uses.skim import origin_of
 from compat_lint.frontends.uses.terms import varying
 from compat_lint.index.api.names import root_of
 from compat_lint.index.python.scopes import (
@@ -89,7 +90,7 @@ class Walk:
             code.bodies,
             list(code.uses.values()),
             list(code.references),
-            code.probes,
+            list(dict.fromkeys(code.probes)),
             {name: value.name for name, value in top.values.items() if value.name},
             self.stars,
             self.flags,
@@ -161,20 +162,24 @@ class Walk:
         is_guard = not frame.outer and any(map(_turns_away, (node.body, node.orelse)))
         read = self.code.read_guard if is_guard else self.code.read
         terms, truth = self.terms, read(node.test, frame, when)
-        match node.test:
-            case ast.Compare(ast.Name("__name__"), [ast.Eq()]):  # which is no part of the import
-                script = self.code.open_body(Body("lambda", "", frame.body, when), frame)
-                chosen = self.block(node.body, script, ALWAYS)
-            case _:
-                chosen = (
-                    NEVER
-                    if truth == NEVER
-                    else self.block(node.body, frame, terms.both(when, truth))
-                )
-        if truth == ALWAYS:
-            return chosen
-        other = self.block(node.orelse, frame, terms.both(when, terms.negation(truth)))
-        return terms.choice(truth, chosen, other)
+        chosen = other = NEVER  # a side such as `if TYPE_CHECKING:` is not walked at all
+        if dotted_name(getattr(node.test, "left", node.test)) == "__name__":
+            script = self.code.open_body(Body("lambda", "", frame.body, when), frame)
+            chosen = self.block(node.body, script, ALWAYS)  # which is no part of the import
+        elif truth != NEVER:
+            chosen = self.block(node.body, frame, terms.both(when, truth))
+        if truth != ALWAYS:
+            other = self.block(node.orelse, frame, terms.both(when, terms.negation(truth)))
+        goes_on = terms.choice(truth, chosen, other)
+        if frame.owner and frame.name.endswith(CONSTRUCTORS) and goes_on > UNREADABLE:
+            self._options(node.test, goes_on, frame, frame.owner)
+        return goes_on
+
+    def _options(self, test: ast.expr, goes_on: int, frame: Frame, owner: Frame) -> None:
+        """As in `if mesh is not None and not NEW: raise`, which refuses only that option."""
+        for name in (inner.id for inner in ast.walk(test) if isinstance(inner, ast.Name)):
+            if frame.values.get(name) == OPAQUE:
+                owner.options[name] = self.terms.surely(goes_on)
 
     def _call(self, call: ast.Call, frame: Frame) -> int:
         """A call whose result is dropped may be a guard."""
@@ -242,7 +247,9 @@ class Walk:
 
     def _import(self, node: Import, frame: Frame, when: int) -> int:
         code, goes_on = self.code, ALWAYS
-        origin = self._origin(node) if isinstance(node, ast.ImportFrom) else ""
+        origin = ""
+        if isinstance(node, ast.ImportFrom):
+            origin = origin_of(node.module or "", node.level, self.module.path)
         for alias in node.names:
             if origin:
                 name = bound = origin if alias.name == "*" else f"{origin}.{alias.name}"
@@ -279,12 +286,6 @@ class Walk:
             frame.tried.append(origin)
             when = self.terms.both(when, self._survival([origin]))
         self.code.use(name, alias, frame, when, "ImportError")
-
-    def _origin(self, node: ast.ImportFrom) -> str:
-        parts = (node.module or "").split(".")
-        if not node.level:
-            return "/".join(parts)
-        return "/" + "/".join([*self.module.path.split("/")[: -node.level], *filter(None, parts)])
 
     def _protected(
         self, nodes: Sequence[ast.stmt], caught: frozenset[str], frame: Frame, when: int

@@ -7,6 +7,7 @@ from compat_lint import versions
 from compat_lint.index.api import names
 from compat_lint.index.api.recipe import index_path, recipes
 from compat_lint.index.api.store import (
+    IMPLICIT,
     IMPORTED,
     OPEN,
     PRESENT,
@@ -30,6 +31,9 @@ class Answer(NamedTuple):
     absent: int = 0
     sure: int = 0  # where every build gives that answer
     sealed: int = 0  # where the name cannot be added to its owner
+    # Where the name, or an owner, is absent although another release has it. A name that no
+    # release has is not judged, since another package may add it.
+    lacking: int = 0
 
 
 class Api:
@@ -63,12 +67,7 @@ class Api:
         return self.answers[name]
 
     def lacking(self, name: str) -> int:
-        """The releases without a name, or one of its owners, that another release has.
-
-        A name that no release has is not judged: another package may add it.
-        """
-        answers = map(self.answer, names.prefixes(name))
-        return next((answer.absent for answer in answers if answer.present), 0)
+        return self.answer(name).lacking
 
     def _entries(self, key: str, member: str, within: int) -> Iterator[Entry]:
         for releases, flags, target in self.store.namespace(key).get(member, ()):
@@ -82,7 +81,7 @@ class Api:
         present, sure = _where(entries, PRESENT), _where(entries, SURE)
         known = self.everything if self.extra and self.extra.has_headers else self.indexed
         absent = known & ~present
-        return Answer(present, absent, sure | (absent if sure else 0))
+        return Answer(present, absent, sure | (absent if sure else 0), 0, absent if present else 0)
 
     def _find(self, name: str) -> Answer:
         owner_name, member = names.split(name)
@@ -95,7 +94,7 @@ class Api:
             spaces += self._entries(key, SELF, within)
             entries += self._inherited(key, member, within, {})
         present, possible = _where(entries, PRESENT), _where(entries, 0)
-        absent = _where(spaces, 0) & ~possible
+        absent = 0 if member in IMPLICIT else _where(spaces, 0) & ~possible
         # Reading cannot miss a name that it would not find in the last release that has it.
         last = max(entries, key=lambda e: e.releases * (e.flags & PRESENT), default=None)
         if not (last and last.flags & STATIC):
@@ -110,6 +109,7 @@ class Api:
             absent | owner.absent,
             owner.sure & (sure | owner.absent),
             _where(spaces, SEALED),
+            absent | owner.absent if present else owner.lacking,
         )
 
     def _inherited(self, key: str, member: str, within: int, seen: dict[str, int]) -> list[Entry]:
@@ -117,7 +117,7 @@ class Api:
         within &= ~seen.get(key, 0)
         seen[key] = seen.get(key, 0) | within
         found = list(self._entries(key, member, within))
-        if member[0] == "/":
+        if member[:1] in ("/", SELF):
             return found
         modules = list(self._entries(key, f"/{member}", within & ~_where(found, PRESENT)))
         found += [entry._replace(flags=entry.flags & ~SURE) for entry in modules]

@@ -20,6 +20,7 @@ class Recipe(toml.Section, frozen=True):
     build_dependent: tuple[str, ...] = ()
     build_dependent_headers: str = ""
     portable: tuple[str, ...] = ()
+    always_true: tuple[str, ...] = ()
     listings: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
 
     @property

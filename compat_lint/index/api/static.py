@@ -67,7 +67,9 @@ class StaticRelease:
                 try:
                     source = Source.decode(self.archive.read(path), "python")
                     tree = Bodies(source).module()
-                    self._outlines[module] = Outline(module, path, source.text, tree)
+                    self._outlines[module] = Outline(
+                        module, path, source.text, tree, self.archive.recipe.always_true
+                    )
                 except UnreadableError:
                     self.unreadable.append(path)
         return self._outlines[module]
