@@ -19,6 +19,11 @@ BIN = Path(sys.executable).parent
 RUFF = [BIN / "ruff", "check", "--isolated", "--no-cache", "--select", "UP036"]
 CHECK = [BIN / "compat-lint", "check"]
 COLD = [*CHECK, "--no-cache"]
+VERIFY = [BIN / "compat-lint", "verify"]
+VERIFIED = {
+    "a plain file": "torch_npu/npu/random.py",
+    "a file with a finding": "torch_npu/utils/serialization.py",
+}
 FLOORS = ["--min", "2.13", "--min", "cuda=12.0"]
 PLAIN_FILE, FILE_WITH_CHECKS = "torch_npu/npu/random.py", "torch_npu/_compat/dynamo.py"
 
@@ -110,6 +115,11 @@ def main() -> None:
                 for n in (size, size // 10)
             )
             row(f"{name.format(size)}, beside our run on a tenth as many", large, small, few)
+        row("`verify`, no cache", ([*VERIFY, "--no-cache"], npu), (RUFF, npu), rounds)
+        for name, path in VERIFIED.items():
+            time.sleep(2.1)
+            edit = partial(add_comment, path)
+            row(f"`verify`, after an edit of {name}", (VERIFY, copy), (RUFF, copy), rounds, edit)
         if options.large:
             flashinfer, tenfold = unzipped("flashinfer-python==0.7.8"), Path(scratch, "tenfold")
             row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), few)

@@ -11,7 +11,7 @@ from compat_lint.errors import UserError, suggestion
 from compat_lint.index.api.recipe import recipes
 from compat_lint.lint.findings import Finding
 from compat_lint.model.project import Project
-from compat_lint.report.context import Reported
+from compat_lint.report.context import Reported, shown
 from compat_lint.report.styled import counted
 from compat_lint.scan.usage import UsageScanner
 from compat_lint.verify.program import Program
@@ -22,7 +22,7 @@ from compat_lint.versions import Version
 if TYPE_CHECKING:
     from compat_lint.index.api.static import StaticRelease
 
-RULES = (*VERIFY_RULES, "threshold-mismatch", "unreadable-file")
+RULES = (*VERIFY_RULES, "threshold-mismatch")
 
 
 def run(maximums: Sequence[str], against: str | None, **common: Any) -> int:
@@ -53,16 +53,21 @@ def _verify(
     configured = options.select if set(options.select) & set(VERIFY_RULES) else RULES
     selected = reporting.selected(set(configured) - set(options.ignore)) & set(RULES)
     request.widen()
-    scanner = UsageScanner(request.settings, use_cache)
     with progress_bar() as progress:
-        program = Program(
-            project.workspace, scanner.gather(project.inventory, request.jobs, progress)
+        scanner = UsageScanner(
+            request.settings, project.inventory, request.jobs, use_cache, progress
         )
-    used = list(windows(project, program, _by_subject(ceilings, project), extra, scanner.answers))
-    findings = verify(project, program, used, request.wants, selected)
+        scanner.gather()
+        program, maximums = Program(scanner), _by_subject(ceilings, project)
+        used = list(windows(project, program, maximums, extra, scanner.answers))
+        findings = verify(project, program, used, request.wants, selected)
     scanner.save()
     for message in (message for window in used for message in window.notes()):
         note(f"note: {message}")
+    for path, summary in program.summaries.items():
+        if summary.unreadable and request.wants(path):
+            line, reason = summary.unreadable
+            note(f"warning: {shown(request.settings.root, path)}:{line} was not read: {reason}")
     return reporting.less_baseline(findings, request, selected, is_verifying=True), used
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from compat_lint.driver.editing import Result, edit_python
 from compat_lint.driver.journal import Journal
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Span
+from compat_lint.fixes.cleanup import constants
 from compat_lint.fixes.cleanup import probes as edits
 from compat_lint.fixes.cleanup.flags import constant_flags
 from compat_lint.fixes.cleanup.probes import Rewrite
@@ -26,15 +28,16 @@ from compat_lint.index.python.scopes import Module
 from compat_lint.index.python.search import PatchSearch
 from compat_lint.model.changes import Changes
 from compat_lint.model.checks import Chain
+from compat_lint.model.coverage import Note
 from compat_lint.model.items import Item
 from compat_lint.model.lines import dead_lines
 from compat_lint.model.project import Project
 from compat_lint.prove.python.operands import Properties
 from compat_lint.refusals import Refusal, RefusedError
-from compat_lint.scan.usage import summarise
+from compat_lint.scan.summaries import read, summarise
 from compat_lint.usage import Probe
 from compat_lint.validate.scopes import ScopeChanges
-from compat_lint.verify.probes import RULE, reason, settled
+from compat_lint.verify.probes import RULE, needed_by, reason, settled
 from compat_lint.verify.window import Window
 from compat_lint.versions import Version
 
@@ -70,6 +73,8 @@ class ProbePruner:
         view, self.left = View(self.history), []
         stale = {p: found for p in self._candidates() if (found := list(self._stale(project, p)))}
         flags = self._flag_values(view)
+        for path, span, value in constants.tested_variables(view):
+            flags.setdefault(path, {})[span] = value
         is_changed = False
         for path in sorted({*stale, *flags}):
             try:
@@ -94,8 +99,9 @@ class ProbePruner:
 
     def _stale(self, project: Project, path: str) -> Iterator[Stale]:
         if (key := (path, self.workspace.data(path) or b"")) not in self._probes:
-            usage = summarise(self.workspace, path, {}).usage()
-            self._probes[key] = usage.probes if usage else []
+            self._probes[key] = []
+            with suppress(UnreadableError):
+                self._probes[key] = read(self.workspace, path, {}).probes
         settings = project.settings
         if RULE in settings.options.ignore or settings.ignores(RULE, path):
             return
@@ -107,8 +113,16 @@ class ProbePruner:
                 if is_ours and not self.workspace.exists(f"{recipe.package}/__init__.py"):
                     api = self._apis[subject] = self._apis.get(subject) or Api(subject)
                     window = Window(project, api, None)
-                    if (value := settled(probe, path, window, ())) is not None:
+                    value = settled(probe, path, window)
+                    if value is not None and self._written.isdisjoint(needed_by(probe)):
                         yield Stale(probe, value, window)
+
+    @cached_property
+    def _written(self) -> set[str]:
+        """The names that any file may set or delete."""
+        paths = self.workspace.paths("python", with_skipped=True)
+        summaries = (summarise(self.workspace, path, {}) for path in paths)
+        return {names.show(name) for each in summaries for name in each.written}
 
     def _patches(self, view: View, bindings: Sequence[Binding]) -> dict[Binding, Refusal]:
         search, found = PatchSearch(bindings), dict[Binding, Refusal]()
@@ -169,7 +183,7 @@ class ProbePruner:
             except RefusedError:
                 continue
             if result.text != module.source.text:
-                self._record(module.path, chosen, stale)
+                self._record(project, module.path, chosen, stale)
                 self.workspace.edit(module.path, module.source, *result)
                 return True
         for each in stale:
@@ -189,22 +203,20 @@ class ProbePruner:
                 changes.statements |= more.statements
                 changes.inserted |= more.inserted
                 changes.expressions |= more.expressions
-        going = list(self._annotations(project, module, {s for r in rewrites for s in r.spans}))
+        notes = [note.annotation for note in self._outdated(project, module.path, rewrites)]
+        lines = {line for note in notes for line in range(note.span.line, note.last_line + 1)}
+        going = [each.span for each in comments_in(module.source) if each.span.line in lines]
         return edit_python(module, changes, True, [r.cut for r in rewrites if not r.changes], going)
 
-    def _annotations(self, project: Project, module: Module, gone: set[Span]) -> Iterator[Span]:
-        """The lines of those whose last probe goes."""
-        probes = self._probes.get((module.path, self.workspace.data(module.path) or b""), ())
-        for note in (n for n in project.notes if n.path == module.path and n.is_on_probe):
-            annotation = note.annotation
-            covered = {
-                p.span
-                for p in probes
-                if annotation.covers[0] <= p.span.line <= annotation.covers[1]
-            }
-            for comment in comments_in(module.source) if covered and covered <= gone else ():
-                if annotation.span.line <= comment.span.line <= annotation.last_line:
-                    yield comment.span
+    def _outdated(self, project: Project, path: str, rewrites: Sequence[Rewrite]) -> Iterator[Note]:
+        """The annotations whose last probe goes."""
+        probes = self._probes.get((path, self.workspace.data(path) or b""), ())
+        gone = {span for rewrite in rewrites for span in rewrite.spans}
+        for note in (note for note in project.notes if note.path == path and note.is_on_probe):
+            first, last = note.annotation.covers
+            covered = {probe.span for probe in probes if first <= probe.span.line <= last}
+            if covered and covered <= gone:
+                yield note
 
     def _on_disk(self, path: str, lines: tuple[int, int]) -> tuple[int, int]:
         return self.workspace.origin(path, lines[0]), self.workspace.origin(path, lines[1])
@@ -217,7 +229,14 @@ class ProbePruner:
             "remove", stale.window.subject, path, span, None, _reason(path, stale), code=code
         )
 
-    def _record(self, path: str, rewrites: Sequence[Rewrite], stale: Sequence[Stale]) -> None:
+    def _record(
+        self, project: Project, path: str, rewrites: Sequence[Rewrite], stale: Sequence[Stale]
+    ) -> None:
+        for note in self._outdated(project, path, rewrites):
+            first, last = self._on_disk(path, note.annotation.span.lines)
+            span = replace(note.annotation.span, line=first, end_line=last)
+            why = "the annotation goes with its probe"
+            self.items.append(Item("remove", note.subject, path, span, None, why, note.annotation))
         for spans, cut, _ in rewrites:
             dead = tuple(self._on_disk(path, lines) for lines in dead_lines(cut))
             first, last = self._on_disk(path, cut.site.span.lines)
@@ -236,7 +255,7 @@ def _reason(path: str, stale: Stale) -> str:
 
 def _bindings(module: Module, probe: Probe) -> list[Binding]:
     """The subject's names that a probe rests on, and the module's own name for their owner."""
-    found = {Binding("", names.show(p)) for name in probe.names for p in names.prefixes(name)}
+    found = {Binding("", name) for name in needed_by(probe)}
     match None if probe.is_import else Spot.at(module, probe.span):
         case Spot(ast.Call(_, [owner, *_])):
             found.add(Binding(module.path, edits.root_name(owner)))
@@ -249,10 +268,11 @@ def _rewrites(
     values = dict(flags)
     for probe, value, window in stale:
         if probe.is_import:
-            # An import that fails may still load a module, which nothing else would load.
-            owner = window.api.answer(names.show(probe.names[0]))
-            loads = not value and window.since(window.floor_of(module.path) or ()) & ~owner.sure
-            yield from filter(None, [not loads and edits.unwrapped(module, probe.span, value)])
+            # One that fails must do so at its first name, and load no module on the way.
+            first = window.api.answer(names.show(probe.names[0]))
+            releases = window.since(window.floor_of(module.path) or ())
+            if value or not releases & ~(first.sure & first.absent):
+                yield from filter(None, [edits.unwrapped(module, probe.span, value)])
         elif (spot := Spot.at(module, probe.span)) and edits.is_probe_of(
             view, spot, names.show(probe.names[0])
         ):

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -54,7 +54,10 @@ class Table:
 class Outline:
     """`possible` are the names that a function may add to the module, or serve for it."""
 
-    def __init__(self, name: str, path: str, text: str, tree: ast.Module) -> None:
+    def __init__(
+        self, name: str, path: str, text: str, tree: ast.Module, always_true: Collection[str]
+    ) -> None:
+        self.always_true = always_true
         self.package = name if "/__init__." in path else name.rpartition(".")[0]
         self.tables = {name: Table()}
         self.listed: set[str] = set()  # in `__all__`
@@ -76,6 +79,8 @@ class Outline:
                 inner = When.CONDITIONALLY
                 if is_typing:
                     inner = When.ALWAYS if number else When.TYPE_CHECKING
+                elif isinstance(node, ast.If) and not number:
+                    inner = When.ALWAYS if ast.unparse(node.test) in self.always_true else inner
                 self._block(block, key, max(when, inner))
 
     def _statement(self, node: ast.stmt, key: str, when: When) -> None:
@@ -93,7 +98,8 @@ class Outline:
                         table.stars.append(Bound(when, origin))
                     else:
                         table.bind(imported_as(alias), Bound(when, f"{origin}.{alias.name}"))
-            case ast.ClassDef(name, bases):
+            case ast.ClassDef(name, bases, keywords):
+                bases = [*bases, *(each.value for each in keywords if each.arg == "metaclass")]
                 inner = f"{key}{'.' if ':' in key else ':'}{name}"
                 table.bind(name, Bound(when, inner))
                 generics = (
