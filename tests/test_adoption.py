@@ -101,21 +101,12 @@ def test_init_takes_the_subject_of_min_and_reads_it_from_the_framework_in_use(em
 
 def test_init_does_not_call_cuda_always_present_beside_rocm(empty: Repo) -> None:
     empty.add({**LIBRARY, "csrc/b.hip": "#if ROCM_VERSION >= 60300\n#endif\n"})
-    assert "always-present" not in empty.run("init", "--accept").out
+    said = empty.run("init", "--accept").out
+    assert 'If only builds with cuda reach its checks, add "cuda" to always-present.' in said
+    assert "always-present" not in empty.read("compat-lint.toml")
 
 
 def test_init_reports_floors_that_disagree(empty: Repo) -> None:
     empty.add({"pyproject.toml": PYPROJECT})
     out = empty.run("init", "--min", "2.8").out
     assert "its floors disagree: 2.6 in the dependency in pyproject.toml, 2.8 in --min" in out
-
-
-def test_init_fits_kernels_that_build_for_cuda_or_rocm_without_torch(empty: Repo) -> None:
-    kernel = "#include <cuda.h>\n#if CUDA_VERSION >= 12040\nint a;\n#endif\n"
-    empty.add({**LIBRARY, "csrc/a.cu": kernel + "#if HIP_VERSION_MAJOR >= 7\nint b;\n#endif\n"})
-    said = empty.run("init", "--accept", "--scaffold").out
-    assert 'If only builds with cuda reach them, add "cuda" to always-present.' in said
-    assert "always-present" not in empty.read("compat-lint.toml")
-    header = empty.read("csrc/_compat/version.h")
-    assert "#include <cuda.h>" in header
-    assert "torch" not in header

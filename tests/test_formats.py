@@ -16,7 +16,7 @@ def test_github(repo: Repo) -> None:
     one, several = repo.run("check", "--format", "github").out.splitlines()
     assert one.startswith(
         "::error title=compat-lint (check-outside-compat),file=a%2Cb%3A%25.py,"
-        "line=2,col=4,endLine=2,endColumn=30::a check"
+        "line=2,col=4,endLine=2,endColumn=30::a,b:%25.py:2:4: check-outside-compat a check"
     )
     assert ",line=3,endLine=4::" in several
 

@@ -109,9 +109,9 @@ def _proposed(project: Project, subjects: list[str], accept: bool | None) -> Ite
     rivals = adoption.with_rivals(project, subjects)
     for name in sorted(rivals & {*absent}):
         click.echo(
-            f"{counted(absent.pop(name), 'check')} of {name} would also differ in a build for "
-            "another platform, so `prune` will leave them to you. If only builds with "
-            f'{name} reach them, add "{name}" to always-present.'
+            f"A build for another platform lacks {name}, so `prune` will leave "
+            f"{counted(absent.pop(name), 'check')} to you. If only builds with "
+            f'{name} reach its checks, add "{name}" to always-present.'
         )
     if absent:
         reason = f"If no build lacks {' or '.join(absent)}, floors can settle "

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import Counter
 from pathlib import Path
 
 from compat_lint.config.encodings import eras, weights
@@ -55,23 +54,12 @@ def scaffold_files(project: Project, floor: Version | None) -> dict[Path, str]:
     prefix = re.sub(
         r"\W|^(?=\d)", "_", posixpath.basename(package) or root.name, flags=re.ASCII
     ).upper()
-    in_cpp = Counter(c.subject for c in project.checks if c.chain.file.language == "cpp")
-    if in_cpp and not in_cpp[subject.name] and not _includes(project, subject):
-        subject = project.settings.subjects[in_cpp.most_common(1)[0][0]]
-        floor = project.floor_of.get(subject.name)
     if sources and not has_header and (text := _header(subject, prefix, floor)):
         own = [folder for folder in sources if not re.search(r"(^|/)(test|bench|example)", folder)]
         usual = "csrc" if (root / "csrc").is_dir() else posixpath.join(package, "csrc")
         folder = posixpath.commonpath(own or sources) or usual
         files[root / folder / "_compat" / "version.h"] = text
     return {file: text for file, text in files.items() if not file.exists()}
-
-
-def _includes(project: Project, subject: Subject) -> bool:
-    """Whether any C++ is built against a subject. Kernels behind ctypes know nothing of torch."""
-    starts = (re.escape(header.partition("*")[0]) for header in (subject.header, *subject.headers))
-    pattern = re.compile(rf'#\s*include\s*[<"]({"|".join(starts)})'.encode())
-    return any(pattern.search(data or b"") for _, data in project.workspace.contents("cpp"))
 
 
 def _package(project: Project) -> str:

@@ -22,11 +22,10 @@ from p$ import core$
 from p$.core$ import call
 """
 SIGNATURES = ("a, b", "a, b=5", "a, *, b=6", "a, b=[]", "a, b=None, *rest, **more")
+# These can be inlined at most calls, and the others at few.
+FORWARDING = ("return call(a, b)", "return call(a, key=b)", "return core$.call(a, b, 3)")
 BODIES = (
-    "return call(a, b)",
     "return call(b, a)",
-    "return call(a, key=b)",
-    "return core$.call(a, b, 3)",
     "return call(a, a, b)",
     "return call(a)",
     "return call(call(a), b)",
@@ -74,7 +73,7 @@ KEYWORDS = (
 
 def _definition(rng: random.Random, test: str) -> str:
     choose = rng.choice
-    new, old = indented(choose(BODIES)), indented(choose(OLD_BODIES))
+    new, old = indented(choose(FORWARDING * 3 + BODIES)), indented(choose(OLD_BODIES))
     head = f"def wrap$({choose(SIGNATURES)}):"
     return choose(
         (
@@ -89,7 +88,8 @@ def _definition(rng: random.Random, test: str) -> str:
 
 def _use(rng: random.Random, name: str) -> str:
     first, second = rng.choice(ARGUMENTS[:-1]), rng.choice(ARGUMENTS[:-1])
-    arguments = rng.choice((f"{first}, b={second}", f"b={first}, a={second}", f"*[{first}], b=2"))
+    shapes = f"{first}, b={second}", f"b={first}, a={second}", f"*[{first}], b=2"
+    (arguments,) = rng.choices(shapes, (8, 1, 1))
     return rng.choice(USES).format(call=f"{name}({arguments})", name=name)
 
 
