@@ -6,13 +6,15 @@ from functools import partial
 
 from compat_lint import versions
 from compat_lint.config import encodings
-from compat_lint.facts import Span
+from compat_lint.facts import Link, Span
 from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
-from compat_lint.source import Edit, Source
+from compat_lint.source import Edit, Source, language_of
 from compat_lint.versions import Version
 
 Spelling = tuple[str, Callable[[re.Match[str]], str]]  # a pattern, and its replacement
+
+_NOT_A_USE = rb"\bimport (?:\([^)]*\)|.*)|(?<!\S)(?:#|//) .*"
 
 
 def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str, Edit]]:
@@ -22,19 +24,28 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
     if check.chain.file.language == "cmake" and not is_proved:
         return  # the variable may hold another thing than the version
     in_cmake = _in_cmake(check, source.slice(check.cond.span), old, floor)
-    in_code = [(check.path, check.cond.span), *_constants(project, check)]
-    found = [
-        (path, edit)
-        for path, span in in_code
-        for edit in _respelt(project.analysed(path), span, _spellings(check, old, floor) + in_cmake)
-    ]
+    spellings = _spellings(check, old, floor) + in_cmake
+    found = [(check.path, edit) for edit in _respelt(source, check.cond.span, spellings)]
+    for path, span in _constants(project, check):
+        own = set(_respelt(project.analysed(path), span, spellings))
+        found += [(path, edit) for edit in own if len(own) == 1]  # or one may mean something else
     found += [(check.path, edit) for edit in _other_flag(source, check.cond.span, old, floor)]
     yield from found
     arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
     for span in arms if found else ():
         end = source.span(0, source.starts[span.end_line]) if site.kind == "assert" else span
         for edit in _respelt(source, span.to(end), [_in_words(old, floor), *in_cmake]):
-            yield from [(check.path, edit)] * ((check.path, edit) not in found)
+            before = source.text[max(edit.start - 40, 0) : edit.start]
+            if (check.path, edit) not in found and not _is_about_another(project, check, before):
+                yield check.path, edit
+
+
+def _is_about_another(project: Project, check: Check, before: str) -> bool:
+    """Whether the words before a number give it to another subject, or to the past."""
+    others = (s for s in project.settings.known_subjects.values() if s.name != check.subject)
+    names = "|".join(re.escape(name) for other in others for name in (other.name, *other.aliases))
+    past = r"(fixed|added|introduced|removed|changed) in( \w+)?"
+    return bool(re.search(rf"(?i)\b({names}|{past})[ <>=v]*$", before))
 
 
 def _other_flag(source: Source, span: Span, old: Version, floor: Version) -> Iterator[Edit]:
@@ -53,10 +64,26 @@ def _constants(project: Project, check: Check) -> Iterator[tuple[str, Span]]:
     """The definitions of the bounds that only guards compare with."""
     links = (link for test in check.tests for link in test.via if link.path and not link.is_flag)
     for link in links:
-        users = (c for c in project.checks if any(link in test.via for test in c.tests))
         first, last = link.lines
-        if first == last and all(user.admits is not None for user in users):
+        if first == last and _only_guards_use(project, link):
             yield link.path, Span(first, 1, last, len(project.analysed(link.path).line(last)) + 1)
+
+
+def _only_guards_use(project: Project, link: Link) -> bool:
+    """By a search of the text, in which its definition, imports and comments do not count."""
+    users = [c for c in project.checks if any(link in test.via for test in c.tests)]
+    if not all(user.admits is not None for user in users):
+        return False
+    word = re.split(r"[.:]", link.name)[-1].encode()
+    pattern = re.compile(rb"%s|(?<!\w)(%s)(?!\w)" % (_NOT_A_USE, re.escape(word)))
+    places = [(link.path, link.lines), *((c.path, c.chain.site.span.lines) for c in users)]
+    places += [(each.path, each.lines) for c in users for test in c.tests for each in test.via]
+    for path, data in project.workspace.contents(language_of(link.path) or "python"):
+        for match in pattern.finditer(data) if data and word in data else ():
+            line = match.string.count(b"\n", 0, match.start()) + 1
+            if match[1] and not any(path == p and a <= line <= b for p, (a, b) in places):
+                return False
+    return True
 
 
 def _joined(parts: Version, separator: str, floor: Version) -> str:

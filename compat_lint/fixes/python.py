@@ -291,7 +291,8 @@ class Rewriter(cst.CSTTransformer):
         else:
             result = _without_gone(new)
         inserted = map(self._line, self.changes.inserted.get(start, ()))
-        return result._replace(statements=[*inserted, *result.statements])
+        appended = map(self._line, self.changes.appended.get(start, ()))
+        return result._replace(statements=[*inserted, *result.statements, *appended])
 
 
 def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:

@@ -22,7 +22,8 @@ class Changes:
     expressions: dict[Span, str] = field(default_factory=dict)  # with their new code
     replaced: dict[Start, str] = field(default_factory=dict)  # simple statements, likewise
     inserted: dict[Start, list[str]] = field(default_factory=lambda: defaultdict(list))  # before
+    appended: dict[Start, list[str]] = field(default_factory=lambda: defaultdict(list))  # after
 
     def lines(self) -> set[int]:
-        starts = (*self.statements, *self.imports, *self.replaced, *self.inserted)
+        starts = (*self.statements, *self.imports, *self.replaced, *self.inserted, *self.appended)
         return {line for line, _ in starts} | {s.line for s in (*self.items, *self.expressions)}

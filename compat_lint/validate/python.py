@@ -112,6 +112,7 @@ class Fold(ast.NodeTransformer):
             return [
                 *_parsed(self.changes.inserted.get(start, ()), node),
                 *self._statement(node, start),
+                *_parsed(self.changes.appended.get(start, ()), node),
             ]
         if isinstance(node, ast.arg) and any(span.start == start for span in self.changes.items):
             return None

@@ -114,6 +114,10 @@ def program(seed: int) -> Program:
         lazy = f"{line}\n" * (is_lazy and body is not local)
         ops += f"def run{number}$(n):\n{indented(lazy + body)}\n"
     calls = (f"log(ops$.run{number}$({n}))\n" for number in range(len(functions)) for n in (0, 1))
+    # An alias keeps the function that was there, and a wrapper looks it up again.
+    patch = 'from p$ import core$\ncore$.call = lambda *a, **k: log("new")\n' * (
+        rng.random() < 0.15
+    )
     files = {
         "__init__.py": "",
         "core$.py": CORE,
@@ -121,6 +125,8 @@ def program(seed: int) -> Program:
         "_compat/__init__.py": "from .layer$ import wrap$\n" * (line == ROUTES[3][0]),
         "_compat/layer$.py": f"{HEAD}{helpers}{_definition(rng, test)}\n",
         "ops$.py": ops,
-        "main.py": 'from probe import log\nfrom p$ import ops$\nlog("start")\n' + "".join(calls),
+        "main.py": 'from probe import log\nfrom p$ import ops$\nlog("start")\n'
+        + patch
+        + "".join(calls),
     }
     return numbered(seed, files)

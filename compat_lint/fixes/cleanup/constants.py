@@ -8,7 +8,7 @@ from compat_lint.fixes.cleanup.flags import assigns_a_boolean
 from compat_lint.fixes.cleanup.patches import ONE_CASE
 from compat_lint.fixes.cleanup.scopes import changed_scopes, reflects
 from compat_lint.fixes.cleanup.view import Spot, View
-from compat_lint.index.python.scopes import Function, Scope, blocks_of, end_of, start_of
+from compat_lint.index.python.scopes import Function, Scope, end_of, start_of
 from compat_lint.index.python.usage import is_only_tested
 
 
@@ -32,9 +32,7 @@ def _assigned_once(view: View, scope: Scope) -> Iterator[tuple[ast.Assign, list[
         is_own = not (others or name in scope.parameters or name in scope.declared)
         if not (is_own and isinstance(node, ast.Assign) and view.is_settled(scope.module, node)):
             continue
-        nested = (block for outer in scope.statements for block in blocks_of(outer))
-        last = next(block[-1] for block in (scope.node.body, *nested) if node in block)
-        reads = _reads(scope, name)
+        last, reads = scope.block_of(node)[-1], _reads(scope, name)
         is_rebound = any(isinstance(n, ast.Nonlocal) for n in ast.walk(scope.node))
         is_dominated = all(
             read.scope is scope and end_of(node) <= start_of(read.node) < end_of(last)

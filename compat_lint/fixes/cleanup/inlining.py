@@ -6,11 +6,13 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 
+from compat_lint.evaluate.values import Ref
 from compat_lint.fixes.cleanup.view import Spot, View, code_of, enclosed, start_in
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, Module, Scope, imported_as
 from compat_lint.index.python.users import Use, names_read
 from compat_lint.model.changes import Changes
+from compat_lint.prove.python.targets import require_lasting, require_unpatched, require_unset
 from compat_lint.prove.python.wrappers import Wrapper, bind
 from compat_lint.refusals import Obstacle, RefusedError
 
@@ -32,8 +34,13 @@ class Inliner:
         self.wrapper = Wrapper.of(self.inner) if is_function else None
         self.changes: dict[str, Changes] = defaultdict(Changes)
         self.loading = view.loading()
+        self._imports: list[tuple[Scope, ast.stmt, str]] = []  # each with the statement beside it
 
     def plan(self, uses: Iterable[Use]) -> None:
+        if self.wrapper:
+            require_unpatched(self.view.users, self.wrapper)
+        else:
+            require_lasting(self.view.users, self.home, self.name.name)
         found = {use.reference.node: use.reference for use in uses if use.reference}
         for node, reference in found.items():
             if isinstance(node, ast.ImportFrom) and isinstance(self.definition, Import):
@@ -42,6 +49,7 @@ class Inliner:
                 isinstance(node, ast.Name) and not isinstance(self.definition, Import)
             ):
                 self._use(Spot.of(reference.scope.module, node))
+        self._place_imports()
 
     def _refuse(self) -> RefusedError:
         return RefusedError(Obstacle.NOT_REWRITTEN)
@@ -62,7 +70,7 @@ class Inliner:
                 instead = self.loading.loaded_by(self.definition, self.home.path)
                 self.loading.prove(scope, node, imported_as(alias), False, instead)
                 self.changes[module.path].imports[start_in(module, node)].add(imported_as(alias))
-                self._insert(module, node, code)
+                self._imports.append((scope, node, code))
 
     def _use(self, spot: Spot) -> None:
         module, node, wrapper = spot.module, spot.node, self.wrapper
@@ -96,6 +104,9 @@ class Inliner:
             raise self._refuse()
         if "#" in code_of(module, call) or _is_in_text(spot):
             raise self._refuse()
+        if any(isinstance(node, ast.Call) and node is not call for node in ast.walk(call)):
+            # The callee is now looked up before the arguments are evaluated.
+            require_unset(self.view.users, wrapper.result, self.inner)
         if not wrapper.result:
             self.changes[module.path].statements.add(start_in(module, spot.statement))
             return
@@ -129,7 +140,7 @@ class Inliner:
         if present:
             meanings = (repr(view.resolver.resolve(ast.Name(name), s)[:1]) for s in (theirs, ours))
             is_sure = all(isinstance(n, Import) and n in ours.node.body for n in present)
-            is_ready = present[0].lineno < spot.node.lineno or (ours is not spot.scope)
+            is_ready = present[0].lineno < spot.node.lineno
             own = {
                 self._import(n, name, name, module, module)
                 for n in present
@@ -145,8 +156,24 @@ class Inliner:
                 raise self._refuse()  # the import would make the name local
         elif module.positions_of([name]) and name in _names_in(module):
             raise self._refuse()
-        for code in codes:
-            self._insert(module, anchor, code)
+        elif not theirs.parent:
+            self._require_vacant(name, codes, module)
+        home = spot.scope if theirs.parent else spot.scope.home_of(_root(spot.node))
+        self._imports += [(home, anchor, code) for code in codes]
+
+    def _require_vacant(self, name: str, codes: list[str], module: Module) -> None:
+        """A new name must hide no submodule, and nothing in a module that takes all of ours."""
+        modules = self.view.modules
+        is_itself = any(
+            modules.absolute(c.split()[1], module.path).file == module.path for c in codes
+        )
+        if is_itself or modules.submodule(Ref("", module.path), name).file:
+            raise self._refuse()
+        (uses,) = self.view.users.of([Global(module.path, name)]).values()
+        for taker in (modules.load(use.path) for use in uses if use.is_star):
+            own = {ast.unparse(node) for node in taker.scope.bindings.get(name, ())}
+            if name in _names_in(taker) and own != set(codes):
+                raise self._refuse()
 
     def _anchor(self, spot: Spot) -> ast.stmt:
         """The import by which a use gets the wrapper."""
@@ -174,9 +201,18 @@ class Inliner:
             raise self._refuse()
         return statement
 
-    def _insert(self, module: Module, before: ast.stmt, code: str) -> None:
-        codes = self.changes[module.path].inserted[start_in(module, before)]
-        codes += [code] * (code not in codes)
+    def _place_imports(self) -> None:
+        """Each once, and after any set-up that it came after in the wrapper's module."""
+        placed: list[tuple[list[ast.stmt], str]] = []
+        for scope, anchor, code in sorted(self._imports, key=lambda each: each[1].lineno):
+            reached = (n for block, same in placed if same == code for n in block)
+            if any(anchor in ast.walk(node) and node in scope.statements for node in reached):
+                continue
+            module, block = scope.module, scope.block_of(anchor)
+            placed.append((block[block.index(anchor) :], code))
+            is_late = isinstance(anchor, Import) and self.loading.has_effects(anchor, module.path)
+            changes = self.changes[module.path]
+            (changes.appended if is_late else changes.inserted)[start_in(module, anchor)] += [code]
 
     def _import(
         self, node: Import, name: str, bound: str, user: Module, home: Module | None = None

@@ -158,23 +158,38 @@ def _delete_marked(view: View, spot: Spot) -> None:
     elif isinstance(holder, ast.Assign) and dotted_name(holder.targets[0]) == "pytestmark":
         is_sure = holder in spot.scope.node.body and len(spot.scope.bindings["pytestmark"]) == 1
         doomed = [node for node in spot.scope.node.body if is_sure and tests.is_test(node)]
-        if is_sure and not doomed and spot.module.path in view.history.settled:
+        is_idle = not (spot.scope.parent or tests.may_hold_tests(spot.scope))
+        if is_sure and is_idle and spot.module.path in view.history.settled:
             view.remove(spot.module, holder)
     elif isinstance(holder, ast.keyword) and holder.arg == "marks":
-        case = _case(spot, holder)
-        others = getattr(spot.parents[case], "elts", [])
-        if _parametrize(spot, case) and len(others) > 1:
-            view.remove_item(spot.module, case)
-            name = (
-                f"{getattr(spot.statement, 'name', '')}[{', '.join(map(ast.unparse, case.args))}]"
-            )
-            view.report("test", name, spot.module.path, case.lineno)
+        _delete_case(view, spot, _case(spot, holder))
         return
     else:
         return
     for node in doomed:
         if tests.can_delete(view, node, spot.scope):
             tests.delete(view, node, spot.scope)
+
+
+def _delete_case(view: View, spot: Spot, case: ast.Call) -> None:
+    """With its entry in `ids`. The test goes with its last case."""
+    if not (call := _parametrize(spot, case)) or call.args[2:]:
+        return
+    module, cases = spot.module, vars(spot.parents[case])["elts"]
+    if {*map(module.span, cases)} <= {*view.changes[module.path].items, module.span(case)}:
+        is_applied = spot._replace(node=call).is_decorator
+        if is_applied and tests.can_delete(view, spot.statement, spot.scope):
+            tests.delete(view, spot.statement, spot.scope)
+        return
+    is_counted = not any(isinstance(each, ast.Starred) for each in cases)
+    for ids in (keyword.value for keyword in call.keywords if keyword.arg in ("ids", None)):
+        if isinstance(ids, ast.List | ast.Tuple) and is_counted and len(ids.elts) == len(cases):
+            view.remove_item(module, ids.elts[cases.index(case)])
+        elif not (isinstance(ids, ast.Lambda) or dotted_name(ids) in ("str", "repr")):
+            return
+    view.remove_item(module, case)
+    name = f"{getattr(spot.statement, 'name', '')}[{', '.join(map(ast.unparse, case.args))}]"
+    view.report("test", name, module.path, case.lineno)
 
 
 def _early_exit(view: View, chain: Chain, value: bool) -> None:

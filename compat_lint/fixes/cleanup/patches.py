@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from compat_lint.fixes.cleanup import tests
@@ -19,7 +19,7 @@ Step = Callable[[], None]
 
 ONE_CASE = re.compile(r"[\w.]+parametrize\('(\w+)', [\[(](True|False),?[\])]\)")
 _PATCH = re.compile(r"(\w+\.)*patch(\.object)?|\w+\.setattr")
-_TESTS_SOMETHING = re.compile(r"(?i)assert|raises|warns|deprecated_call")
+_TESTS_SOMETHING = re.compile(r"(?i)assert|raises|warns|deprecated_call|check|verif|compar|expect")
 _FIXTURES = ("monkeypatch", "mocker")
 
 
@@ -111,7 +111,7 @@ def _drop_dead(view: View, spot: Spot, flag: str) -> Step | None:
     live = [
         n for n in spot.scope.statements if not first <= start_of(n) < last and n not in spot.around
     ]
-    if not any(isinstance(n, ast.Assert) or _TESTS_SOMETHING.search(_head(n)) for n in live):
+    if all(_only_sets_up(node, dead, spot) for node in live):
         return (
             partial(tests.delete, view, test, home) if tests.can_delete(view, test, home) else None
         )
@@ -123,14 +123,35 @@ def _head(node: ast.stmt) -> str:
     return "" if is_docstring else ast.unparse(node).partition("\n")[0]
 
 
+def _callees(nodes: Iterable[ast.AST]) -> set[str]:
+    calls = (n for node in nodes for n in ast.walk(node) if isinstance(n, ast.Call))
+    return {dotted_name(call.func) for call in calls}
+
+
+def _only_sets_up(node: ast.stmt, dead: list[ast.stmt], spot: Spot) -> bool:
+    """Not a statement that runs the same code as the dead part, or a helper that may assert."""
+    if node.lineno > dead[0].lineno or _TESTS_SOMETHING.search(_head(node)):
+        return False
+    if not isinstance(node, ast.Expr) or not isinstance(node.value, ast.Call):
+        return True
+    callee = dotted_name(node.value.func)
+    targets = spot.module.scope.bindings.get(callee, ())
+    is_helper = callee.startswith("self.") or any(isinstance(n, Function) for n in targets)
+    return callee.startswith(_FIXTURES) or not (is_helper or callee in _callees(dead))
+
+
 def _is_apart(dead: list[ast.stmt], live: list[ast.stmt], spot: Spot) -> bool:
-    """Whether the code after a part of a test shares no variable with it."""
-    names = (
-        {n.id for node in part for n in ast.walk(node) if isinstance(n, ast.Name)}
-        for part in (dead, [n for n in live if n.lineno > dead[0].lineno])
-    )
-    shared = set.intersection(*names) - {*_FIXTURES}
-    return shared.isdisjoint(spot.scope.bindings)
+    """Whether the code after a part of a test shares no variable, fixture or attribute with it."""
+    later = [node for node in live if node.lineno > dead[0].lineno]
+    patch = set(ast.walk(spot.node))
+    nodes = [n for node in dead for n in ast.walk(node) if n not in patch]
+    stores = (n for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store | ast.Del))
+    ours = {n.id for n in nodes if isinstance(n, ast.Name)}
+    theirs = {n.id for node in later for n in ast.walk(node) if isinstance(n, ast.Name)}
+    marks = " ".join(map(ast.unparse, getattr(spot.scope.node, "decorator_list", ())))
+    fixtures = {*spot.scope.parameters} - {"self", *re.findall(r"\w+", marks)}
+    has_state = ours & fixtures or not all(isinstance(node, ast.Name) for node in stores)
+    return not (later and has_state) and (ours & theirs).isdisjoint(spot.scope.bindings)
 
 
 def _remove_all(view: View, spot: Spot, nodes: list[ast.stmt]) -> None:
@@ -176,6 +197,10 @@ def remove_unused_parameters(view: View) -> None:
             if not isinstance(test, Function) or not tests.is_test(test) or test.args.defaults:
                 continue
             lost = names_read(olds[0], with_strings=False) - names_read(scope, with_strings=False)
+            for item in (i for n in scope.statements if isinstance(n, ast.With) for i in n.items):
+                is_context = ast.unparse(item.context_expr) == "monkeypatch.context()"
+                if is_context and getattr(item.optional_vars, "id", "") in lost:
+                    view.remove_item(new, item.context_expr)
             is_called = new.source.text.count(f"{test.name}(") > 1
             for arg in () if is_called else (arg for arg in test.args.args if arg.arg in lost):
                 cases = {d: ONE_CASE.fullmatch(ast.unparse(d)) for d in test.decorator_list}

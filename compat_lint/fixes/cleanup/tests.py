@@ -34,6 +34,15 @@ def is_test(node: ast.stmt) -> bool:
     return isinstance(node, Function) and node.name.startswith("test")
 
 
+def may_hold_tests(scope: Scope) -> bool:
+    """Also those that are assigned, imported, inherited, or defined under a condition."""
+    return any(
+        name == "*" or name.lower().startswith("test") or isinstance(node, ast.ClassDef)
+        for name, nodes in scope.bindings.items()
+        for node in nodes
+    ) or bool(getattr(scope.node, "keywords", ()))
+
+
 def can_delete(view: View, node: ast.stmt, scope: Scope) -> bool:
     """`scope` is the one that the test stands in. Nothing may call it, or be hidden by it."""
     if not isinstance(node, Definition) or not is_test(node) or scope.in_function:
@@ -77,7 +86,9 @@ def delete_emptied_classes(view: View) -> None:
     for old, new in view.edited():
         had_tests = {n.name for n in old.tree.body if isinstance(n, ast.ClassDef) and is_test(n)}
         for node in new.tree.body:
-            if not isinstance(node, ast.ClassDef) or node.name not in had_tests or is_test(node):
+            if not isinstance(node, ast.ClassDef) or node.name not in had_tests:
+                continue
+            if may_hold_tests(new.scope.child(node)):
                 continue
             bases = {view.resolver.qualified(base, new.scope) for base in node.bases}
             is_plain = not node.decorator_list and all(b.endswith(".TestCase") for b in bases)

@@ -266,6 +266,11 @@ class Scope:
             if isinstance(node, Definition):
                 yield from self.child(node).nested(f"{name}.{node.name}".lstrip("."))
 
+    def block_of(self, node: ast.stmt) -> list[ast.stmt]:
+        """The statements beside one of its own, that one included."""
+        nested = (block for outer in self.statements for block in blocks_of(outer))
+        return next(block for block in (self.node.body, *nested) if node in block)
+
     def home_of(self, name: str) -> "Scope":
         """The scope in which a name that is read here is looked up."""
         if self.declared.get(name) is ast.Global:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
+from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
@@ -195,6 +196,19 @@ class Users:
                     yield from (Use(path, r.node.lineno, r) for r in found if r.name == word)
             except UnreadableError as error:
                 yield Use(path, error.line)
+
+    def setting(self, owner: Ref | None, attribute: str) -> Use | None:
+        """Code that sets, deletes or patches a module's attribute. No owner stands for any."""
+        module = owner and (self.modules.dotted(owner.file) if owner.file else owner.name)
+        ways = rb"""\.NAME\b\s*(\W{0,2}=(?!=)|[,:])|del .*\.NAME\b|NAME["']|patch\.multiple"""
+        for use in self._holding(ways.replace(b"NAME", attribute.encode()), attribute, attribute):
+            found = use.reference
+            if not found:
+                return use
+            is_there = not module or found.owner == ANY or found.may_be_in(module)
+            if found.access is Access.WRITE and found.owner != "self" and is_there:
+                return use
+        return None
 
     def reaching(self, submodule: str) -> Use | None:
         """Code that gets at a submodule through its package, without importing it."""

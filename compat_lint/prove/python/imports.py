@@ -75,6 +75,14 @@ class Loading:
     def loaded_by(self, node: Import, path: str) -> list[str]:
         return list(self._keys([node], path, set()))
 
+    def has_effects(self, node: Import, path: str) -> bool:
+        """Whether a statement may run code of the project that does more than define names."""
+        try:
+            keys = self._closure(self.loaded_by(node, path), {*self._with_parents(path)}, [path])
+            return any(key in self.modules.paths and self.first_effect(key) for key in keys)
+        except RefusedError:
+            return True
+
     def _is_ordered(self, key: str) -> bool:
         """Whether it can matter when a module is loaded, or a line of `_order` is run."""
         is_fixed = key in self._in_cycles or ":" in key

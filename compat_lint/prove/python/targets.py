@@ -1,0 +1,70 @@
+"""What an alias or a wrapper names may take its place only if that never changes."""
+
+import ast
+
+from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.references import Access
+from compat_lint.index.python.resolver import Global
+from compat_lint.index.python.scopes import Definition, Import, Module, Scope, imported_as
+from compat_lint.index.python.users import Users
+from compat_lint.prove.python.wrappers import Wrapper
+from compat_lint.refusals import Obstacle, RefusedError
+
+
+def require_lasting(users: Users, home: Module, name: str) -> None:
+    """An alias keeps the value of its moment: `original = math.sqrt` outlives a patch."""
+    (node,) = home.scope.bindings[name]
+    if isinstance(node, Import):
+        if isinstance(node, ast.ImportFrom):
+            source = users.modules.imported_from(node, home.path)
+            for alias in (alias for alias in node.names if imported_as(alias) == name):
+                _require_unset(users, source, alias.name)
+        value: ast.expr = ast.Name(name)
+    else:
+        value = root = vars(node)["value"]
+        require_unset(users, value, home.scope)
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        origins = users.modules.bindings(home.scope, root.id)
+        is_defined = len(origins) == 1 and isinstance(origins[0], Definition)
+        if not (is_defined or all(isinstance(origin, Import) for origin in origins)):
+            raise RefusedError(Obstacle.REBOUND, root.id)
+        _require_own(users, home, root.id)
+    targets = users.resolver.resolve(value, home.scope)
+    if not targets:
+        raise RefusedError(Obstacle.ATTRIBUTE, name)
+    for target in targets:
+        if isinstance(target, Global) and target != (home.path, name):
+            module = users.modules.load(target.path)
+            if len(module.scope.bindings[target.name]) > 1 or target.name in module.outer_writes:
+                raise RefusedError(Obstacle.REBOUND, target.name)
+
+
+def require_unpatched(users: Users, wrapper: Wrapper) -> None:
+    """A patch of `_compat.math` would no longer reach the call."""
+    for name in sorted(wrapper.free_names()):
+        _require_own(users, wrapper.scope.module, name)
+
+
+def require_unset(users: Users, value: ast.expr | None, scope: Scope) -> None:
+    """No attribute that an expression reads is set anywhere."""
+    for node in ast.walk(value) if value else ():
+        if isinstance(node, ast.Attribute):
+            for owner in [*users.resolver.resolve(node.value, scope)] or (None,):
+                _require_unset(users, owner if isinstance(owner, Ref) else None, node.attr)
+
+
+def _require_unset(users: Users, owner: Ref | None, attribute: str) -> None:
+    if use := users.setting(owner, attribute):
+        raise RefusedError(Obstacle.PATCHED, attribute, use.path, use.line)
+
+
+def _require_own(users: Users, home: Module, name: str) -> None:
+    """Nothing sets a module's name from a function or from outside."""
+    if name in home.outer_writes:
+        raise RefusedError(Obstacle.REBOUND, name)
+    if name in home.scope.bindings:
+        (uses,) = users.of([Global(home.path, name)]).values()
+        for use in uses:
+            if not use.reference or use.reference.access is Access.WRITE:
+                raise RefusedError(Obstacle.PATCHED, name, use.path, use.line)
