@@ -20,6 +20,7 @@ RUFF = [BIN / "ruff", "check", "--isolated", "--no-cache", "--select", "UP036"]
 CHECK = [BIN / "compat-lint", "check"]
 COLD = [*CHECK, "--no-cache"]
 VERIFY = [BIN / "compat-lint", "verify"]
+PRUNE = [BIN / "compat-lint", "prune", "--min=2.13", "--released-only", "--diff", "--no-cache"]
 VERIFIED = {
     "a plain file": "torch_npu/npu/random.py",
     "a file with a finding": "torch_npu/utils/serialization.py",
@@ -120,6 +121,10 @@ def main() -> None:
             time.sleep(2.1)
             edit = partial(add_comment, path)
             row(f"`verify`, after an edit of {name}", (VERIFY, copy), (RUFF, copy), rounds, edit)
+        torchao = unzipped("torchao==0.18.0")
+        for flags in ([], ["--thorough"]):
+            name = f"`{' '.join(['prune', *flags])}` of torchao, beside our `check` with no cache"
+            row(name, ([*PRUNE, *flags], torchao), (COLD, torchao), few)
         if options.large:
             flashinfer, tenfold = unzipped("flashinfer-python==0.7.8"), Path(scratch, "tenfold")
             row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), few)

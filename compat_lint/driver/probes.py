@@ -62,6 +62,7 @@ class ProbePruner:
         self.left: list[Item] = []
         self._apis: dict[str, Api] = {}
         self._probes: dict[tuple[str, bytes], list[Probe]] = {}  # by path and text
+        self._written: dict[str, set[str]] = {}  # by path
         self._lines: set[tuple[str, int]] = set()  # on disk, of the sites that were cut
 
     @cached_property
@@ -114,15 +115,22 @@ class ProbePruner:
                     api = self._apis[subject] = self._apis.get(subject) or Api(subject)
                     window = Window(project, api, None)
                     value = settled(probe, path, window)
-                    if value is not None and self._written.isdisjoint(needed_by(probe)):
+                    if value is not None and not any(map(self._is_written, needed_by(probe))):
                         yield Stale(probe, value, window)
 
+    def _is_written(self, name: str) -> bool:
+        """Whether any file may set or delete a name."""
+        word = name.rpartition(".")[2].encode()
+        for path, data in self._contents if "." in name else ():
+            if path not in self._written and (data is None or _may_write(data, word)):
+                self._written[path] = {
+                    *map(names.show, summarise(self.workspace, path, {}).written)
+                }
+        return any(name in found for found in self._written.values())
+
     @cached_property
-    def _written(self) -> set[str]:
-        """The names that any file may set or delete."""
-        paths = self.workspace.paths("python", with_skipped=True)
-        summaries = (summarise(self.workspace, path, {}) for path in paths)
-        return {names.show(name) for each in summaries for name in each.written}
+    def _contents(self) -> list[tuple[str, bytes | None]]:
+        return list(self.workspace.contents("python"))
 
     def _patches(self, view: View, bindings: Sequence[Binding]) -> dict[Binding, Refusal]:
         search, found = PatchSearch(bindings), dict[Binding, Refusal]()
@@ -247,6 +255,11 @@ class ProbePruner:
             for each in (each for each in stale if each.probe.span in spans):
                 item = self._item(path, each)._replace(dead_lines=dead)
                 self.items.append(item._replace(action="simplify") if is_partial else item)
+
+
+def _may_write(data: bytes, word: bytes) -> bool:
+    """A word that only ever leads on to an attribute or a call is set nowhere."""
+    return word in data and bool(re.search(rb"%s\b(?![.(])" % word, data))
 
 
 def _reason(path: str, stale: Stale) -> str:

@@ -1,9 +1,8 @@
 """Rewrite Python with libcst, which keeps every byte that is not touched."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -21,7 +20,8 @@ from compat_lint.fixes.python_layout import (
     trimmed,
     without_own_comment,
 )
-from compat_lint.index.python.scopes import Module, end_of, start_of
+from compat_lint.fixes.python_pieces import hollowed, pieces, refilled
+from compat_lint.index.python.scopes import Module
 from compat_lint.model.changes import Changes
 from compat_lint.model.reduction import Cut
 from compat_lint.refusals import Obstacle, RefusedError
@@ -54,38 +54,34 @@ def edits(
     touched += [
         (s.line, ((cut.drops_tail and cut.site.tail) or s).end_line) for s, cut in by_span.items()
     ]
-    for first, last in reversed(_pieces(module, touched)):
-        text = "".join(lines[first - 1 : last])
+    hollow = hollowed(module, lines, touched)
+    due = {line for first, last in touched for line in range(first, last + 1)}
+    for first, last in reversed(pieces(module, touched)):
+        text = "".join(hollow[first - 1 : last])
         if len(text) > MAX_PIECE:
             raise RefusedError(Obstacle.TOO_LARGE, "", module.path, first)
         try:
             tree = cst.parse_module(text)
             if tree.code != text:
                 raise RefusedError(Obstacle.NOT_REWRITTEN)
-            rewriter = Rewriter(tree, first - 1, by_span, changes, is_thorough)
-            new = MetadataWrapper(tree, unsafe_skip_copy=True).visit(rewriter)
+            rewriter = Rewriter(tree, text, first - 1, by_span, changes, is_thorough, due)
+            new = Positioned(tree, unsafe_skip_copy=True).visit(rewriter)
         except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
             raise RefusedError(Obstacle.NOT_REWRITTEN) from error
-        lines[first - 1 : last] = [new.code if new.body or new.header or new.footer else ""]
+        code = new.code if new.body or new.header or new.footer else ""
+        lines[first - 1 : last] = [refilled(code, lines)]
     text = re.sub(rf"(?m)^[ \t\f]*{DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
     return [module.source.edit_to(trimmed(re.sub(rf"[ \t]*{DOOMED}", "", text), module.source))]
 
 
-def _pieces(module: Module, touched: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """libcst is slow, so it gets only the top-level statements that change, and their gaps."""
-    body = module.tree.body
-    starts = [start_of(node)[0] for node in body]
-    pieces: list[tuple[int, int]] = []
-    for first, last in sorted(touched):
-        before, after = bisect_right(starts, first) - 1, bisect_right(starts, last)
-        while before and end_of(body[before - 1])[0] >= starts[before]:
-            before -= 1  # statements that share a line
-        begin = end_of(body[before - 1])[0] + 1 if before else 1
-        end = starts[after] - 1 if after < len(body) else module.source.line_count
-        if pieces and begin <= pieces[-1][1] + 1:
-            begin, end = pieces[-1][0], max(end, pieces.pop()[1])
-        pieces.append((begin, end))
-    return pieces
+class Positioned(MetadataWrapper):
+    """libcst copies the whole tree for a batch of visitors, even if the batch is empty."""
+
+    def visit_batched(
+        self, visitors: Iterable[cst.BatchableCSTVisitor], *args: Any, **keywords: Any
+    ) -> cst.CSTNode:
+        batch = list(visitors)
+        return super().visit_batched(batch, *args, **keywords) if batch else self.module
 
 
 class Rewriter(cst.CSTTransformer):
@@ -94,14 +90,17 @@ class Rewriter(cst.CSTTransformer):
     def __init__(
         self,
         tree: cst.Module,
+        text: str,
         offset: int,
         cuts: Mapping[Span, Cut],
         changes: Changes,
         is_thorough: bool,
+        due: set[int],
     ) -> None:
         super().__init__()
+        self.due = due  # the lines that may change
         self.tree = tree
-        self.lines = split_lines(tree.code)
+        self.lines = split_lines(text)
         self.is_thorough = is_thorough
         self.offset = offset
         self.cuts = cuts
@@ -118,6 +117,12 @@ class Rewriter(cst.CSTTransformer):
         at = self.get_metadata(PositionProvider, node)
         first, last = at.start.line + self.offset, at.end.line + self.offset
         return Span(first, at.start.column + 1, last, at.end.column + 1)
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if not isinstance(node, cst.SimpleStatementLine | cst.IndentedBlock):
+            return True
+        span = self._span(node)
+        return not self.due.isdisjoint(range(span.line, span.end_line + 1))
 
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
         return self._leave(original_node, updated_node)  # type: ignore[return-value]

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-WORTH_PROCESSES = 2_000_000  # bytes of source
+WORTH_PROCESSES = 2_000_000  # bytes of source to search
+PARSING_COST = 5  # of a byte, beside that of searching it
 BATCHES_PER_JOB = 12
 SMALLEST_BATCH = 300_000  # bytes
 PHASES = {"python": "Python", "cpp": "C++"}
@@ -58,9 +59,10 @@ class Pool(ExitStack):
     def _size(self, path: str) -> int:
         return self.workspace.listing.files[path][0]
 
-    def _processes_for(self, paths: Sequence[str]) -> "Executor | None":
+    def _processes_for(self, paths: Sequence[str], cost: int = 1) -> "Executor | None":
         """They start when there is first enough to do."""
-        if not self.executor and self.jobs > 1 and sum(map(self._size, paths)) > WORTH_PROCESSES:
+        is_due = not self.executor and self.jobs > 1 and len(paths) > 1
+        if is_due and cost * sum(map(self._size, paths)) > WORTH_PROCESSES:
             from concurrent.futures import ProcessPoolExecutor
 
             import_module("compat_lint.frontends.python.reader")  # once, before the fork
@@ -123,7 +125,8 @@ class Pool(ExitStack):
     ) -> list[T]:
         """The same as `map`, and what the work has read is added to `reads`."""
         batches = list(self._batches(paths))
-        if executor := self._processes_for(paths):
+        cost = PARSING_COST if method.__name__ == Worker.read_python.__name__ else 1
+        if executor := self._processes_for(paths, cost):
             # The largest files go first, so that none of them is left to run alone at the end.
             order = sorted(range(len(batches)), key=lambda i: -max(map(self._size, batches[i])))
             futures = {i: executor.submit(_work, None, method, batches[i], *args) for i in order}

@@ -64,22 +64,24 @@ def _compiles(text: str) -> bool:
 
 
 def _skip_unchanged(before: Module, after: Module, touched: set[int]) -> None:
-    """Let its text stand for each top-level definition that both have, which saves folding it."""
+    """Let its text stand for each definition or method that both have, which saves folding it."""
 
-    def texts(module: Module) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for index, node in enumerate(module.tree.body):
-            first, last = start_of(node)[0], end_of(node)[0]
-            is_touched = module is before and not touched.isdisjoint(range(first, last + 1))
-            if isinstance(node, Definition) and last > first and not is_touched:
-                found.setdefault("".join(module.source.lines[first - 1 : last]), []).append(index)
+    def texts(module: Module) -> dict[str, list[tuple[list[ast.stmt], int]]]:
+        found: dict[str, list[tuple[list[ast.stmt], int]]] = {}
+        classes = (node.body for node in module.tree.body if isinstance(node, ast.ClassDef))
+        for body in (module.tree.body, *classes):
+            for index, node in enumerate(body):
+                first, last = start_of(node)[0], end_of(node)[0]
+                is_touched = module is before and not touched.isdisjoint(range(first, last + 1))
+                if isinstance(node, Definition) and last > first and not is_touched:
+                    text = "".join(module.source.lines[first - 1 : last])
+                    found.setdefault(text, []).append((body, index))
         return found
 
     old, new = texts(before), texts(after)
     for text in old.keys() & new.keys():
-        for body, indexes in ((before.tree.body, old[text]), (after.tree.body, new[text])):
-            for index in indexes:
-                body[index] = ast.copy_location(ast.Global([text]), body[index])
+        for body, index in (*old[text], *new[text]) if len(old[text]) == len(new[text]) else ():
+            body[index] = ast.copy_location(ast.Global([text]), body[index])
 
 
 def _truth(node: ast.AST | None) -> bool | None:

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping
 
 from compat_lint.facts import Span
 from compat_lint.index.python.parse import hidden_names
-from compat_lint.index.python.scopes import Definition, Module, imported_as, parameters_of
+from compat_lint.index.python.scopes import (
+    Definition,
+    Module,
+    end_of,
+    imported_as,
+    parameters_of,
+    start_of,
+)
 from compat_lint.model.checks import Chain
 from compat_lint.model.reduction import Cut
 from compat_lint.refusals import Obstacle, Refusal
@@ -26,7 +33,7 @@ class ScopeChanges:
             for span in cut.deleted():
                 for line in range(span.line, span.end_line + 1):
                     self.deleted.setdefault(line, []).append((span, chain))
-        self._free_names(module.tree)
+        self._free_names(module.tree, is_asked=False)
 
     def _deleter(self, node: ast.AST, outer: Chain | None) -> Chain | None:
         if outer or not isinstance(node, ast.stmt | ast.expr) or node.lineno not in self.deleted:
@@ -46,11 +53,11 @@ class ScopeChanges:
             children = _outside(node) if isinstance(node, Opener) else ast.iter_child_nodes(node)
             stack += [(child, deleter) for child in children]
 
-    def _free_names(self, scope: ast.AST) -> set[str]:
-        """Check one scope, and give the names that its live code takes from outside."""
+    def _free_names(self, scope: ast.AST, is_asked: bool) -> set[str]:
+        """Check one scope. If `is_asked`, give the names that its live code takes from outside."""
         bound = set(parameters_of(args)) if (args := getattr(scope, "args", None)) else set()
         read: set[str] = set()
-        inner: set[str] = set()
+        openers: list[Opener] = []
         declared: dict[str, type] = {}
         lost: dict[tuple[str, str], tuple[Chain, int]] = {}
         yields = False
@@ -68,7 +75,13 @@ class ScopeChanges:
             bound.update(_bound(node))
             read.update(_read(node))
             if isinstance(node, Opener):
-                inner |= self._free_names(node)
+                openers.append(node)
+        inner: set[str] = set()
+        is_asked = is_asked or bool(lost)
+        for node in openers:
+            lines = range(start_of(node)[0], end_of(node)[0] + 1)
+            if is_asked or not self.deleted.keys().isdisjoint(lines):
+                inner |= self._free_names(node, is_asked)
         is_class, is_module = isinstance(scope, ast.ClassDef), isinstance(scope, ast.Module)
         for (kind, name), (chain, line) in lost.items():
             is_used = name in read or name in self.hidden or (name in inner and not is_class)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from compat_lint.fixes.cleanup.flags import remove_definition
 from compat_lint.fixes.cleanup.view import View
@@ -57,14 +58,27 @@ def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> b
     return any(old.positions_of([name.name]) for old in olds)
 
 
-def _words(module: Module) -> Counter[str]:
-    names = (n for n in ast.walk(module.tree) if isinstance(getattr(n, "ctx", None), ast.Load))
-    return Counter(getattr(node, "id", "") or getattr(node, "attr", "") for node in names)
+@lru_cache(maxsize=256)
+def _fewer_words(old: Module, new: Module) -> set[str]:
+    """The names that are read less often. Only the statements whose text differs are counted."""
+    before, after = (
+        [("".join(m.source.lines[start_of(n)[0] - 1 : end_of(n)[0]]), n) for n in m.tree.body]
+        for m in (old, new)
+    )
+    counts = [Counter(text for text, _ in statements) for statements in (before, after)]
+
+    def words(statements: list[tuple[str, ast.stmt]]) -> Counter[str]:
+        changed = (node for text, node in statements if counts[0][text] != counts[1][text])
+        nodes = (node for statement in changed for node in ast.walk(statement))
+        names = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load))
+        return Counter(getattr(node, "id", "") or getattr(node, "attr", "") for node in names)
+
+    return {*(words(before) - words(after))} - {""}
 
 
 def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
     """A public name that only its tests or examples used is there for the project's users."""
-    fewer, top_package = {*(_words(old) - _words(new))} - {""}, view.modules.top_package
+    fewer, top_package = _fewer_words(old, new), view.modules.top_package
     for statement, scope in old.statements_at(old.positions_of(fewer)):
         for node in parents_in(statement):
             if not isinstance(node, ast.Name | ast.Attribute):

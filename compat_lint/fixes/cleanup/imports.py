@@ -17,6 +17,7 @@ from compat_lint.index.python.scopes import (
     imported_as,
     statements_in,
 )
+from compat_lint.index.python.usage import parents_in
 from compat_lint.index.python.users import names_read
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
@@ -63,10 +64,16 @@ def remove(view: View, candidates: Collection[Unused]) -> list[tuple[Unused, Ref
 
 def _may_be_module(view: View, found: Unused) -> bool:
     """A name that was called, or used by itself, is none."""
-    nodes = list(ast.walk(view.history.before.modules.load(found.path).tree))
-    owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
-    reads = (node for node in nodes if isinstance(node, ast.Name) and node.id == found.name)
-    return not re.match(r"[A-Z]|__", found.name) and owners.issuperset(reads)
+    if re.match(r"[A-Z]|__", found.name):
+        return False
+    old = view.history.before.modules.load(found.path)
+    heads = (parents_in(node) for node, _ in old.statements_at(old.positions_of([found.name])))
+    return all(
+        isinstance(parent, ast.Attribute)
+        for parents in heads
+        for node, parent in parents.items()
+        if isinstance(node, ast.Name) and node.id == found.name
+    )
 
 
 def _orphaned(view: View, old: Module, new: Module) -> Iterator[Unused]:

@@ -1,18 +1,17 @@
 """Put brackets back on one line, where a prune has made their content short enough."""
 
 import ast
-import io
 import re
-import tokenize
 from collections.abc import Iterator
 
 from compat_lint.fixes.python_layout import LINE_LENGTH
-from compat_lint.index.python.parse import parse_as_is
+from compat_lint.index.python.parse import STRING_OR_COMMENT, parse_as_is
 from compat_lint.source import Source
 from compat_lint.workspace.texts import Draft, Workspace
 
 NARROW_LINE_LENGTH = 79
 _OPENING, _CLOSING = tuple("([{"), tuple(")]}")
+_TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|[][(){{}}]", STRING_OR_COMMENT.flags)
 # Parentheses that are there only for the line break: `if (a and b):`, `x = (a or b)`.
 _GROUPED = re.compile(r"(\s*(?:(?:el)?if|while|return|assert|[\w.]+ =) )\((.*)\)(:?\s*)")
 
@@ -20,13 +19,11 @@ _GROUPED = re.compile(r"(\s*(?:(?:el)?if|while|return|assert|[\w.]+ =) )\((.*)\)
 def join_short_lines(workspace: Workspace) -> None:
     for path in workspace.changed("python"):
         draft = workspace.drafts[path]
-        if not (tree := _tree(draft.source.text)):
-            continue  # its syntax is newer than this Python's
         lines, origins = [*draft.source.lines], list(range(1, draft.source.line_count + 1))
         for first, last, line in reversed(list(_joins(draft))):
             lines[first - 1 : last], origins[first - 1 : last] = [line], [first]
         text = "".join(lines)
-        if text != draft.source.text and _tree(text) == tree:
+        if text != draft.source.text and (tree := _tree(text)) and tree == _tree(draft.source.text):
             workspace.edit(path, draft.source, text, origins)
 
 
@@ -35,7 +32,7 @@ def _joins(draft: Draft) -> Iterator[tuple[int, int, str]]:
     longest = max(map(len, draft.original.text.splitlines()), default=0)
     limit = LINE_LENGTH if longest > NARROW_LINE_LENGTH else NARROW_LINE_LENGTH
     done = 0
-    for first, last in sorted(_wrapped(draft.source.text)):
+    for first, last in sorted(_wrapped(draft.source)):
         line = _joined(draft.source, first, last)
         was = _joined(draft.original, draft.origin(first), draft.origin(last))
         is_whole = first > done and not line.rstrip().endswith(_OPENING)
@@ -44,25 +41,28 @@ def _joins(draft: Draft) -> Iterator[tuple[int, int, str]]:
             yield first, last, line
 
 
-def _wrapped(text: str) -> Iterator[tuple[int, int]]:
+def _wrapped(source: Source) -> Iterator[tuple[int, int]]:
     """The lines of brackets that open at the end of one and close at the start of another.
 
     A comment, a string of several lines or a trailing comma asks for the breaks to stay.
     """
-    tokens = list(tokenize.generate_tokens(io.StringIO(text, newline=None).readline))
     opened: list[int] = []
-    pinned = -1
-    for index, token in enumerate(tokens):
-        if token.type == tokenize.OP and token.string in _OPENING:
-            opened.append(index)
-        elif token.type == tokenize.OP and token.string in _CLOSING:
-            start, is_wrapped = opened.pop(), tokens[index - 1].type == tokenize.NL
-            if is_wrapped and tokens[index - 2].string == ",":
-                pinned = index
-            elif is_wrapped and tokens[start + 1].type == tokenize.NL and pinned < start:
-                yield tokens[start].start[0], token.start[0]
-        elif token.type == tokenize.COMMENT or token.start[0] != token.end[0]:
-            pinned = index
+    pinned, text = -1, source.text
+    for token in _TOKEN.finditer(text):
+        at = token.start()
+        if token[0] in _OPENING:
+            opened.append(at)
+        elif token[0] in _CLOSING and opened:
+            start, last = opened.pop(), source.line_at(at)
+            if text[source.starts[last - 1] : at].strip():
+                continue
+            first = source.line_at(start)
+            if text[start:at].rstrip().endswith(","):
+                pinned = at
+            elif pinned < start and not text[start + 1 : source.starts[first]].strip():
+                yield first, last
+        elif token[0][0] == "#" or "\n" in token[0]:
+            pinned = at
 
 
 def _joined(source: Source, first: int, last: int) -> str:

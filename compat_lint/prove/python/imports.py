@@ -34,6 +34,7 @@ class Loading:
         self.first_effect = first_effect
         self.removed: set[Name] = set()
         self._in_cycles: set[str] = set()
+        self._known: dict[ast.alias, list[str]] = {}
 
     def prove(
         self,
@@ -152,10 +153,16 @@ class Loading:
         """The modules that statements name, each after its packages, less the skipped names."""
         for node in (node for node in nodes if isinstance(node, Import)):
             aliases = (alias for alias in node.names if (node, imported_as(alias)) not in skipped)
-            for ref in (ref for alias in aliases for ref in self.modules.named(node, alias, path)):
-                cuts = range(ref.name.count("."), -1, -1)
-                packages = (ref.name.rsplit(".", cut)[0] for cut in cuts)
-                yield from self._with_parents(ref.file) if ref.file else packages
+            for alias in aliases:
+                if alias not in self._known:
+                    self._known[alias] = list(self._keys_of(node, alias, path))
+                yield from self._known[alias]
+
+    def _keys_of(self, node: Import, alias: ast.alias, path: str) -> Iterator[str]:
+        for ref in self.modules.named(node, alias, path):
+            cuts = range(ref.name.count("."), -1, -1)
+            packages = (ref.name.rsplit(".", cut)[0] for cut in cuts)
+            yield from self._with_parents(ref.file) if ref.file else packages
 
     def _with_parents(self, path: str) -> list[str]:
         parts = path.split("/")
