@@ -172,7 +172,6 @@ def test_edits_in_memory_give_the_facts_of_edits_on_disk(cached: Repo, kind: str
         ({"all.h": "// a comment\n" + FILES["all.h"]}, {"use.cu"}),
         ({"plain.h": "int a;\n"}, set()),
     ],
-    ids=str,
 )
 def test_a_change_reads_only_what_depends_on_it(
     cached: Repo, monkeypatch: pytest.MonkeyPatch, edit: dict[str, str], expected: set[str]

@@ -190,3 +190,20 @@ def test_a_helper_is_no_constant_if_what_it_reads_can_change(
     assert repo.actions("use.py", "--min", "2.13") == [(2, "remove")]
     repo.add({"a.py": repo.read("a.py") + own + "\n", "b.py": other + "\n"})
     assert repo.actions("use.py", "--min", "2.13") == [(2, "manual")]
+
+
+@pytest.mark.parametrize("flags", [(), ("--thorough",)])
+def test_large_files_are_edited_alike_in_any_number_of_processes(
+    empty: Repo, flags: tuple[str, ...]
+) -> None:
+    same = "".join(
+        f"    def m{n}(self):\n        # {'x' * 200}\n        n = {n}\n        return n\n"
+        for n in range(500)
+    )
+    head = "import os\nimport torch\nclass A:\n    def f(self):\n        return "
+    text = f'{head}torch.pi if torch.__version__ >= "2.4" else os.sep\n{same}'
+    empty.add({f"m{n}.py": text for n in range(3)})
+    patches = [empty.run("prune", "--min=2.13", "--diff", *flags, "--jobs", n).out for n in "12"]
+    assert patches[0] == patches[1]
+    empty.run("prune", "--min=2.13", "--write", *flags, "--jobs", "2")
+    assert empty.read("m1.py") == f"{head.removeprefix('import os').lstrip()}torch.pi\n{same}"

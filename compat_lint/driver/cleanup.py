@@ -1,11 +1,9 @@
 """Run the steps of the Python cleanup, until none of them finds anything to do."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import cycle
 
-from compat_lint.driver.editing import edit_python
-from compat_lint.errors import UnreadableError
+from compat_lint.driver.python_edits import Job, edit_all
 from compat_lint.fixes.cleanup import (
     constants,
     definitions,
@@ -23,7 +21,6 @@ from compat_lint.fixes.cleanup import (
 )
 from compat_lint.fixes.cleanup.view import History, View
 from compat_lint.model.plan import Plan
-from compat_lint.refusals import RefusedError
 
 Step = Callable[[View], object]
 
@@ -76,13 +73,14 @@ def settle_tests(history: History, plan: Plan) -> bool:
 def _apply(view: View) -> bool:
     """What cannot be done safely is harmless, and stays. Whether a text changed."""
     history, workspace, done = view.history, view.workspace, set(view.deleted)
-    results = {}
-    for path, changes in view.changes.items():
-        with suppress(RefusedError, UnreadableError):
-            if changes.lines():
-                results[path] = edit_python(view.modules.load(path), changes, history.is_thorough)
+    jobs = (
+        Job(path, view.modules.source(path), changes, history.is_thorough)
+        for path, changes in view.changes.items()
+        if changes.lines()
+    )
+    results = edit_all(list(jobs), history.jobs)
     for path, result in results.items():
-        source = view.modules.load(path).source
+        source = view.modules.source(path)
         if result.text != source.text:
             history.settled[path].update(
                 workspace.origin(path, n) for n in view.changes[path].lines()

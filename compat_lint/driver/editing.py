@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
 
+from compat_lint.driver.python_edits import Job, Result, edit_all, edit_python
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
 from compat_lint.fixes import comments
@@ -23,33 +23,11 @@ from compat_lint.refusals import Obstacle, Refusal, RefusedError
 from compat_lint.source import Source, language_of
 from compat_lint.validate import cmake as cmake_model
 from compat_lint.validate import cpp as cpp_model
-from compat_lint.validate import python as python_model
 from compat_lint.validate.scopes import ScopeChanges
 from compat_lint.versions import Version
 
 Cuts = dict[Chain, Cut]
 Refusals = dict[Chain, Refusal]
-
-
-class Result(NamedTuple):
-    """A validated text, with the old line for each of its lines."""
-
-    text: str
-    origins: Sequence[int]
-
-
-def edit_python(
-    module: Module,
-    changes: Changes,
-    is_thorough: bool,
-    cuts: Sequence[Cut] = (),
-    going: Sequence[Span] = (),
-) -> Result:
-    from compat_lint.fixes import python  # libcst is slow to import
-
-    text = module.source.edited(python.edits(module, cuts, going, changes, is_thorough))
-    values = {span: value for cut in cuts for span, value in cut.values}
-    return Result(text, python_model.validate(module.source, text, values, changes))
 
 
 def edit_cpp(editor: CppEditor, cuts: Sequence[Cut], going: Sequence[Span] = ()) -> Result:
@@ -67,8 +45,9 @@ def edit_cmake(editor: CMakeEditor, cuts: Sequence[Cut], going: Sequence[Span] =
 
 
 class Editing:
-    def __init__(self, project: Project, is_thorough: bool) -> None:
+    def __init__(self, project: Project, is_thorough: bool, jobs: int = 1) -> None:
         self.project = project
+        self.jobs = jobs
         self.is_thorough = is_thorough
         self.results: dict[str, Result] = {}
 
@@ -94,25 +73,40 @@ class Editing:
             by_file: dict[str, Cuts] = defaultdict(dict)
             for chain, cut in plan.cuts.items():
                 by_file[chain.file.path][chain] = cut
-            for path, cuts in by_file.items():
-                if done.get(path) != cuts:
-                    done[path] = cuts
-                    refused |= self._file(plan, path, cuts)
+            due = {path: cuts for path, cuts in by_file.items() if done.get(path) != cuts}
+            done |= due
+            going = {path: self._going(plan, path, cuts) for path, cuts in due.items()}
+            ready = edit_all(list(self._python_jobs(due, going)), self.jobs)
+            for path, cuts in due.items():
+                refused |= self._file(path, cuts, going[path], ready.get(path))
             if len(refused) == count:
                 break
         for path in by_file:
             self.project.workspace.edit(path, self.project.analysed(path), *self.results[path])
         return plan
 
-    def _file(self, plan: Plan, path: str, cuts: Cuts) -> Refusals:
-        """Keep the file's new text, or give the sites that stand in its way."""
+    def _going(self, plan: Plan, path: str, cuts: Cuts) -> list[Span]:
+        """The comments that go with a file's cuts."""
         source = self.project.analysed(path)
         going = list(comments.outdated(plan, path, source))
+        if self.is_thorough and language_of(path) == "python":
+            return sorted({*going, *comments.about_dropped_operands(cuts.values(), source)})
+        return going
+
+    def _python_jobs(self, due: dict[str, Cuts], going: dict[str, list[Span]]) -> Iterator[Job]:
+        for path in (path for path in due if language_of(path) == "python"):
+            source, cuts = self.project.analysed(path), list(due[path].values())
+            yield Job(path, source, Changes(), self.is_thorough, cuts, going[path])
+
+    def _file(self, path: str, cuts: Cuts, going: list[Span], ready: Result | None) -> Refusals:
+        """Keep the file's new text, or give the sites that stand in its way.
+
+        `ready` is that text, if it has been made ahead of the proofs.
+        """
+        source = self.project.analysed(path)
         proofs: list[Callable[[Cut], None]] = []
         if not self.is_thorough or language_of(path) == "cmake":
             proofs = [partial(comments.require_none_inside, path=path, source=source, going=going)]
-        elif language_of(path) == "python":
-            going = sorted({*going, *comments.about_dropped_operands(cuts.values(), source)})
         refused: Refusals = {}
         edit: Callable[..., Result]
         if language_of(path) == "cpp":
@@ -138,7 +132,7 @@ class Editing:
         if refused:
             return refused
         try:
-            self.results[path] = edit(list(cuts.values()), going)
+            self.results[path] = ready or edit(list(cuts.values()), going)
         except RefusedError as error:
             return dict(_to_blame(list(cuts.items()), edit)) or dict.fromkeys(cuts, error.refusal)
         return {}

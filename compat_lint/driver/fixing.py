@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from compat_lint.driver import guards
-from compat_lint.driver.editing import Editing, edit_python
+from compat_lint.driver.editing import Editing
 from compat_lint.driver.prune import Pruner
+from compat_lint.driver.python_edits import edit_python
 from compat_lint.facts import Span
 from compat_lint.fixes.cleanup.view import History, View
 from compat_lint.fixes.findings import moves

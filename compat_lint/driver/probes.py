@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from compat_lint.driver.editing import Result, edit_python
 from compat_lint.driver.journal import Journal
+from compat_lint.driver.python_edits import Result, edit_python
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Span
 from compat_lint.fixes.cleanup import constants

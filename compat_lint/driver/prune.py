@@ -54,7 +54,7 @@ class Pruner:
         self.workspace = project.workspace
         self.floors = floors
         self.jobs = jobs
-        self.history = History(project.settings, project.workspace, wants, is_thorough)
+        self.history = History(project.settings, project.workspace, wants, is_thorough, jobs)
         self.journal = Journal(self.history)
         self.cpp = CppView(self.history, require_balanced, require_same)
         self.probes = ProbePruner(self.journal, floors)
@@ -122,7 +122,7 @@ class Pruner:
     def _round(self, raises_floor: bool) -> bool:
         """Whether it changed a source file."""
         history, before = self.history, dict(self.workspace.drafts)
-        plan = Editing(self.project, history.is_thorough).run(self.floors, history.wants)
+        plan = Editing(self.project, history.is_thorough, self.jobs).run(self.floors, history.wants)
         self.journal.record(plan, before)
         if raises_floor:
             self._raise_floors(before)

@@ -29,10 +29,14 @@ PHASES = {"python": "Python", "cpp": "C++"}
 _worker: Worker | None = None
 
 
-def _start(settings: Settings, workspace: Workspace) -> None:
-    global _worker
+def prepare_process() -> None:
     allow_deep_recursion()  # a process that is spawned inherits no limit
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _start(settings: Settings, workspace: Workspace) -> None:
+    global _worker
+    prepare_process()
     _worker = Worker(settings, workspace)
 
 
@@ -130,7 +134,7 @@ class Pool(ExitStack):
             # The largest files go first, so that none of them is left to run alone at the end.
             order = sorted(range(len(batches)), key=lambda i: -max(map(self._size, batches[i])))
             futures = {i: executor.submit(_work, None, method, batches[i], *args) for i in order}
-            answers = (_result(futures[i]) for i in range(len(batches)))
+            answers = (result_of(futures[i]) for i in range(len(batches)))
         else:
             answers = (_work(self.local, method, batch, *args) for batch in batches)
         results: list[T] = []
@@ -142,7 +146,7 @@ class Pool(ExitStack):
         return results
 
 
-def _result(future: Any) -> Any:
+def result_of(future: Any) -> Any:
     from concurrent.futures import BrokenExecutor
 
     try:

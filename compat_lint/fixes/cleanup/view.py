@@ -41,6 +41,7 @@ class History:
     workspace: Workspace
     wants: Callable[[str], bool]
     is_thorough: bool
+    jobs: int = 1
     settled: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     removed: list[Removed] = field(default_factory=list)
     needless: set[Global] = field(default_factory=set)  # these go once only imports name them
