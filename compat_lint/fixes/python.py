@@ -121,8 +121,9 @@ class Rewriter(cst.CSTTransformer):
     def on_visit(self, node: cst.CSTNode) -> bool:
         if not isinstance(node, cst.SimpleStatementLine | cst.IndentedBlock):
             return True
-        span = self._span(node)
-        return not self.due.isdisjoint(range(span.line, span.end_line + 1))
+        # The position of a definition, and so of a block, leaves out the decorators.
+        first = self._span([*getattr(node.body[0], "decorators", ()), node][0]).line
+        return not self.due.isdisjoint(range(first, self._span(node).end_line + 1))
 
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
         return self._leave(original_node, updated_node)  # type: ignore[return-value]
