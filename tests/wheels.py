@@ -7,6 +7,7 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from compat_lint.source import language_of
@@ -26,7 +27,9 @@ def unzipped(requirement: str) -> Path:
             subprocess.run([sys.executable, "-m", "pip", *download, requirement], check=True)
             with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
                 wheel.extractall(Path(scratch, "tree"), filter(language_of, wheel.namelist()))
-            Path(scratch, "tree").rename(tree)
+            with suppress(OSError):  # another test process was first
+                Path(scratch, "tree").rename(tree)
+            assert tree.exists()
     return tree
 
 
