@@ -8,6 +8,7 @@ from compat_lint.fixes.cleanup.view import History
 from compat_lint.lint.window import admitted_under_the_floor
 from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
+from compat_lint.model.support import Support
 from compat_lint.source import Edit
 from compat_lint.versions import Version, show
 
@@ -57,15 +58,21 @@ def _is_raised(old: Check, project: Project, floor: Version) -> bool:
     support = project.support(old.path, project.floor_of)
     for new in project.checks_in.get(old.path, ()):
         if (new.span.line, new.subject, new.edges[:1]) == (old.span.line, old.subject, (floor,)):
-            lost = (_rejected(check, floor, not support.released_only) for check in (old, new))
+            lost = (_rejected(check, floor, support) for check in (old, new))
             return new.edges[1:] == old.edges[1:] and next(lost) == next(lost)
     return False
 
 
-def _rejected(check: Check, floor: Version, nightlies: bool) -> set[object]:
-    """The kinds of build of the floor's release that a guard may turn away."""
-    space, admits = check.space, check.admits or 0
+def _rejected(check: Check, floor: Version, support: Support) -> set[str]:
+    """The kinds of build of the floor's release that a guard may turn away.
+
+    One without the subject counts too, since the guard may then see a default.
+    """
+    space, admits, nightlies = check.space, check.admits or 0, not support.released_only
     rejects = check.likely.false if admits == check.likely.true else check.likely.true
-    supported = space.supported(floor, nightlies=nightlies, missing=False) & check.reach
-    builds = {stage: space.builds(space.release(floor), [stage]) for stage in space.subject.stages}
-    return {stage for stage, states in builds.items() if states & supported & rejects}
+    present, every = (
+        space.supported(floor, nightlies=nightlies, missing=missing) for missing in (False, True)
+    )
+    builds = {s: space.builds(space.release(floor), [s]) & present for s in space.subject.stages}
+    builds["absent"] = 0 if check.subject in support.always_present else every & ~present
+    return {kind for kind, states in builds.items() if states & check.reach & rejects}

@@ -8,6 +8,7 @@ from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import SKIP, Outcome
 from compat_lint.evaluate.machine import Machine
 from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Unknown, Val, part_of, strongest
+from compat_lint.refusals import Obstacle
 
 # Outside functions whose result is unknown, and that change nothing.
 QUERIES = frozenset((
@@ -21,11 +22,13 @@ QUERIES = frozenset((
     )),
     *(f"torch.{name}" for name in (
         "backends.mps.is_built", "compiler.is_compiling", "cuda.device_count",
-        "cuda.get_device_capability", "distributed.is_initialized", "is_grad_enabled", "is_tensor",
+        "distributed.is_initialized", "is_grad_enabled", "is_tensor",
         "jit.is_scripting", "jit.is_tracing", "onnx.is_in_onnx_export",
     )),
     "paddle.is_compiled_with_cuda", "paddle.is_compiled_with_rocm", "paddle.in_dynamic_mode",
 ))  # fmt: skip
+# These change nothing either, but raising is one of their answers, which a caller may wait for.
+_RAISING_QUERIES = ("torch.cuda.get_device_capability",)
 _COMPARER = re.compile(r"(?i)^(op|test|operat\w+|comp\w*|cmp)$|at_least|newer|older")
 _NOT_A_HELPER = re.compile(
     r"(Error|Exception|Warning|Requirement)$|^(print|format|join|append|add|skip\w*|log\w*|warn\w*"
@@ -47,7 +50,8 @@ def guess(
     """
     last = name.rpartition(".")[2]
     if not (is_resolved and name in QUERIES):
-        machine.effect(f"{name.removeprefix('method')}()")
+        obstacle = Obstacle.MAY_RAISE if name in _RAISING_QUERIES else Obstacle.EFFECT
+        machine.effect(f"{name.removeprefix('method')}()", obstacle)
     if last in ("skip", "SkipTest", "skipTest"):
         machine.note(SKIP)
     machine.unknowable(f"{name.removeprefix('method')}()")

@@ -205,6 +205,8 @@ def _builtin(
         case "divmod" if len(args) == 2:
             return pack(tuple, [arithmetic(machine, op, *args) for op in ("floordiv", "mod")])
         case "str" | "int" | "float" if args and not keywords:
+            if name != "str" and not (first.known or first.kind):  # as a way to validate text
+                machine.effect(f"{name}()", Obstacle.MAY_RAISE)
             mark = first._replace(lossy="a float") if name == "float" and first.kind else first
             return mark.holding(text.run(TYPES[name], args, {}) if is_known else Unknown.ANY)
         case "tuple" | "list" | "set" | "frozenset":

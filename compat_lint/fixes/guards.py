@@ -9,12 +9,17 @@ from compat_lint.config import encodings
 from compat_lint.facts import Link, Span
 from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
+from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.source import Edit, Source, language_of
 from compat_lint.versions import Version
 
 Spelling = tuple[str, Callable[[re.Match[str]], str]]  # a pattern, and its replacement
 
 _NOT_A_USE = rb"\bimport (?:\([^)]*\)|.*)|(?<!\S)(?:#|//) .*"
+_ABOUT_A_DEFECT = re.compile(r"(?i)CVE-|vulnerab|affected by|(has|have) an? (known )?(bug|issue)")
+_NEEDS = re.compile(r" (needs|requires|depends|supports|only supports)\b")  # "pkg 2.1 needs ..."
+# The number in such a guard is compared with a stand-in, or not as a release.
+_MISLEADING = (Obstacle.FALLBACK, Obstacle.CONDITIONAL_MACRO, Obstacle.LOSSY, Obstacle.FLOAT)
 
 
 def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str, Edit]]:
@@ -23,6 +28,11 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
     is_proved = all(map(project.logic.is_proved, check.tests))
     if check.chain.file.language == "cmake" and not is_proved:
         return  # the variable may hold another thing than the version
+    if any(isinstance(t.proof, Refusal) and t.proof.obstacle in _MISLEADING for t in check.tests):
+        return
+    arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
+    if any(_ABOUT_A_DEFECT.search(source.slice(span)) for span in arms):
+        return  # with another number, the message would be false
     in_cmake = _in_cmake(check, source.slice(check.cond.span), old, floor)
     spellings = _spellings(check, old, floor) + in_cmake
     found = [(check.path, edit) for edit in _respelt(source, check.cond.span, spellings)]
@@ -31,21 +41,22 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
         found += [(path, edit) for edit in own if len(own) == 1]  # or one may mean something else
     found += [(check.path, edit) for edit in _other_flag(source, check.cond.span, old, floor)]
     yield from found
-    arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
+    packed = _packed(check, old, floor) if check.chain.file.language == "cpp" else []
     for span in arms if found else ():
         end = source.span(0, source.starts[span.end_line]) if site.kind == "assert" else span
-        for edit in _respelt(source, span.to(end), [_in_words(old, floor), *in_cmake]):
+        for edit in _respelt(source, span.to(end), [_in_words(old, floor), *in_cmake, *packed]):
             before = source.text[max(edit.start - 40, 0) : edit.start]
-            if (check.path, edit) not in found and not _is_about_another(project, check, before):
+            is_taken = (check.path, edit) in found or _NEEDS.match(source.text, edit.end)
+            if not (is_taken or _is_about_another(project, check, before)):
                 yield check.path, edit
 
 
 def _is_about_another(project: Project, check: Check, before: str) -> bool:
-    """Whether the words before a number give it to another subject, or to the past."""
+    """Whether the words before a number give it to another subject, the past, or an address."""
     others = (s for s in project.settings.known_subjects.values() if s.name != check.subject)
     names = "|".join(re.escape(name) for other in others for name in (other.name, *other.aliases))
     past = r"(fixed|added|introduced|removed|changed) in( \w+)?"
-    return bool(re.search(rf"(?i)\b({names}|{past})[ <>=v]*$", before))
+    return bool(re.search(rf"(?i)(\b({names}|{past})[ <>=v]*|/[\w.-]*)$", before))
 
 
 def _other_flag(source: Source, span: Span, old: Version, floor: Version) -> Iterator[Edit]:
@@ -99,22 +110,26 @@ def _in_words(old: Version, floor: Version) -> Spelling:
 
 def _spellings(check: Check, old: Version, floor: Version) -> list[Spelling]:
     """`"2.4"`, `2, 4`, and the numbers of the subject's own encodings."""
-    subject = check.space.subject
     listed = r"(?<=[(\[])\s*" + r",( ?)".join(map(str, old)) + r"(, ?0)*(?=\s*[)\]])"
 
     def as_list(match: re.Match[str]) -> str:
         return _joined(tuple(map(int, match[0].split(","))), f",{match[1]}", floor)
 
-    forms = {*subject.cpp.values(), *subject.python.values(), "major*100 + minor"}
-    packed = (form for form in sorted(forms) if all((encodings.weights(form) or (0,))[:2]))
-    numbers = [(encodings.encode(form, old), encodings.encode(form, floor)) for form in packed]
     by_part = rf"(?i)((?:minor|\[1\])\w*\)?\s*(?:>=|<)\s*){old[1]}\b"
     return [
         _in_words(old, floor),
         (listed, as_list),
-        *((rf"\b{was}\b", partial(_always, str(now))) for was, now in numbers),
+        *_packed(check, old, floor),
         *[(by_part, lambda match: f"{match[1]}{floor[1]}")] * (old[0] == floor[0]),
     ]
+
+
+def _packed(check: Check, old: Version, floor: Version) -> list[Spelling]:
+    subject = check.space.subject
+    forms = {*subject.cpp.values(), *subject.python.values(), "major*100 + minor"}
+    packed = (form for form in sorted(forms) if all((encodings.weights(form) or (0,))[:2]))
+    numbers = ((encodings.encode(form, old), encodings.encode(form, floor)) for form in packed)
+    return [(rf"\b{was}\b", partial(_always, str(now))) for was, now in numbers]
 
 
 def _in_cmake(check: Check, code: str, old: Version, floor: Version) -> list[Spelling]:

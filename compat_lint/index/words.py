@@ -16,6 +16,7 @@ from compat_lint.facts import Language
 # not all begin with the same few bytes. These four, which no source holds, see to the latter.
 _FILLERS = [bytes([byte]) * 8 for byte in range(0xFB, 0xFF)]
 SIEVE_SIZE = 64 - len(_FILLERS)
+SHORTEST_FAST = 3  # bytes; that search looks at no more of each pattern than the shortest one has
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _MARKERS = {
@@ -70,7 +71,13 @@ class Words:
 
     @cached_property
     def _sieves(self) -> list[BytesAhoCorasick]:
-        return sieves([text for text, _ in self._patterns])
+        """A text that begins with another needs no search, and a short one would slow the rest."""
+        kept: list[bytes] = []
+        for text, _ in sorted(self._patterns):
+            if not (kept and text.startswith(kept[-1])):
+                kept.append(text)
+        short = [text for text in kept if len(text) < SHORTEST_FAST]
+        return sieves(short) + sieves([text for text in kept if text not in short])
 
     @cached_property
     def _automaton(self) -> BytesAhoCorasick:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
-from itertools import pairwise, product
+from itertools import product
 from typing import NamedTuple
 
 from compat_lint import versions
@@ -130,18 +130,17 @@ class Space:
         """The release of the first of these states."""
         return versions.normal(self.cells[((states & -states).bit_length() - 1) % self.size])
 
-    def _row(self, truth: Truth, within: int) -> list[tuple[Version, str]]:
-        """Each release that has a result, with that result."""
-        trues, falses = (
-            f"{bits & within & self.releases:0{self.size}b}"[::-1] for bits in truth[:2]
-        )
-        rows = zip(self.cells, map(str.__add__, trues, falses), strict=True)
-        return [(cell, result) for cell, result in rows if result != "00"]
-
     def _edges(self, truth: Truth, within: int = -1) -> tuple[Version, ...]:
-        """The releases at which the result changes."""
-        pairs = pairwise(self._row(truth, within))
-        return tuple(versions.normal(b[0]) for a, b in pairs if a[1] != b[1])
+        """The releases at which the result changes. Those without a result are passed over."""
+        edges, rest = [], (truth.true | truth.false) & within & self.releases
+        while rest:
+            first, differing = rest & -rest, 0
+            for bits in truth[:2]:
+                differing |= rest & (~bits if bits & first else bits)
+            if differing:
+                edges.append(self.release_at(differing))
+            rest &= -(differing & -differing)
+        return tuple(edges)
 
     def _repeats(self, truth: Truth, within: int = -1) -> Version | None:
         """An edge in a later part that recurs for every value of the part before it.

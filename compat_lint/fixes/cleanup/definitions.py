@@ -10,14 +10,25 @@ from compat_lint.fixes.cleanup.flags import remove_definition
 from compat_lint.fixes.cleanup.view import View
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Definition, Module, Scope, end_of, start_of, targets_of
+from compat_lint.index.python.scopes import (
+    Definition,
+    Module,
+    Scope,
+    end_of,
+    mutated_by,
+    start_of,
+    targets_of,
+)
 from compat_lint.index.python.usage import parents_in
 from compat_lint.index.python.users import Use, names_read
 
 # The convention's own names, and those that Python or a test runner looks up.
 _LOOKED_UP = re.compile(
     rf"CURRENT_VERSION|{'|'.join(FLOOR_NAMES)}|__\w+__|(?i:test|pytest|set_?up|tear_?down).*"
+    r"|collect_ignore\w*"
 )
+# Sphinx, torch.hub and nox run these files, and then look up their lower-case names.
+_READ_BY_A_TOOL = re.compile(r"(.*/)?(conf|hubconf|noxfile)\.py:[a-z]\w*")
 
 
 def orphaned(view: View) -> Iterator[Global]:
@@ -29,11 +40,16 @@ def orphaned(view: View) -> Iterator[Global]:
         if view.may_edit(name.path)
         and name.path not in view.workspace.deleted
         and not _LOOKED_UP.fullmatch(name.name)
+        and not _READ_BY_A_TOOL.fullmatch(f"{name.path}:{name.name}")
         and name.name in view.modules.load(name.path).scope.bindings
     ]
-    for name, uses in view.users.everywhere(defined).items() if defined else ():
+
+    def is_needed(name: Global, use: Use) -> bool:
         nodes = view.modules.load(name.path).scope.bindings[name.name]
-        if all(use.is_star or _is_inside(use, name.path, nodes) for use in uses):
+        return not (use.is_star or _is_inside(use, name.path, nodes))
+
+    for name, uses in view.users.everywhere(defined, is_needed).items() if defined else ():
+        if not any(is_needed(name, use) for use in uses):
             yield name
 
 
@@ -84,6 +100,8 @@ def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
             if not isinstance(node, ast.Name | ast.Attribute):
                 continue
             word = node.id if isinstance(node, ast.Name) else node.attr
+            if word[0] != "_" and word == mutated_by(statement):
+                continue  # a public list that was only added to has its reader elsewhere
             for target in view.history.before.resolve(node, scope) if word in fewer else ():
                 if isinstance(target, Global) and (
                     target.name[0] == "_"

@@ -12,7 +12,12 @@ from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, Module, Scope, imported_as
 from compat_lint.index.python.users import Use, names_read
 from compat_lint.model.changes import Changes
-from compat_lint.prove.python.targets import require_lasting, require_unpatched, require_unset
+from compat_lint.prove.python.targets import (
+    require_lasting,
+    require_own,
+    require_unpatched,
+    require_unset,
+)
 from compat_lint.prove.python.wrappers import Wrapper, bind
 from compat_lint.refusals import Obstacle, RefusedError
 
@@ -35,6 +40,7 @@ class Inliner:
         self.changes: dict[str, Changes] = defaultdict(Changes)
         self.loading = view.loading()
         self._imports: list[tuple[Scope, ast.stmt, str]] = []  # each with the statement beside it
+        self._borrowed: list[tuple[Module, str]] = []  # imports that the users already have
 
     def plan(self, uses: Iterable[Use]) -> None:
         if self.wrapper:
@@ -49,6 +55,7 @@ class Inliner:
                 isinstance(node, ast.Name) and not isinstance(self.definition, Import)
             ):
                 self._use(Spot.of(reference.scope.module, node))
+        require_own(self.view.users, self._borrowed)  # a test may mock `user.torch`
         self._place_imports()
 
     def _refuse(self) -> RefusedError:
@@ -117,7 +124,10 @@ class Inliner:
             for name, nodes in arguments.items()
         }
         code = _filled(wrapper.result, wrapper, codes, self.home)
-        self.changes[module.path].expressions[module.span(call)] = code
+        if wrapper.is_identity and _is_idle(spot, call, code):
+            self.changes[module.path].statements.add(start_in(module, spot.statement))
+        else:
+            self.changes[module.path].expressions[module.span(call)] = code
 
     def _owner(self, node: ast.AST, user: Module) -> Module:
         """A default value stands in the wrapper's file."""
@@ -151,6 +161,7 @@ class Inliner:
                 is_sure and is_ready and len(set(meanings)) == 1 and (is_plain or len(own) == 1)
             ):
                 raise self._refuse()
+            self._borrowed += [] if ours.parent else [(module, name)]
             codes = [code for code in codes if is_plain and "." in code and code not in own]
             if codes and theirs.parent and ours is not spot.scope:
                 raise self._refuse()  # the import would make the name local
@@ -260,6 +271,16 @@ def _is_shadowed(spot: Spot, name: str) -> bool:
     )
     is_nested = any(isinstance(node, ast.Lambda | ast.comprehension) for node in spot.parents)
     return is_nested and any(name in (getattr(n, "arg", ""), getattr(n, "id", "")) for n in bound)
+
+
+def _is_idle(spot: Spot, call: ast.Call, name: str) -> bool:
+    """Whether a statement would become `x` or `x = x`, for a variable of its function."""
+    is_local = spot.scope.is_function and spot.scope.owns(name)
+    match spot.parents[call]:
+        case ast.Assign([ast.Name(target)]):
+            return is_local and target == name
+        case parent:
+            return is_local and isinstance(parent, ast.Expr)
 
 
 def _is_in_text(spot: Spot) -> bool:

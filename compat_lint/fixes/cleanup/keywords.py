@@ -62,6 +62,9 @@ def _collapse(view: View, scope: Scope, name: str, block: list[ast.stmt]) -> Non
     )
     if not (keeps_order or all(_is_fixed(value, scope) for value in entries.values())):
         return
+    is_nested = any(isinstance(node, ast.Lambda | ast.comprehension) for node in parents)
+    if is_nested and not all(isinstance(value, ast.Constant) for value in entries.values()):
+        return  # a name may mean another thing there
     is_clear = code_of(module, call).count(f"**{name}") == 1
     if not is_clear or not entries.keys().isdisjoint(k.arg for k in call.keywords):
         return

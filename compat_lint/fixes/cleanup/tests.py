@@ -13,6 +13,7 @@ _FOR_NOW = re.compile(
     r"|regress|segf|\boom\b|disabl|\bfix|\byet\b|until|investigat|timeout|times out|error|n't work"
     r"|not work|wrong|incorrect|mismatch|slow|待|暂|临时|失败|问题|修复"
 )
+_SEVERAL_BASES = re.compile(rb"class \w+\(([^:,]*,[^:]*):")
 
 
 def is_for_now(module: Module, *nodes: ast.expr | ast.stmt) -> bool:
@@ -55,7 +56,16 @@ def can_delete(view: View, node: ast.stmt, scope: Scope) -> bool:
         named = (use for use in uses if not use.reference or use.reference.name)
         return all(use.path == scope.module.path and use.line in inside for use in named)
     is_called = any(f".{node.name}(".encode() in (data or b"") for _, data in view.users.contents)
-    return not (is_called or _inherits(view, scope, node.name))
+    return not (is_called or _inherits(view, scope, node.name) or _is_mixed_in(view, scope, node))
+
+
+def _is_mixed_in(view: View, scope: Scope, test: Definition) -> bool:
+    """Whether a class is a base beside another, whose test of that name it may hide."""
+    owner, name = (str(getattr(node, "name", "")).encode() for node in (scope.node, test))
+    texts = [data or b"" for _, data in view.users.contents]
+    bases = (m for text in texts if owner in text for m in _SEVERAL_BASES.findall(text))
+    is_beside = any(re.search(rb"\b%s\b" % owner, listed) for listed in bases)
+    return is_beside and sum(len(re.findall(rb"%s\b" % name, text)) for text in texts) > 1
 
 
 def _inherits(view: View, scope: Scope, name: str, depth: int = 10) -> bool:

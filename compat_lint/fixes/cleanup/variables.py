@@ -5,7 +5,7 @@ import ast
 from compat_lint.fixes.cleanup.flags import assigns_a_boolean
 from compat_lint.fixes.cleanup.scopes import changed_scopes, reflects
 from compat_lint.fixes.cleanup.view import View, code_of, start_in
-from compat_lint.index.python.scopes import Scope, target_names
+from compat_lint.index.python.scopes import Scope, dotted_name, start_of, target_names
 from compat_lint.index.python.users import names_read
 
 
@@ -36,7 +36,7 @@ def _drop(view: View, node: ast.stmt, scope: Scope, unread: set[str]) -> None:
             names = {name for name in target_names(target) if name != "_"}
             if not (all(isinstance(part, ast.Name) for part in parts) and names <= unread):
                 return
-            is_inert = view.is_inert(value, scope)
+            is_inert = view.is_inert(value, scope) and not _may_keep_alive(value, scope)
             is_version = view.reads_a_version(value, scope)
             if is_inert and (is_version or isinstance(target, ast.Name)):
                 view.remove(module, node)
@@ -46,3 +46,19 @@ def _drop(view: View, node: ast.stmt, scope: Scope, unread: set[str]) -> None:
                 view.changes[module.path].replaced[start_in(module, node)] = code_of(module, value)
             elif is_thorough and target.id[0] != "_" and f"_{target.id}" not in module.source.text:
                 view.replace(module, target, f"_{target.id}")  # the object lives as long as before
+
+
+def _may_keep_alive(value: ast.expr, scope: Scope) -> bool:
+    """After `source = x` and then `x = None`, a raw pointer into it needs `source`."""
+    match value:
+        case ast.Tuple(parts) | ast.List(parts) | ast.BoolOp(_, parts):
+            return any(_may_keep_alive(part, scope) for part in parts)
+        case ast.IfExp(_, first, second):
+            return _may_keep_alive(first, scope) or _may_keep_alive(second, scope)
+    return isinstance(value, ast.Name | ast.Attribute) and any(
+        isinstance(node, ast.Name | ast.Attribute)
+        and not isinstance(node.ctx, ast.Load)
+        and start_of(node) > start_of(value)
+        and dotted_name(node) == dotted_name(value)
+        for node in ast.walk(scope.node)
+    )

@@ -19,8 +19,12 @@ def inline(view: View) -> None:
         for old, new in view.edited()
         for name, node in _made(view, old, new)
     }
-    for name, uses in view.users.everywhere(found).items() if found else ():
-        if not uses or not all(use.is_plain and view.may_edit(use.path) for use in uses):
+
+    def is_in_the_way(_: Global, use: Use) -> bool:
+        return not (use.is_plain and view.may_edit(use.path))
+
+    for name, uses in view.users.everywhere(found, is_in_the_way).items() if found else ():
+        if not uses or any(is_in_the_way(name, use) for use in uses):
             continue
         inliner = Inliner(view, name, found[name])
         try:

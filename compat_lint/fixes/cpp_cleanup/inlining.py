@@ -4,6 +4,7 @@ import re
 
 from compat_lint.fixes.cpp_cleanup.view import CppView, cut
 from compat_lint.index.cpp.declarations import closing, spelling, split_list
+from compat_lint.index.cpp.definitions import NAME
 from compat_lint.index.cpp.mentions import Mention
 from compat_lint.prove.cpp.calls import Call
 from compat_lint.prove.cpp.lookup import is_use, means_the_same
@@ -13,12 +14,13 @@ from compat_lint.prove.cpp.wrappers import Wrapper, substituted
 from compat_lint.source import Edit
 
 _NEEDS_THE_NAME = ("using", "~", "struct", "class", "friend", "template")
+_FUSED = re.compile(r"[-+*/%&|^<>=!:.]\0+[-+*/&|<>=:.]|\w\0+\w")  # `-SAME(-n)` is not `--n`
 
 
 def edits_at(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
     declaration, file = wrapper.declaration, use.file
     if declaration.kind == "macro":
-        return _expanded(wrapper, use)
+        return _expanded(view, wrapper, use)
     start, is_bare = use.start - len(use.qualifier), not use.qualifier
     # Without a qualifier, a call also finds the namesakes beside the types of its arguments.
     is_namesake = wrapper.callee.partition("<")[0].split("::")[-1] == declaration.name
@@ -97,7 +99,11 @@ def _dropped(use: Mention, start: int, end: int) -> list[Edit]:
     return cut(file, [(start, semicolon + 1)])
 
 
-def _expanded(wrapper: Wrapper, use: Mention) -> list[Edit]:
+def _marked(code: str) -> str:
+    return f"\0{code}\0"
+
+
+def _expanded(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
     """Do what the preprocessor would."""
     macro = wrapper.declaration
     if re.search(rf"\b({macro.name}|__LINE__|__FILE__)\b", macro.body):
@@ -109,6 +115,11 @@ def _expanded(wrapper: Wrapper, use: Mention) -> list[Edit]:
         return []
     if not (wrapper.callee or wrapper.arguments):
         return _dropped(use, use.start, end)
+    # A wrapper expands its arguments before an inner macro can paste, quote or count them.
+    inner_calls = re.findall(r"(?<![:.>])\b(\w+)\s*\(", macro.body)
+    given_words = NAME.findall(use.file.scan.code[use.end : end])
+    if all(any(map(view.pasting.may_be_macro, words)) for words in (inner_calls, given_words)):
+        return []
     parameters = [p.replace("...", "__VA_ARGS__") for p in split_list(macro.parameters or "")]
     # `f((x))` keeps its inner parentheses if `f` may be a macro, or `x` may have an operator.
     is_simple = all(re.fullmatch(r"[a-z\d]\w*", each) for each in given)
@@ -122,6 +133,9 @@ def _expanded(wrapper: Wrapper, use: Mention) -> list[Edit]:
     if len(given) != len(parameters) or "." in (macro.parameters or "") or _has_comments(use, end):
         return []
     code = f"{wrapper.receiver}{wrapper.access}{wrapper.callee}({', '.join(passed)})"
-    new = substituted(code if wrapper.callee else passed[0], parameters, given)
+    marked = substituted(code if wrapper.callee else passed[0], parameters, [*map(_marked, given)])
+    text, new = use.file.source.text, marked.replace("\0", "")
+    if _FUSED.search(text[use.start - 1 : use.start] + _marked(marked) + text[end : end + 1]):
+        return []
     is_one_line = not (use.file.directive_at(use.start) and "\n" in new)
     return [Edit(use.start, end, re.sub(r"^\(([a-z]\w*)\)", r"\1", new))] if is_one_line else []

@@ -53,7 +53,8 @@ class PythonReader:
         self.interpreter = Interpreter(self.modules, self.settings.subjects, self.settings.helpers)
 
     def _make_room(self) -> None:
-        if self.modules.weight() > MAX_KEPT_CHARACTERS:
+        """Shared trees are in use elsewhere, and stay."""
+        if self.trees is None and self.modules.weight() > MAX_KEPT_CHARACTERS:
             self.modules.release()
             self._forget()
 

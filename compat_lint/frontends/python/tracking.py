@@ -129,6 +129,8 @@ class Tracker:
                     self._variables(list(bound_by(inner)), node, scope)
         elif isinstance(node, ast.Assign | ast.AnnAssign) and not self.is_hit(node.value or node):
             self._seen.remove(node)  # only its target is a word so far
+        elif isinstance(node, ast.For) and not self.is_hit(node.iter):
+            self._seen.remove(node)  # its body is examined by itself
         elif not isinstance(node, ast.ClassDef):
             self._variables(list(bound_by(node)), node, scope)
             self._attributes(node, scope)

@@ -34,6 +34,10 @@ class Pasting:
     def _spelling(self) -> set[str]:
         return self._with_users({name for name, _, body in self.macros if "#" in body})
 
+    def may_be_macro(self, name: str) -> bool:
+        """One from outside the project is known by its capitals."""
+        return name in self.names or bool(re.fullmatch(r"[A-Z][A-Z\d_]+|__\w+__|assert", name))
+
     def sees_spelling(self, macro: str) -> bool:
         return macro in self._spelling or bool(_OUTSIDE.fullmatch(macro))
 

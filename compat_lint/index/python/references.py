@@ -69,7 +69,8 @@ class References:
         self._patches_by_text = self._patches_a_variable = self._imports_by_text = False
         text = module.source.text
         self._executes = "exec(" in text
-        aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in words)
+        present = (word for word in words if word in text)
+        aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in present)
         self.words = set(words).union(*aliases)
         self.patchers = re.findall(r"patch\s+as\s+(\w+)", text)
         positions = module.positions_of([*self.words, *self.patchers, *_REFLECTIVE])

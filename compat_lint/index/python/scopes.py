@@ -174,7 +174,8 @@ class Module:
 
     def positions_of(self, words: Iterable[str]) -> list[Position]:
         """Where these stand as whole words, in order."""
-        patterns = (re.compile(rf"{word}\b(?<!\w{word})") for word in map(re.escape, words))
+        present = (re.escape(word) for word in words if word in self.source.text)
+        patterns = (re.compile(rf"{word}\b(?<!\w{word})") for word in present)
         matches = (match for pattern in patterns for match in pattern.finditer(self.source.text))
         return sorted(self.position(match.start()) for match in matches)
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -124,8 +124,13 @@ class Users:
                 uses[name].append(Use(path, 1))  # an entry point
         return uses
 
-    def everywhere(self, names: Collection[Global]) -> dict[Global, list[Use]]:
-        """Also the uses of each name in the modules that import it, and so pass it on."""
+    def everywhere(
+        self, names: Collection[Global], is_enough: Callable[[Global, Use], bool] = lambda *_: False
+    ) -> dict[Global, list[Use]]:
+        """Also the uses of each name in the modules that import it, and so pass it on.
+
+        A name is followed no further once one of its uses `is_enough`.
+        """
         uses: dict[Global, list[Use]] = {name: [] for name in names}
         queue = seen = {(name, name) for name in names}
         while queue:
@@ -135,7 +140,8 @@ class Users:
                 later |= {
                     (name, each) for use in found[alias] for each in _passed_on(use, alias.name)
                 }
-            queue, seen = later - seen, seen | later
+            done = {name for name in names if any(is_enough(name, use) for use in uses[name])}
+            queue, seen = {pair for pair in later - seen if pair[0] not in done}, seen | later
         return uses
 
     def _is_ours(self, name: Global) -> bool:
@@ -210,6 +216,21 @@ class Users:
                 return use
         return None
 
+    def setting_any(self, owner: Ref) -> Use | None:
+        """Code that can set any attribute of a module: it computes the name, or passes it on."""
+        module = self.modules.dotted(owner.file) if owner.file else owner.name
+        word = module.rpartition(".")[2]
+        for path, data in self.contents:
+            if data and word.encode() in data and _may_pass_on(data, word.encode()):
+                try:
+                    references = self.references(path, [word]).found
+                except UnreadableError as error:
+                    return Use(path, error.line)
+                for found in references:
+                    if found.access is Access.WRITE and not found.name and found.may_be_in(module):
+                        return Use(path, found.node.lineno, found)
+        return None
+
     def reaching(self, submodule: str) -> Use | None:
         """Code that gets at a submodule through its package, without importing it."""
         parent, _, name = submodule.rpartition(".")
@@ -238,6 +259,13 @@ class Users:
             if data and b"try:" in data and user != path and (match := pattern.search(data)):
                 return Use(user, data.count(b"\n", 0, match.end()) + 1)
         return None
+
+
+def _may_pass_on(data: bytes, word: bytes) -> bool:
+    """Whether a module's name, or an alias of it, stands as a value or with its namespace."""
+    names = b"|".join([word, *re.findall(rb"%s\s+as\s+(\w+)" % word, data)])
+    ways = rb"(%s)(\s*[,)\]}]|\.__dict__)|(=|return) *[\w.]*\b(%s)\s"
+    return bool(re.search(ways % (names, names), data))
 
 
 def _passed_on(use: Use, name: str) -> Iterator[Global]:

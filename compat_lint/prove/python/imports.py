@@ -14,6 +14,7 @@ from compat_lint.refusals import Obstacle, RefusedError
 _ALWAYS_LOADED = re.compile(
     r"os\.path|torch\.(autograd|cuda|distributed|jit|library|nn|nn\.functional|optim|version)"
 )
+_SETS_ENVIRONMENT = re.compile(r"environ(\[.*\]\s*\+?=(?!=)|\.(setdefault|update|pop))|putenv")
 
 Name = tuple[ast.stmt, str]  # an import statement, and one of the names that it binds
 
@@ -97,6 +98,8 @@ class Loading:
             if self._has_effects(key):
                 place = (key, self.first_effect(key)) if is_file else ()
                 raise RefusedError(Obstacle.LOADS, key, *place)
+            if is_file and self._is_set_up_by(key, path):
+                raise RefusedError(Obstacle.LOADS, key)
             if key in self.installed and any(map(self._has_effects, others)):
                 raise RefusedError(Obstacle.LOADS, key)  # an extension needs its libraries first
             if key in self.installed and (use := self.users.trying(path)):
@@ -105,6 +108,11 @@ class Loading:
                 continue
             if use := self.users.reaching(self.modules.dotted(key) if is_file else key):
                 raise RefusedError(Obstacle.REACHED, key, use.path, use.line)
+
+    def _is_set_up_by(self, module: str, path: str) -> bool:
+        """Whether a file changes the environment, which a module that loads later would see."""
+        ours, theirs = (self.modules.source(each).text for each in (path, module))
+        return bool(_SETS_ENVIRONMENT.search(ours) and re.search("environ|getenv", theirs))
 
     def _may_be_module(self, key: str) -> bool:
         """`typing.Optional` and `torch.__version__` are none, nor is a line of `_order`."""

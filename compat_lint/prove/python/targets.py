@@ -1,6 +1,7 @@
 """What an alias or a wrapper names may take its place only if that never changes."""
 
 import ast
+from collections.abc import Collection
 
 from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.references import Access
@@ -15,21 +16,22 @@ def require_lasting(users: Users, home: Module, name: str) -> None:
     """An alias keeps the value of its moment: `original = math.sqrt` outlives a patch."""
     (node,) = home.scope.bindings[name]
     if isinstance(node, Import):
-        if isinstance(node, ast.ImportFrom):
-            source = users.modules.imported_from(node, home.path)
-            for alias in (alias for alias in node.names if imported_as(alias) == name):
-                _require_unset(users, source, alias.name)
+        _require_same_import(users, home, name)
         value: ast.expr = ast.Name(name)
     else:
         value = root = vars(node)["value"]
         require_unset(users, value, home.scope)
         while isinstance(root, ast.Attribute):
-            root = root.value
+            attribute, root = root.attr, root.value
+            for owner in users.resolver.resolve(root, home.scope):
+                if isinstance(owner, Ref):
+                    _require_closed(users, owner, attribute)
         origins = users.modules.bindings(home.scope, root.id)
         is_defined = len(origins) == 1 and isinstance(origins[0], Definition)
         if not (is_defined or all(isinstance(origin, Import) for origin in origins)):
             raise RefusedError(Obstacle.REBOUND, root.id)
-        _require_own(users, home, root.id)
+        require_own(users, [(home, root.id)])
+        _require_same_import(users, home, root.id)
     targets = users.resolver.resolve(value, home.scope)
     if not targets:
         raise RefusedError(Obstacle.ATTRIBUTE, name)
@@ -42,8 +44,28 @@ def require_lasting(users: Users, home: Module, name: str) -> None:
 
 def require_unpatched(users: Users, wrapper: Wrapper) -> None:
     """A patch of `_compat.math` would no longer reach the call."""
-    for name in sorted(wrapper.free_names()):
-        _require_own(users, wrapper.scope.module, name)
+    home, names = wrapper.scope.module, sorted(wrapper.free_names())
+    require_own(users, [(home, name) for name in names])
+    for name in (name for name in names if not wrapper.scope.owns(name)):
+        _require_same_import(users, home, name)
+
+
+def _require_same_import(users: Users, home: Module, name: str) -> None:
+    """`from math import sqrt` gives the same thing when another module runs it later."""
+    for node in home.scope.bindings.get(name, ()):
+        if isinstance(node, ast.ImportFrom):
+            source = users.modules.imported_from(node, home.path)
+            for alias in (alias for alias in node.names if imported_as(alias) == name):
+                _require_unset(users, source, alias.name)
+                _require_closed(users, source, alias.name)
+
+
+def _require_closed(users: Users, owner: Ref, attribute: str) -> None:
+    """Nothing sets a module's attribute without spelling it. Python itself sets those of `sys`."""
+    if owner.name == "sys":
+        raise RefusedError(Obstacle.REBOUND, attribute)
+    if use := users.setting_any(owner):
+        raise RefusedError(Obstacle.COMPUTED, attribute, use.path, use.line)
 
 
 def require_unset(users: Users, value: ast.expr | None, scope: Scope) -> None:
@@ -59,12 +81,12 @@ def _require_unset(users: Users, owner: Ref | None, attribute: str) -> None:
         raise RefusedError(Obstacle.PATCHED, attribute, use.path, use.line)
 
 
-def _require_own(users: Users, home: Module, name: str) -> None:
-    """Nothing sets a module's name from a function or from outside."""
-    if name in home.outer_writes:
+def require_own(users: Users, names: Collection[tuple[Module, str]]) -> None:
+    """Nothing sets these names of modules from a function or from outside."""
+    for name in (name for home, name in names if name in home.outer_writes):
         raise RefusedError(Obstacle.REBOUND, name)
-    if name in home.scope.bindings:
-        (uses,) = users.of([Global(home.path, name)]).values()
+    bound = sorted({Global(home.path, name) for home, name in names if name in home.scope.bindings})
+    for each, uses in users.of(bound).items() if bound else ():
         for use in uses:
             if not use.reference or use.reference.access is Access.WRITE:
-                raise RefusedError(Obstacle.PATCHED, name, use.path, use.line)
+                raise RefusedError(Obstacle.PATCHED, each.name, use.path, use.line)
