@@ -256,3 +256,20 @@ def test_the_data_allows_what_the_real_helper_gives(helper: Helper) -> None:
             assert result in modelled(helper, state, keywords), (release, running, keywords)
             compared += 1
     assert compared
+
+
+@pytest.mark.parametrize(
+    ("name", "operator"),
+    [
+        ("torch_at_least", ">="),
+        ("is_torch_greater_or_equal", ">="),
+        ("is_torch_greater_than", ">"),
+        ("is_torch_less_or_equal", "<="),
+        ("torch_older_than", "<"),
+    ],
+)
+def test_the_proposed_setting_has_the_operator_in_the_name(
+    empty: Repo, name: str, operator: str
+) -> None:
+    empty.add({"a.py": f'from vendor import {name}\nif {name}("2.4"):\n    pass\n'})
+    assert f'"vendor.{name}" = "torch {operator}"' in empty.run("prune", "--min", "2.13").out

@@ -183,6 +183,18 @@ PYTHON = {
     "a guard of the subject's own": """
         paddle.utils.require_version("2.6.0")  # paddle 2.6
     """,
+    "a decorator whose own check is not of the version that it is given": """
+        def deprecated(since):
+            def decorate(function):
+                def run():
+                    if torch.__version__ >= "2.1":  # torch 2.1
+                        print("deprecated since", since)
+                    return function()
+                return run
+            return decorate
+        @deprecated("4.58")
+        def old(): pass
+    """,
     "look-alikes": """
         '''
         >>> torch.__version__ >= "2.7"

@@ -148,3 +148,29 @@ def test_a_file_that_only_changes_a_constant_is_read(empty: Repo, change: str) -
     empty.add({"limits.py": "NEEDED = [2, 12]\n", "use.py": use})
     assert empty.actions("--min", "2.13") == [(3, "remove")]
     assert empty.add({"other.py": change}).actions("--min", "2.13") == [(3, "manual")]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ('DOC = """\nif torch.__version__ >= "2.12": pass\n"""\n', []),
+        ('DOC = f"""\n{1 if torch.__version__ >= "2.12" else 2}\n"""\n', [3003]),
+        ('# """\nif torch.__version__ >= "2.12": pass\n# """\n', [3003]),
+        ('a = \'"""\'\nif torch.__version__ >= "2.12": pass\n', [3003]),
+    ],
+)
+def test_a_large_module_is_passed_over_only_for_words_in_plain_strings(
+    empty: Repo, text: str, lines: list[int]
+) -> None:
+    empty.add({"a.py": FILLER + "import torch\n" + text})
+    assert [check[0] for check in empty.checks()] == lines
+
+
+def test_a_prune_keeps_the_trees_that_its_steps_share(
+    empty: Repo, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr("compat_lint.frontends.python.reader.MAX_KEPT_CHARACTERS", 0)
+    probe = 'import torch\nif hasattr(torch, "compile"):\n    print("torch.compile")\n'
+    empty.add({"a.py": probe, "b.py": probe, "compat-lint.toml": ""})
+    assert empty.run("prune", "--min", "2.13", "--thorough", "--write").code == 0
+    assert "hasattr" not in empty.read("a.py") + empty.read("b.py")

@@ -101,8 +101,9 @@ class ProbePruner:
     def _stale(self, project: Project, path: str) -> Iterator[Stale]:
         if (key := (path, self.workspace.data(path) or b"")) not in self._probes:
             self._probes[key] = []
-            with suppress(UnreadableError):
-                self._probes[key] = read(self.workspace, path, {}).probes
+            if summarise(self.workspace, path, {}).probed:
+                with suppress(UnreadableError):
+                    self._probes[key] = read(self.workspace, path, {}).probes
         settings = project.settings
         if RULE in settings.options.ignore or settings.ignores(RULE, path):
             return
@@ -258,8 +259,11 @@ class ProbePruner:
 
 
 def _may_write(data: bytes, word: bytes) -> bool:
-    """A word that only ever leads on to an attribute or a call is set nowhere."""
-    return word in data and bool(re.search(rb"%s\b(?![.(])" % word, data))
+    """Whether a word stands before an assignment's `=`, in quotes, or after `del`."""
+    ways = rb"""%s\b(["']|(?![.(])[^\n(#]*=(?!=))"""
+    return word in data and bool(
+        re.search(ways % word, data) or (b"del " in data and re.search(rb"del .*%s" % word, data))
+    )
 
 
 def _reason(path: str, stale: Stale) -> str:

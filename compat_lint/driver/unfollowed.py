@@ -24,7 +24,12 @@ _RELEASE = re.compile(r"\d{1,2}\.\d[\w.]*")
 _ASKS = re.compile(
     r"(?i)least|newer|older|after|before|greater|less|(^|_)(is|ge|gte?|le|lte?)(_|$)"
 )
-_OPERATORS = {"<": "older|before|less|below|(^|_)lt(_|$)", ">=": ""}
+_OPERATORS = {  # the first that a helper's name fits
+    "<=": "(older|less|below).*equal|at_most|(^|_)(le|lte|leq)(_|$)",
+    "<": "older|before|less|below|(^|_)lt(_|$)",
+    ">": "greater(?!.*equal)|(^|_)gt(_|$)",
+    ">=": "",
+}
 # These are about the place of a call, or its result on some builds, so no setting would help.
 _NOT_THE_HELPER = (Obstacle.PATCHED, Obstacle.COMPUTED, Obstacle.OPTIONAL, Obstacle.UNEXPLAINED)
 

@@ -83,6 +83,8 @@ class Machine:
 
     def forget(self, kinds: type | UnionType, since: int = 0) -> None:
         """Drop the events of some kinds, after the first `since`."""
+        if since == len(self.trace):
+            return
         types = [*map(type, self.trace)][since:]
         if dropped := {each for each in set(types) if issubclass(each, kinds)}:
             events, self.trace = islice(self.trace, since, None), self.trace.copy()

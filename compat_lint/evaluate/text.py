@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from compat_lint.evaluate import outputs
@@ -111,6 +112,14 @@ def concatenate(pieces: Sequence[Val]) -> Val:
     return mark.holding(text) if len(text) <= MAX_TEXT else UNKNOWN
 
 
+@lru_cache(maxsize=256)
+def _spelt_in(pattern: str) -> tuple[str, frozenset[str]]:
+    """The first number that a pattern has of its own, and its words."""
+    literals = _NOT_LITERAL.sub(" ", pattern.replace("\\.", "."))
+    number = re.search(r"(?<![a-z])\d+(\.\d+)*", literals)
+    return number[0] if number else "", frozenset(re.findall(r"[a-z]+\d?", literals))
+
+
 def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
     """A pattern without digits of its own parses the version; one with digits tests it."""
     if len(args) < 2 + (name == "sub") or not isinstance(args[0].data, str | bytes):
@@ -119,14 +128,12 @@ def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
     if outputs.is_output(text):
         can_run = all(arg.known for arg in args) and not _SLOW.search(pattern)
         return text.holding(outputs.run(getattr(re, name), args) if can_run else Unknown.ANY)
-    literals = _NOT_LITERAL.sub(" ", pattern.replace("\\.", "."))
-    numbers = re.search(r"(?<![a-z])\d+(\.\d+)*", literals)
-    words = set(re.findall(r"[a-z]+\d?", literals))
+    numbers, words = _spelt_in(pattern)
     mark = text
     if text.kind and words:
         machine.note(BUILD_WORD)
     if text.kind == Kind.VERSION and numbers and name in ("match", "search", "fullmatch"):
-        constant = release_in(numbers[0]) or (0,)
+        constant = release_in(numbers) or (0,)
         machine.note(Lossy("a pattern", "in", constant, machine.place()))
         machine.note(Named(constant, False))
         machine.note(Outcome(machine.place(), None))

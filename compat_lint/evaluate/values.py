@@ -35,7 +35,7 @@ class Val(NamedTuple):
 
     def holding(self, data: object) -> "Val":
         """Another value with the same marks."""
-        return Val(data, self.subject, self.kind, self.lossy)
+        return tuple.__new__(Val, (data, *self[1:]))  # the constructor takes twice as long
 
 
 # Every value that an expression may have.

@@ -125,7 +125,10 @@ class Fold(ast.NodeTransformer):
         if item is node and span in self.values:
             return ast.copy_location(ast.Constant(self.values[span]), node)
         if item is node and (code := self.changes.expressions.get(span)):
-            return vars(_parsed([f"({code})"], node)[0])["value"]
+            new: ast.expr = vars(_parsed([f"({code})"], node)[0])["value"]
+            if isinstance(item, ast.Name) and isinstance(new, ast.Name):
+                new.ctx = item.ctx  # a variable may be renamed where it is assigned
+            return new
         return self._children(node)
 
     def _statement(self, node: ast.stmt, start: tuple[int, int]) -> list[ast.AST]:

@@ -97,12 +97,12 @@ def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
     fewer, top_package = _fewer_words(old, new), view.modules.top_package
     for statement, scope in old.statements_at(old.positions_of(fewer)):
         for node in parents_in(statement):
-            if not isinstance(node, ast.Name | ast.Attribute):
+            if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
                 continue
             word = node.id if isinstance(node, ast.Name) else node.attr
-            if word[0] != "_" and word == mutated_by(statement):
-                continue  # a public list that was only added to has its reader elsewhere
             for target in view.history.before.resolve(node, scope) if word in fewer else ():
+                if target.name[0] != "_" and target.name == mutated_by(statement):
+                    continue  # a public list that was only added to has its reader elsewhere
                 if isinstance(target, Global) and (
                     target.name[0] == "_"
                     or view.history.settings.in_compat(target.path)

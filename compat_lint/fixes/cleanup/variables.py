@@ -44,7 +44,7 @@ def _drop(view: View, node: ast.stmt, scope: Scope, unread: set[str]) -> None:
                 return
             elif is_version and isinstance(value, ast.Call):  # which may raise into a handler
                 view.changes[module.path].replaced[start_in(module, node)] = code_of(module, value)
-            elif is_thorough and target.id[0] != "_" and f"_{target.id}" not in module.source.text:
+            elif is_thorough and target.id[0] != "_" and not module.positions_of([f"_{target.id}"]):
                 view.replace(module, target, f"_{target.id}")  # the object lives as long as before
 
 

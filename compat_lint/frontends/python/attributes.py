@@ -22,6 +22,7 @@ from compat_lint.index.python.scopes import (
     END,
     Function,
     Scope,
+    any_within,
     end_of,
     imported_as,
     targets_of,
@@ -149,8 +150,9 @@ class Interpreter(Names):
 
     def _stored(self, scope: Scope, name: str) -> list[Val]:
         values: list[Val] = []
-        methods = [scope.child(node) for node in scope.statements if isinstance(node, Function)]
-        for method in methods:
+        mentions = scope.module.positions_of([name])
+        methods = (node for node in scope.statements if isinstance(node, Function))
+        for method in (scope.child(node) for node in methods if any_within(mentions, node)):
             for node in method.statements:
                 for target in targets_of(node):
                     match target:

@@ -3,17 +3,37 @@
 import ast
 import re
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
 from compat_lint.evaluate.comparisons import release_in
-from compat_lint.evaluate.events import EXHAUSTED, SKIP, UNFOLLOWED, Outcome, Trace
+from compat_lint.evaluate.events import (
+    EXHAUSTED,
+    SKIP,
+    UNFOLLOWED,
+    Named,
+    Number,
+    Outcome,
+    State,
+    Trace,
+)
 from compat_lint.evaluate.expressions import gives_a_boolean
 from compat_lint.evaluate.requirements import call_helper, call_range
-from compat_lint.evaluate.tables import tabulate
-from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Val, is_test, strongest, unpack
+from compat_lint.evaluate.tables import DISTINCT_PARTS, tabulate
+from compat_lint.evaluate.values import (
+    UNKNOWN,
+    Alts,
+    BudgetError,
+    Kind,
+    RaisedError,
+    Val,
+    is_test,
+    strongest,
+    unpack,
+)
 from compat_lint.facts import Cond, Fault, Proof, Test, compares
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
@@ -255,14 +275,27 @@ class Conditions:
             interpreter.refuse(Obstacle.DECORATOR)
             return (Val(result, subject, Kind.TEST),)
 
+        def is_compared(given: set[int]) -> bool:
+            """`@deprecated("4.5")` is no check, although its wrapper may have one of its own."""
+            parts = DISTINCT_PARTS[: interpreter.subjects[subject].parts]
+            interpreter.start(State(subject, parts))
+            with suppress(RaisedError, BudgetError, RecursionError):
+                run()
+            events = interpreter.trace
+            bounds = [event.version for event in events if type(event) is Named]
+            is_open = not bounds or any(type(event) is Number for event in events)
+            return is_open or any({*bound} - {0} <= given for bound in bounds)
+
         skips, subject = True, ""
         made = self._survey(node, scope, {})
         survey(interpreter, run)
         skips, subject = SKIP in interpreter.trace, subject_read(interpreter)
-        names_version = any(release_in(getattr(inner, "value", None)) for inner in ast.walk(node))
-        is_closure = any(isinstance(val.data, Closure) for val in made)
-        if not (has_compared(interpreter) and (skips or (names_version and is_closure))):
+        given = {n for inner in ast.walk(node) for n in release_in(vars(inner).get("value")) or ()}
+        is_given = given and any(isinstance(val.data, Closure) for val in made)
+        overview = interpreter.trace
+        if not (has_compared(interpreter) and (skips or (is_given and is_compared(given)))):
             return self._required(node, scope)
+        interpreter.trace = overview
         return self._leaf(node, self.shared(node, scope, {}, subject, run))
 
     def _required(self, node: ast.expr, scope: Scope) -> Cond | None:

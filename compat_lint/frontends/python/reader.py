@@ -16,6 +16,7 @@ from compat_lint.frontends.python.keys import Keys
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.tracking import Tracker
+from compat_lint.index.python.bodies import are_all_in_prose
 from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.patches import patches_in
 from compat_lint.index.python.resolver import Resolver
@@ -68,9 +69,13 @@ class PythonReader:
         """`words` are the names that carry a version."""
         self._make_room()
         self.interpreter.expect(words.names)
+        text = self.modules.source(path).text
+        offsets, has_marks = words.offsets(text), annotations.may_be_in(text)
+        if not (has_marks or "MIN_SUPPORTED" in text) and are_all_in_prose(text, offsets):
+            return FileFacts(path, "python")
         module = self.modules.load(path)
         try:
-            facts = self._facts(module, words)
+            facts = self._facts(module, offsets, has_marks)
         finally:
             if self.interpreter.passed:  # other files must not see what the order of reading shows
                 self.interpreter.passed.clear()
@@ -80,13 +85,13 @@ class PythonReader:
             self.interpreter.release(module)
         return facts
 
-    def _facts(self, module: Module, words: Words) -> FileFacts:
+    def _facts(self, module: Module, offsets: list[int], has_marks: bool) -> FileFacts:
+        """`has_marks` says that its comments may hold annotations or suppressions."""
         path = module.path
-        text = module.source.text
-        tracker = Tracker(self.interpreter, module, words.offsets(text))
+        tracker = Tracker(self.interpreter, module, offsets)
         conditions = Conditions(tracker, self.prover, self.tests)
         sites = SiteFinder(conditions, self.build_scripts).sites
-        comments = comments_in(module.source) if annotations.may_be_in(text) else []
+        comments = comments_in(module.source) if has_marks else []
         conds = [cond for site in sites for cond in site.conds()]
         for node, error in self.modules.bodies[path].broken:
             if tracker.is_hit(node):

@@ -5,9 +5,11 @@ Parsing is the main cost of a run, and few functions have anything to do with a 
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from compat_lint.errors import UnreadableError
@@ -144,6 +146,18 @@ def _is_cut_short(before: str, string: str) -> bool:
     if "{" not in string or string[0] == "#" or not _PREFIX.search(before[-3:]):
         return False
     return string.replace("{{", "").count("{") > string.replace("}}", "").count("}")
+
+
+def are_all_in_prose(text: str, offsets: Sequence[int]) -> bool:
+    """Whether the offsets in a large module lie in strings of several lines that hold no code."""
+    if len(text) <= LARGE or not all(text.count('"""', 0, at) % 2 for at in offsets):
+        return False
+    pieces = STRING_OR_COMMENT.split(text)
+    ends = list(accumulate(map(len, pieces)))
+    return not any(map(_is_cut_short, pieces[::2], pieces[1::2])) and all(
+        index % 2 and "\n" in pieces[index] and not _PREFIX.search(pieces[index - 1][-3:])
+        for index in {bisect_right(ends, at) for at in offsets}
+    )
 
 
 def _bodies_in(text: str) -> Iterator[Body]:

@@ -42,18 +42,25 @@ def stem_of(path: str) -> str:
     return path.rpartition(".")[0].removesuffix("/__init__").rpartition("/")[2]
 
 
+@lru_cache(maxsize=64)
+def _bare(data: bytes, stem: str) -> list[int]:
+    """Where a module's name stands, other than before one of its own names or `import`."""
+    word = re.escape(stem).encode()
+    pattern = rb"%s\b(?<!\w%s)(?!\.(?!__dict__|__class__)\w|[ \t]+import\b|\()" % (word, word)
+    return [match.start() for match in re.finditer(pattern, data)]
+
+
+@lru_cache(maxsize=64)
 def may_hold(data: bytes, path: str, module: str) -> bool:
     """Whether the file at `path` can get hold of a module itself, and not only of names in it."""
-    stem, word = stem_of(module), re.escape(stem_of(module)).encode()
+    if not (starts := _bare(data, stem := stem_of(module))):
+        return False
     folder = module.rpartition(".")[0].removesuffix("/__init__").rpartition("/")[0]
-    parent = folder.rpartition("/")[2].encode()
-    # Its name, other than on the way to one of its own names or in `from NAME import`.
-    bare = rb"%s\b(?<!\w%s)(?!\.(?!__dict__|__class__)\w|[ \t]+import\b|\()" % (word, word)
-    starts = [match.start() for match in re.finditer(bare, data)]
+    parent, word = folder.rpartition("/")[2].encode(), re.escape(stem).encode()
     owners = (parent + b".", b".") if parent + b" as " in data else parent + b"."
     if any(data.endswith(owners, 0, start) for start in starts):
         return True
-    if not starts or not (parent in data or path.startswith(folder)):
+    if not (parent in data or path.startswith(folder)):
         return False
     is_computed = re.search(rb"""["']\.?%s["'.]""" % word, data) and _COMPUTES.search(data)
     return bool(is_computed) or imports_any(data, [stem], or_a_star=parent + b" import *" in data)

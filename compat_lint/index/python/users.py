@@ -65,7 +65,7 @@ class Use(NamedTuple):
         return bool(found and found.name and not isinstance(found.node, ast.Constant | Import))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=16384)
 def names_read(scope: Scope, *, with_strings: bool = True) -> frozenset[str]:
     """What a scope may read: in code, strings that are code, doctests and type comments."""
     module, names = scope.module, hidden_names(scope.module.tree)
@@ -197,7 +197,7 @@ class Users:
         search = re.compile(pattern).search
         for path, data in self.contents:
             try:
-                if data is None or search(data):
+                if data is None or (word.encode() in data and search(data)):
                     found = self.references(path, [word, owner]).found
                     yield from (Use(path, r.node.lineno, r) for r in found if r.name == word)
             except UnreadableError as error:
@@ -263,9 +263,11 @@ class Users:
 
 def _may_pass_on(data: bytes, word: bytes) -> bool:
     """Whether a module's name, or an alias of it, stands as a value or with its namespace."""
-    names = b"|".join([word, *re.findall(rb"%s\s+as\s+(\w+)" % word, data)])
-    ways = rb"(%s)(\s*[,)\]}]|\.__dict__)|(=|return) *[\w.]*\b(%s)\s"
-    return bool(re.search(ways % (names, names), data))
+    names = {word, *re.findall(rb"%s\s+as\s+(\w+)" % word, data)}
+    ends = rb"%s(\s*[,)\]}]|\.__dict__|[ \t]*[\r\n#])"
+    found = (match.start() for name in names for match in re.finditer(ends % name, data))
+    heads = (data[data.rfind(b"\n", 0, start) + 1 : start].lstrip() for start in found)
+    return not all(head.startswith((b"import ", b"from ", b"#")) for head in heads)
 
 
 def _passed_on(use: Use, name: str) -> Iterator[Global]:
