@@ -31,6 +31,7 @@ PLAIN: tuple[Step, ...] = (
     flags.remove_constant,
 )
 THOROUGH: tuple[Step, ...] = (
+    variables.remove_overwritten,
     keywords.collapse,
     constants.inline,
     patches.remove_unused_parameters,

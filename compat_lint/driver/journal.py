@@ -55,11 +55,14 @@ class Journal:
         self._merge(found, is_done)
 
     def _merge(self, items: list[Item], is_done: bool) -> None:
-        earlier = {item.identity: index for index, item in enumerate(self._items)}
-        known_lines = {identity[:-1] for identity in earlier}
+        earlier: dict[object, list[int]] = {}  # one line may have the same check twice
+        for place, item in enumerate(self._items):
+            earlier.setdefault(item.identity, []).append(place)
+        known_lines = {item.identity[:-1] for item in self._items}
         self._last = {item.identity[:-1] for item in items}
         for item in items:
-            if (index := earlier.get(item.identity)) is None:
+            same = earlier.get(item.identity)
+            if (index := same.pop(0) if same else None) is None:
                 # Raising a floor constant changes the threshold of the guards that name it.
                 if item.is_edit or item.identity[:-1] not in known_lines:
                     self._items.append(item)

@@ -8,6 +8,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from compat_lint.facts import Span
+from compat_lint.fixes.python_displays import merged
 from compat_lint.fixes.python_expressions import bare, in_place_of, reduced
 from compat_lint.fixes.python_items import with_ending, without_items
 from compat_lint.fixes.python_layout import (
@@ -130,6 +131,7 @@ class Rewriter(cst.CSTTransformer):
 
     def _leave(self, old: cst.CSTNode, new: cst.CSTNode) -> cst.CSTNode:
         new = without_items(old, new, self._is_gone) if self.changes.items else new
+        new = merged(old, new, self._was_conditional) if self.is_thorough else new
         if isinstance(new, cst.BaseExpression):
             return self._enclosed(old, self._expression(self._span(old), new))
         if isinstance(old, cst.If) and isinstance(old.orelse, cst.If):
@@ -149,6 +151,9 @@ class Rewriter(cst.CSTTransformer):
 
     def _is_gone(self, item: cst.CSTNode) -> bool:
         return self._span(item) in self.changes.items
+
+    def _was_conditional(self, node: cst.CSTNode) -> bool:
+        return isinstance(node, cst.IfExp) and self._span(node) in self.cuts
 
     def _enclosed(self, old: cst.CSTNode, new: cst.BaseExpression) -> cst.BaseExpression:
         """In `if(a and b):`, the parentheses also keep the expression from a keyword."""
@@ -294,6 +299,8 @@ class Rewriter(cst.CSTTransformer):
             result = Replacement([], new.leading_lines)
         elif isinstance(old, cst.With) and all(self._is_gone(each.item) for each in old.items):
             result = _unwrapped(cst.ensure_type(new, cst.With).body, [*new.leading_lines], indent)
+        elif isinstance(new, cst.Try) and not new.handlers and _is_emptied(new.finalbody):
+            result = _unwrapped(new.body, [*new.leading_lines], indent)
         else:
             result = _without_gone(new)
         inserted = map(self._line, self.changes.inserted.get(start, ()))
@@ -303,8 +310,7 @@ class Rewriter(cst.CSTTransformer):
 
 def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:
     before = statement.leading_lines
-    if isinstance(statement, cst.If):
-        statement = _without_empty_else(statement)
+    statement = _without_empty_clauses(statement)
     if not isinstance(statement, cst.SimpleStatementLine) or not any(
         s is _GONE for s in statement.body
     ):
@@ -317,16 +323,22 @@ def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement
     )
 
 
-def _without_empty_else(node: cst.If) -> cst.If:
-    match node.orelse:
-        case cst.If():
-            return node.with_changes(orelse=_without_empty_else(node.orelse))
-        case cst.Else(body=cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[only])])) if (
-            only is _GONE
-        ):
-            code = cst.Module([]).code_for_node(node.orelse).replace(DOOMED, "")
-            return node if "#" in code else node.with_changes(orelse=None)
-    return node
+def _without_empty_clauses(node: cst.CSTNodeT) -> cst.CSTNodeT:
+    if isinstance(inner := getattr(node, "orelse", None), cst.If):
+        return node.with_changes(orelse=_without_empty_clauses(inner))
+    emptied = (
+        field for field in ("orelse", "finalbody") if _is_emptied(getattr(node, field, None))
+    )
+    return node.with_changes(**dict.fromkeys(emptied))
+
+
+def _is_emptied(clause: cst.Else | cst.Finally | None) -> bool:
+    """Whether all of its statements were removed, and it has no comment."""
+    match clause and clause.body:
+        case cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[only])]) if clause:
+            code = cst.Module([]).code_for_node(clause).replace(DOOMED, "")
+            return only is _GONE and "#" not in code
+    return False
 
 
 def _chain(node: cst.If, cut: Cut, indent: str) -> Replacement:
@@ -356,7 +368,7 @@ def _chain(node: cst.If, cut: Cut, indent: str) -> Replacement:
                 else cst.Else(clause.body, clause.leading_lines)
             )
     assert isinstance(chain, cst.If)
-    return Replacement([_without_empty_else(chain).with_changes(leading_lines=())], before)
+    return Replacement([_without_empty_clauses(chain).with_changes(leading_lines=())], before)
 
 
 def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine], indent: str) -> Replacement:

@@ -7,7 +7,8 @@ from compat_lint.model.reduction import Rest
 
 _CODE = cst.Module([])
 _SIDES = ("whitespace_before", "whitespace_after")
-_ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.SimpleString)
+_DISPLAYS = (cst.List, cst.Dict, cst.Set)
+_ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.SimpleString, *_DISPLAYS)
 _NEEDS_PARENTHESES = (cst.NamedExpr, cst.Tuple, cst.GeneratorExp, cst.Yield, cst.Lambda, cst.IfExp)
 
 

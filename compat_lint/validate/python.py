@@ -166,8 +166,10 @@ class Fold(ast.NodeTransformer):
                 return body if _truth(test) else orelse
             case ast.UnaryOp(ast.Not(), operand) if _truth(operand) is not None:
                 return ast.copy_location(ast.Constant(not _truth(operand)), node)
-            case ast.With([], body):
+            case ast.With([], body) | ast.Try(body, [], [], []):
                 return body
+            case ast.List() | ast.Dict() | ast.Call():
+                _flatten(node)
             case ast.BoolOp():
                 return _operands(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -210,6 +212,37 @@ def _operands(node: ast.BoolOp) -> ast.expr:
         return values[0] if values else ast.copy_location(ast.Constant(neutral), node)
     node.values = values
     return node
+
+
+def _flatten(node: ast.List | ast.Dict | ast.Call) -> None:
+    """A display that is unpacked on the spot stands for its items."""
+    if isinstance(node, ast.Dict):
+        pairs = [
+            pair for each in zip(node.keys, node.values, strict=True) for pair in _pairs(*each)
+        ]
+        node.keys, node.values = [key for key, _ in pairs], [value for _, value in pairs]
+        return
+    items = node.args if isinstance(node, ast.Call) else node.elts
+    for index, item in reversed(list(enumerate(items))):
+        if isinstance(item, ast.Starred) and isinstance(item.value, ast.List | ast.Tuple):
+            items[index : index + 1] = item.value.elts
+    if isinstance(node, ast.Call):
+        node.keywords = [each for keyword in node.keywords for each in _keywords(keyword)]
+
+
+def _pairs(key: ast.expr | None, value: ast.expr) -> Iterable[tuple[ast.expr | None, ast.expr]]:
+    if key is None and isinstance(value, ast.Dict):
+        return zip(value.keys, value.values, strict=True)
+    return [(key, value)]
+
+
+def _keywords(keyword: ast.keyword) -> list[ast.keyword]:
+    if keyword.arg or not isinstance(entries := keyword.value, ast.Dict):
+        return [keyword]
+    names = [key.value for key in entries.keys if isinstance(key, ast.Constant)]
+    if len(names) < len(entries.keys):
+        return [keyword]
+    return [ast.keyword(str(n), v) for n, v in zip(names, entries.values, strict=True)]
 
 
 def _never_skips(decorator: ast.expr) -> bool:

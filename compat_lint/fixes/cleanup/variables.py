@@ -1,12 +1,15 @@
-"""The variables of functions that the prune left unread."""
+"""The variables, and the values of variables, that the prune left unread."""
 
 import ast
+from itertools import pairwise
 
 from compat_lint.fixes.cleanup.flags import assigns_a_boolean
 from compat_lint.fixes.cleanup.scopes import changed_scopes, reflects
 from compat_lint.fixes.cleanup.view import View, code_of, start_in
-from compat_lint.index.python.scopes import Scope, dotted_name, start_of, target_names
+from compat_lint.index.python.scopes import Scope, dotted_name, end_of, start_of, target_names
 from compat_lint.index.python.users import names_read
+
+_LATE = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.GeneratorExp
 
 
 def remove_unread(view: View) -> None:
@@ -22,6 +25,44 @@ def remove_unread(view: View) -> None:
                 is_flag = all(assigns_a_boolean(n) and view.is_settled(new, n) for n in nodes)
                 for node in nodes if is_flag or name in was_read else ():
                     _drop(view, node, scope, unread)
+
+
+def remove_overwritten(view: View) -> None:
+    """The default in `x = None`, once the `x = value` after it is no longer under a check."""
+    for old, new in view.edited():
+        for _, scope in changed_scopes(old, new):
+            for name, nodes in scope.bindings.items():
+                for first, second in pairwise(nodes):
+                    if _is_overwritten(view, scope, name, first, second):
+                        view.remove(new, first)
+
+
+def _is_overwritten(view: View, scope: Scope, name: str, first: ast.stmt, second: ast.stmt) -> bool:
+    match first, second:
+        case ast.Assign([ast.Name()], default), ast.Assign([ast.Name()], value):
+            pass
+        case _:
+            return False
+    module, lines = scope.module, range(first.lineno - 1, end_of(first)[0] + 1)
+    is_described = any("#" in module.source.line(line) for line in lines)
+    if is_described or not view.is_settled(module, second) or reflects(scope):
+        return False
+    is_read = any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(value))
+    if is_read or (first, second) not in pairwise(scope.block_of(first)):
+        return False
+    is_literal = isinstance(default, ast.Constant) or ast.unparse(default) in ("[]", "{}", "()")
+    return is_literal and (isinstance(value, ast.Constant) or _is_unseen(scope, name, second))
+
+
+def _is_unseen(scope: Scope, name: str, node: ast.stmt) -> bool:
+    """Whether nothing can read a variable while a statement runs, or after it has raised."""
+    around = (outer for outer, s in scope.module.statements_at([start_of(node)]) if s is scope)
+    is_guarded = any(
+        not isinstance(outer, ast.If | ast.For | ast.While | ast.Assign) for outer in around
+    )
+    closures = (n for n in ast.walk(scope.node) if isinstance(n, _LATE) and n is not scope.node)
+    is_shared = any(getattr(n, "id", "") == name for each in closures for n in ast.walk(each))
+    return scope.is_function and not (is_guarded or is_shared or name in scope.declared)
 
 
 def _drop(view: View, node: ast.stmt, scope: Scope, unread: set[str]) -> None:
