@@ -97,6 +97,7 @@ class Obstacle(Enum):
     ONLY_BINDING = "only the dead code binds `{}`, and other code names it"
     SUBEXPRESSION = "it is part of a larger expression"
     MACRO_BODY = "it is inside a macro's body"
+    SPELT = "{} makes a string or a name of its text"
     TERNARY = "both arms of `?:` decide the type of its result"
     NOT_PLAIN = "the statement is not a plain `if` in a block"
     SPLIT = "a directive splits the statement"

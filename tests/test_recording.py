@@ -187,3 +187,13 @@ def test_read_only_settings_and_requirements_do_not_stop_the_prune(empty: Repo) 
         ("requirements.txt", "make it torch>=2.13"),
     ]
     assert "print(1)" not in (empty.root / "a.py").read_text()
+
+
+@pytest.mark.parametrize(
+    "use", ['needs.remove("torch>=2.3")', 'needs = [n for n in needs if n != "torch>=2.3"]']
+)
+def test_a_bound_that_setup_py_looks_for_stays(empty: Repo, use: str) -> None:
+    setup = f'needs = ["torch>=2.3"]\n{use}\nsetup(install_requires=needs)\n'
+    empty.add({"compat-lint.toml": "", "setup.py": setup, "requirements.txt": "torch>=2.4\n"})
+    assert "torch>=2.3 stays, since setup.py:2 spells it" in empty.run(*WRITE).out
+    assert (empty.read("setup.py"), empty.read("requirements.txt")) == (setup, "torch>=2.13\n")

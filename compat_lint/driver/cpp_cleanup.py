@@ -1,18 +1,19 @@
-"""Run the steps of the C++ cleanup, and list the wrappers that outlast it."""
+"""Run the steps of the C++ cleanup, and list what outlasts it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from compat_lint.driver.leftovers import Leftover, RemovedNote
 from compat_lint.errors import UnreadableError
-from compat_lint.fixes.cpp_cleanup import blanks, flags, headers, orphans, shells, wrappers
+from compat_lint.fixes.cpp_cleanup import blanks, bodies, flags, headers, orphans, shells, wrappers
 from compat_lint.fixes.cpp_cleanup.view import CppView
 from compat_lint.refusals import RefusedError
 
-PLAIN = (blanks.squeeze,)
+PLAIN = (bodies.remove_unread, blanks.squeeze)
 THOROUGH = (
     flags.settle,
     wrappers.inline,
+    bodies.remove_idle,
     orphans.remove_orphaned,
     shells.remove_empty,
     headers.remove_includes,
@@ -32,6 +33,15 @@ def clean_up(view: CppView) -> None:
                 step(view)
             if before != drafts:  # a later step must not remove what an earlier one still reads
                 break
+
+
+def variables_left(view: CppView) -> Iterator[Leftover]:
+    """A build that makes warnings errors may now fail on one."""
+    with suppress(UnreadableError):
+        for path, variable in bodies.unread_variables(view):
+            line = view.file(path).source.line_at(variable.start)
+            message = f"{variable.name} is no longer read, unless by a macro; it may have effects"
+            yield Leftover("unused", path, line, message)
 
 
 def wrappers_left(view: CppView, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:

@@ -9,7 +9,7 @@ from compat_lint.driver import mentions
 from compat_lint.driver.leftovers import Leftover
 from compat_lint.fixes.floor import raised_requirement, raised_value
 from compat_lint.fixes.setting import added_floor
-from compat_lint.index.bounds import Bound, bounds_in
+from compat_lint.index.bounds import Bound, bounds_in, quoted_in
 from compat_lint.model.floors import LOWER_BOUND, Declared, is_near
 from compat_lint.model.project import Project
 from compat_lint.source import Edit
@@ -75,6 +75,7 @@ def _raise_bounds(
 ) -> Iterator[str | Leftover]:
     is_ours = project.settings.subjects[subject].is_named_by
     bounds = [bound for bound in bounds_in(project.workspace, paths) if is_ours(bound.text)]
+    quoted = list(quoted_in(project.workspace, paths)) if bounds else []
     for path, in_file in groupby(bounds, lambda bound: bound.path):
         edits = []
         for bound in in_file:
@@ -84,6 +85,13 @@ def _raise_bounds(
             elif new != bound.text and _may_be_for_another(project, subject, bound):
                 message = f"the dependency {bound.text} is far from {show(floor)}, so it stays"
                 yield Leftover("floor", path, bound.line, f"{message}; set `subjects`, or edit it")
+            elif new != bound.text and (
+                use := next((q for q in quoted if q.text in bound.text), None)
+            ):
+                message = (
+                    f"the dependency {bound.text} stays, since {use.path}:{use.line} spells it"
+                )
+                yield Leftover("floor", path, bound.line, f"{message}; make both {new}")
             elif new != bound.text and not is_writable(project.workspace.root / path):
                 message = f"the dependency {bound.text} stays, since the file is read-only"
                 yield Leftover("floor", path, bound.line, f"{message}; make it {new}")

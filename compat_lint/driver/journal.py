@@ -79,7 +79,7 @@ class Journal:
         for item, is_open in zip(self._items, self._is_open, strict=True):
             is_unseen = item.identity[:-1] not in self._last
             if is_unseen and (is_open or not item.is_edit) and self._is_gone(item):
-                reason = "it goes with the mark, test or definition that is now needless"
+                reason = "it goes with the code around it, which is now needless"
                 item = item._replace(action="remove", reason=reason, stays="", staying_lines=())
             elif (is_open and item.is_edit) or (is_unseen and _is_mixed(item)):
                 continue

@@ -70,18 +70,21 @@ class Pruner:
         raise UserError(f"the prune did not settle in {MAX_ROUNDS} rounds; no file was changed")
 
     def run(self, *, raises_floor: bool) -> Pruned:
-        history, is_thorough, raised = self.history, self.history.is_thorough, list[str]()
-        if is_thorough:  # first, since a guard may come to need a flag that would else go
-            self.project, raised = guards.raise_guards(
-                self.project, self.floors, history, self._analyse
-            )
+        history, is_thorough = self.history, self.history.is_thorough
+        raised = self._raise_guards()  # first, since one may come to need a flag that would else go
         self.settle(raises_floor=raises_floor)
+        for _ in range(MAX_ROUNDS):  # the arm above a raised guard may have become one
+            if not (more := self._raise_guards()):
+                break
+            raised += [line for line in more if line not in raised]
+            self.settle(raises_floor=raises_floor)
         if is_thorough:  # last, since the steps before it know their edits by line
             self._join_lines()
         view = View(history)
         flag_count = len(list(constant_flags(view)))
         left = leftovers.find(self.project, self.floors, view, self.journal.notes)
         left += cpp_cleanup.wrappers_left(self.cpp, self.journal.notes)
+        left += cpp_cleanup.variables_left(self.cpp)
         left += unfollowed.find(self.project, history.wants)
         items = [*self.journal.items(), *self.probes.items, *self.probes.left]
         items.sort(key=lambda item: (item.path, item.span))
@@ -98,6 +101,14 @@ class Pruner:
             flag_count,
             is_thorough,
         )
+
+    def _raise_guards(self) -> list[str]:
+        if not self.history.is_thorough:
+            return []
+        self.project, raised = guards.raise_guards(
+            self.project, self.floors, self.history, self._analyse
+        )
+        return raised
 
     def _join_lines(self) -> None:
         before = dict(self.workspace.drafts)

@@ -13,6 +13,8 @@ from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import is_standard
 from compat_lint.index.cpp.search import MacroSearch
 from compat_lint.model.reduction import Cut, Rest
+from compat_lint.prove.cpp.locals import ASSERTION, is_whole_body
+from compat_lint.prove.cpp.spelling import require_unspelt
 from compat_lint.prove.cpp.statements import Neighbours
 from compat_lint.prove.cpp.ternaries import can_stand_alone, with_parentheses
 from compat_lint.refusals import Obstacle, RefusedError
@@ -25,8 +27,10 @@ _PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
 _UNSEEN = re.compile(r"(?m)^[ \t]*(%:|#[ \t]*[a-z]+\\\r?\n[a-z])|\*\\\r?\n/|/\\\r?\n[*/]")
 _TRAILING = re.compile(r"[ \t]*(?://[^\r\n]*[^\r\n\\]|/\*[^\r\n]*\*/[ \t]*)(\r?\n)")
 _CLOSERS = re.compile(r"[ \t)]*[{;]?[ \t]*(?=\r?\n)")
+_PLAIN_HEADER = re.compile(r"torch/|[<\"](ATen/|c10/|cuda(_runtime(_api)?|_b?fp?\d+)?\.h)")
 _DECLARES_NOTHING = re.compile(
-    r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*);"
+    r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*"
+    rf"|(\+\+|--)\w+|\w+(\+\+|--)|({ASSERTION.pattern})\s*\([^;{{}}]*);"
 )
 
 
@@ -58,6 +62,8 @@ class CppEditor:
             neighbours.require_enclosed(self.scan.code[start:end])
             if cut.site.kind != "directive" and id(leaf) not in kept:
                 neighbours.require_plain_names(start, end)
+        if cut.site.kind != "directive":
+            require_unspelt(self.macros, self.scan, self.source.offsets(cut.site.span)[0])
         if cut.site.kind == "ternary":
             self._prove_ternary(cut, neighbours)
         if cut.site.kind == "if":
@@ -300,7 +306,8 @@ class CppEditor:
         inside = offsets(arms[last].head)[1], bodies[last][0]
         if not any(cut.kept.values()):
             notes = self._notes(start, *gaps[last - 1 : last], inside)
-            yield from self._unwrapped(start, *bodies[last], notes)
+            is_all = self.is_thorough and is_whole_body(self._structure, start, end)
+            yield from self._unwrapped(start, *bodies[last], notes, is_all)
             return
         for i in (i for i in range(last) if i not in cut.kept):
             yield heads[i], heads[i + 1], self._notes(start, gaps[i]) if i + 1 in cut.kept else ""
@@ -323,8 +330,10 @@ class CppEditor:
         is_line_done = re.compile(r"[ \t]*([\r\n]|//|\Z)").match(self.text, end)
         return comment.start(1) if is_line_done else comment.end(), end, ""
 
-    def _unwrapped(self, start: int, opening: int, closing: int, notes: str) -> Iterator[Change]:
-        """A block keeps its braces unless it plainly declares nothing."""
+    def _unwrapped(
+        self, start: int, opening: int, closing: int, notes: str, is_all: bool
+    ) -> Iterator[Change]:
+        """A block keeps its braces unless it is all of a function, or plainly declares nothing."""
         inner = self.text[opening + 1 : closing - 1]
         code = self.scan.code[opening + 1 : closing - 1]
         is_plain = self.text[opening] == "{" and not re.search(r'R"|\\\s*\n', inner)
@@ -332,7 +341,8 @@ class CppEditor:
             len(code.rstrip()) == len(inner.rstrip())
             or not self.text[closing:].split("\n", 1)[0].strip()
         )
-        if not (is_plain and ends_in_code and self._declares_nothing(code)):
+        is_all = is_all and not any(map(self.macros.bodies_of, NAME.findall(code)))
+        if not (is_plain and ends_in_code and (is_all or self._declares_nothing(code))):
             yield start, opening, notes
             return
         first = closing - 1 - len(inner.lstrip())
@@ -354,12 +364,12 @@ class CppEditor:
         )
         is_unknown = not all(
             is_standard(name)
-            or "torch/" in name
+            or _PLAIN_HEADER.search(name)
             or (name[0] == '"' and language_of(name.strip('"')))
             for name in spelt
         )
         return not _DECLARES_NOTHING.sub("", code).strip() and not any(
-            (is_unknown and name not in ("return", "break", "continue"))
+            (is_unknown and not re.fullmatch(rf"return|break|continue|{ASSERTION.pattern}", name))
             or self.macros.bodies_of(name)
             for name in calls
         )

@@ -16,7 +16,11 @@ from compat_lint.versions import Version
 Spelling = tuple[str, Callable[[re.Match[str]], str]]  # a pattern, and its replacement
 
 _NOT_A_USE = rb"\bimport (?:\([^)]*\)|.*)|(?<!\S)(?:#|//) .*"
-_ABOUT_A_DEFECT = re.compile(r"(?i)CVE-|vulnerab|affected by|(has|have) an? (known )?(bug|issue)")
+_ABOUT_A_DEFECT = re.compile(
+    r"(?i)CVE-|vulnerab|affected by|(has|have) an? (known )?issue|miscompil|segfault|regression"
+    r"|\b(bugs?|buggy|broken|crash(es)?|hangs?|(wrong|incorrect) results?)\b"
+)
+_PAST = r"(fixed|added|introduced|removed|changed) in( \w+)?"
 _NEEDS = re.compile(r" (needs|requires|depends|supports|only supports)\b")  # "pkg 2.1 needs ..."
 # The number in such a guard is compared with a stand-in, or not as a release.
 _MISLEADING = (Obstacle.FALLBACK, Obstacle.CONDITIONAL_MACRO, Obstacle.LOSSY, Obstacle.FLOAT)
@@ -33,6 +37,8 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
     arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
     if any(_ABOUT_A_DEFECT.search(source.slice(span)) for span in arms):
         return  # with another number, the message would be false
+    if any(_only_tells_history(source.slice(span), old, floor) for span in arms):
+        return  # it would no longer say why the code stops
     in_cmake = _in_cmake(check, source.slice(check.cond.span), old, floor)
     spellings = _spellings(check, old, floor) + in_cmake
     found = [(check.path, edit) for edit in _respelt(source, check.cond.span, spellings)]
@@ -51,12 +57,17 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
                 yield check.path, edit
 
 
+def _only_tells_history(message: str, old: Version, floor: Version) -> bool:
+    """As in "TMA was introduced in CUDA 12.0"."""
+    starts = [match.start() for match in re.finditer(_in_words(old, floor)[0], message)]
+    return bool(starts) and all(re.search(rf"(?i)\b{_PAST}[ v]*$", message[:at]) for at in starts)
+
+
 def _is_about_another(project: Project, check: Check, before: str) -> bool:
     """Whether the words before a number give it to another subject, the past, or an address."""
     others = (s for s in project.settings.known_subjects.values() if s.name != check.subject)
     names = "|".join(re.escape(name) for other in others for name in (other.name, *other.aliases))
-    past = r"(fixed|added|introduced|removed|changed) in( \w+)?"
-    return bool(re.search(rf"(?i)(\b({names}|{past})[ <>=v]*|/[\w.-]*)$", before))
+    return bool(re.search(rf"(?i)(\b({names}|{_PAST})[ <>=v]*|/[\w.-]*)$", before))
 
 
 def _other_flag(source: Source, span: Span, old: Version, floor: Version) -> Iterator[Edit]:

@@ -24,6 +24,7 @@ _REQUIREMENT = re.compile(
 )
 _CFG_SECTION = re.compile(r"(?ms)^\[(options(?:\.extras_require)?)\](.*?)(?=^\[|\Z)")
 _CFG_OPTION = re.compile(r"(?m)^([\w.-]+)[ \t]*[=:](.*(?:\n(?:[ \t#;].*|\r?$))*)")
+_SEARCHES = ("remove", "discard", "index", "count", "pop", "get", "replace", "startswith")
 
 Range = tuple[int, int]
 
@@ -54,6 +55,30 @@ def bounds_in(workspace: Workspace, paths: Iterable[str]) -> Iterator[Bound]:
                 if match := _REQUIREMENT.match(line[0]):
                     offset = start + line.start() + match.start(1)
                     yield Bound(path, source.line_at(offset), offset, match[1])
+
+
+def quoted_in(workspace: Workspace, paths: Iterable[str]) -> Iterator[Bound]:
+    """Those that a setup.py looks for, as in `requires.remove("torch>=2.1")`."""
+    for path in (path for path in paths if path.rpartition("/")[2] == "setup.py"):
+        try:
+            nodes = ast.walk(parse(workspace.source(path).text))
+        except (UnreadableError, RecursionError):
+            continue
+        for node in nodes:
+            match node:
+                case ast.Compare(left, _, others):
+                    sought = [left, *others]
+                case ast.Call(ast.Attribute(_, method), [first, *_]) if method in _SEARCHES:
+                    sought = [first]
+                case ast.Subscript(_, key):
+                    sought = [key]
+                case _:
+                    continue
+            for text in (
+                n for each in sought for n in ast.walk(each) if isinstance(n, ast.Constant)
+            ):
+                if isinstance(text.value, str) and (match := _REQUIREMENT.match(text.value)):
+                    yield Bound(path, text.lineno, 0, match[1])
 
 
 def _list_file(source: Source) -> Iterator[Range]:

@@ -138,10 +138,36 @@ class Unit:
         shadow = f"struct ext$ {{ using {target} = short; }};\n" * (self.random.random() < 0.2)
         return f"{{\n{shadow}{self.consume(f'static_cast<{name}>(300)')}\n}}"
 
+    def local(self) -> str:
+        """A variable that only dead code names, though a macro may read it too."""
+        name, peek = self.name("spare"), self.name(self.choose(("PEEK", "peek")))
+        value = self.choose(("n + 1", "d ? 2 : n", "2.5f", "next$()", "n++", "(n = 5)", "n += 2"))
+        self.helpers.append(f"#define {peek}() show({name})")
+        live = self.choose(("show(0);", "show(0);", f"{peek}();"))
+        arms = f"#if {self.check()}\n{live}\n#else\nshow({name});\n#endif"
+        return f"{self.choose(TYPES)} {name} = {value};\n{arms}\nshow(next$());"
+
+    def idle(self) -> str:
+        """A branch that is left empty, or code that is left behind an exit."""
+        old, new = (f"#if {sign}{self.check()}\n{{}}\n#endif" for sign in ("!", ""))
+        emptied, leaves = old.format("show(1);"), new.format("break;")
+        return self.choose(
+            (
+                f"if ({self.choose(('d', '!d', 'n++', 'next$()'))}) {{\n{emptied}\n}}",
+                f"if (d) {{\n{emptied}\n}} else {{\nshow(2);\n}}",
+                f"if (n) if (d) {{\nshow(2);\n}} else {{\n{emptied}\n}} else show(3);",
+                f"if (d) {{\nshow(2);\n}} else {{\n{emptied}\n}}",
+                f"switch (d) {{\ncase 0:\nshow(2);\n{leaves}\nshow(3);\ndefault:\nshow(4);\n}}",
+                f"while (true) {{\nshow(2);\n{leaves}\nshow(3);\nbreak;\n}}",
+                f"while (true) {{\nif (d)\n{leaves}\nshow(3);\nbreak;\n}}",
+            )
+        )
+
 
 def program(seed: int) -> Program:
     unit = Unit(seed)
     makers = (unit.ternary, unit.orphan, unit.wrapper, unit.wrapper, unit.alias)
+    makers += (unit.local, unit.idle)
     parts = [unit.choose(makers)() for _ in range(unit.random.randint(2, 3))]
     body = indented("\n".join([LOCALS, *parts, "show(n);"]))
     library, compat, helpers = map("\n\n".join, (unit.library, unit.compat, unit.helpers))

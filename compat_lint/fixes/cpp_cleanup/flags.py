@@ -32,8 +32,10 @@ def settle(view: CppView) -> None:
 
 def _edits(view: CppView, path: str, flag: Declaration) -> Iterator[tuple[str, list[Edit]]]:
     uses = [each for each in view.of(flag.name) if not each.is_in(path, flag)]
-    is_redefined = any(declared(use.file, flag.name) or use.is_in_string for use in uses)
-    if is_redefined or view.is_spelt_elsewhere(flag.name):
+    is_redefined = any(
+        use.is_in(use.path, d) for use in uses for d in declared(use.file, flag.name)
+    )
+    if is_redefined or any(use.is_in_string for use in uses) or view.is_spelt_elsewhere(flag.name):
         return
     for use in uses:
         file, directive = use.file, use.file.directive_at(use.start)

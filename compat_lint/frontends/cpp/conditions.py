@@ -170,7 +170,7 @@ class Conditions:
         used = list(expansion.used)
         test = self._tabulate(tree) if tree else None
         if not test or test.is_presence:
-            is_call = bool(used) and used[0].parameters is not None and re.search(r"\(\s*\d", text)
+            is_call = bool(used) and re.match(rf"\s*{used[0].name}\s*\((.*\()?\s*\d", text, re.S)
             if (
                 (tree is None or is_call)
                 and self.mentions(expansion.text)

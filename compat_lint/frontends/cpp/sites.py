@@ -25,6 +25,7 @@ _STOPS = re.compile(
 )
 _LABEL = re.compile(r"#|\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
 _MACRO = re.compile(r"(^|[;{}])\s*[A-Z][A-Z\d_]+\b")  # which may close a block
+_LAUNCH = re.compile(r"<<<[^;]*?>>>")  # of a CUDA kernel, which the parser does not know
 _EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
 _OPERATIONS = ("binary_expression", "unary_expression", "number_literal", "call_expression")
 
@@ -147,6 +148,9 @@ class SiteFinder:
             )
 
         plain = self.conditions.with_callees(text, lambda name, _: "1" * len(name))
+        plain = _LAUNCH.sub(
+            lambda m: m[0] if self.conditions.mentions(m[0]) else " " * len(m[0]), plain
+        )
         # In a template's arguments, the parser would take the `>` of `>=` for their end.
         return Snippet(text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, plain)))
 
@@ -220,12 +224,16 @@ class Walker:
             self.finder.add(
                 "assert", cond.span, [Arm(cond, cond.span, stops=True)], refusal=self.refusal
             )
-        elif node.type in _OPERATIONS and not (_calls_a_template(node) or self._uses_ternary(node)):
+        elif node.type in _OPERATIONS and not self._only_holds_checks(node):
             cond = self._cond(node)
             if compares(cond):
                 self.finder.add("value", cond.span, [Arm(cond, cond.span)], refusal=self.refusal)
         else:
             self.children(node)
+
+    def _only_holds_checks(self, node: Node) -> bool:
+        is_launch = node.type == "call_expression" and _LAUNCH.search(self.snippet.of(node))
+        return bool(is_launch) or _calls_a_template(node) or self._uses_ternary(node)
 
     def _uses_ternary(self, node: Node) -> bool:
         """As in `f(GE(2, 4) ? a : b)`, where the check is the condition and not the whole."""

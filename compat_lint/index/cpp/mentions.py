@@ -11,6 +11,7 @@ from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import Includes, conditions_in, is_outside
 from compat_lint.index.cpp.pasting import Pasting
+from compat_lint.index.words import macros_defined
 from compat_lint.source import Source, language_of
 from compat_lint.workspace.files import every_file
 from compat_lint.workspace.texts import Workspace
@@ -126,6 +127,17 @@ class Mentions:
     def of(self, name: str, paths: Iterable[str] | None = None) -> list[Mention]:
         holding = self.holding(name, paths)
         return [each for path in holding for each in mentions_in(path, self.file(path), name)]
+
+    @cached_property
+    def _macro_names(self) -> frozenset[bytes]:
+        contents = self._first_contents.values()
+        if None in contents:
+            raise UnreadableError("it cannot be opened")
+        return frozenset[bytes]().union(*(macros_defined(data or b"") for data in contents))
+
+    def is_macro(self, name: str) -> bool:
+        """Whether any file of the project may define it."""
+        return name.encode(errors="surrogateescape") in self._macro_names
 
     def is_spelt_elsewhere(self, name: str) -> bool:
         """In a file that is no C++. A compiler flag runs into the name, as in `-DNAME`."""

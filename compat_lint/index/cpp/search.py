@@ -1,6 +1,7 @@
 """Search the whole project for the few macros that an edit asks about."""
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from compat_lint.errors import UnreadableError
@@ -24,16 +25,17 @@ class MacroSearch:
                 homes.setdefault(name, []).append(path)
         return homes
 
-    def bodies_of(self, name: str) -> list[str]:
-        """In a file that cannot be read, a macro may be anything."""
-        bodies = []
+    def definitions_of(self, name: str) -> Iterator[tuple[Sequence[str] | None, str]]:
+        """The parameters and the body. In a file that cannot be read, a macro may be anything."""
         for path in self._homes.get(name.encode(errors="replace"), ()):
             try:
                 macros = outline(Scan(self.workspace.source(path)), path).macros
-                bodies += [macro.body or "" for macro in macros if macro.name == name]
+                yield from ((m.parameters, m.body or "") for m in macros if m.name == name)
             except UnreadableError:
-                bodies.append("else unknown()")
-        return bodies
+                yield None, "else unknown()"
+
+    def bodies_of(self, name: str) -> list[str]:
+        return [body for _, body in self.definitions_of(name)]
 
     def is_used_in_code(self, name: str) -> bool:
         """Whether a macro stands anywhere but in conditional directives and its own definition."""
