@@ -4,7 +4,7 @@ import ast
 import builtins
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from compat_lint.evaluate.values import Ref
 from compat_lint.fixes.cleanup.view import Spot, View, code_of, enclosed, start_in
@@ -146,7 +146,7 @@ class Inliner:
         if not origin or imports != origin or any(a.name == "*" for n in imports for a in n.names):
             raise self._refuse()
         codes = [self._import(node, name, name, module) for node in imports]
-        anchor = self._anchor(spot) if not theirs.parent else self._lazy_anchor(spot)
+        anchor = self._anchor(spot) if not theirs.parent else self._lazy_anchor(spot, imports)
         if present:
             meanings = (repr(view.resolver.resolve(ast.Name(name), s)[:1]) for s in (theirs, ours))
             is_sure = all(isinstance(n, Import) and n in ours.node.body for n in present)
@@ -199,9 +199,20 @@ class Inliner:
             raise self._refuse()
         return nodes[0]
 
-    def _lazy_anchor(self, spot: Spot) -> ast.stmt:
-        """The statement of a use, if the use is the first thing that it is sure to do."""
+    def _lazy_anchor(self, spot: Spot, imports: Sequence[Import]) -> ast.stmt:
+        """The statement of a use, if the use is the first thing that it is sure to do.
+
+        The imports then run before the arguments, so only one of the two may have effects.
+        """
         statement, call = spot.statement, spot.parents[spot.node]
+        given = (
+            n.value if isinstance(n, ast.keyword | ast.Starred) else n
+            for n in ast.iter_child_nodes(call)
+        )
+        if any(self.loading.has_effects(node, self.home.path) for node in imports) and not all(
+            self.view.is_inert(n, spot.scope) for n in given if isinstance(n, ast.expr)
+        ):
+            raise self._refuse()
         is_whole = (
             isinstance(statement, ast.Expr | ast.Assign | ast.AnnAssign | ast.Return)
             and statement.value is call
