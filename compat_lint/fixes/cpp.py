@@ -30,6 +30,7 @@ _CLOSERS = re.compile(r"[ \t)]*[{;]?[ \t]*(?=\r?\n)")
 _PLAIN_HEADER = re.compile(r"torch/|[<\"](ATen/|c10/|cuda(_runtime(_api)?|_b?fp?\d+)?\.h)")
 _DECLARES_NOTHING = re.compile(
     r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*"
+    r"|[\w:]+\s*(<[\w\s:,<>]*>\s*)?<<<[^;{}]*"  # the launch of a kernel
     rf"|(\+\+|--)\w+|\w+(\+\+|--)|({ASSERTION.pattern})\s*\([^;{{}}]*);"
 )
 

@@ -25,7 +25,7 @@ _STOPS = re.compile(
 )
 _LABEL = re.compile(r"#|\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
 _MACRO = re.compile(r"(^|[;{}])\s*[A-Z][A-Z\d_]+\b")  # which may close a block
-_LAUNCH = re.compile(r"<<<[^;]*?>>>")  # of a CUDA kernel, which the parser does not know
+_LAUNCH = re.compile(r"<<<([^;]*?)>>>")  # of a CUDA kernel, which the parser is given as a call
 _EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
 _OPERATIONS = ("binary_expression", "unary_expression", "number_literal", "call_expression")
 
@@ -148,9 +148,7 @@ class SiteFinder:
             )
 
         plain = self.conditions.with_callees(text, lambda name, _: "1" * len(name))
-        plain = _LAUNCH.sub(
-            lambda m: m[0] if self.conditions.mentions(m[0]) else " " * len(m[0]), plain
-        )
+        plain = _LAUNCH.sub(r"(  \1  )", plain)
         # In a template's arguments, the parser would take the `>` of `>=` for their end.
         return Snippet(text, re.sub(r"(\d\s*)>=", r"\1==", NAME.sub(masked, plain)))
 
