@@ -45,13 +45,21 @@ def remove_idle(view: CppView) -> None:
     """Only what was not idle on disk, and one kind at a time, since they may overlap."""
     for path, old, new in view.edited():
         for find in (_unreachable, _assertions, _empty_branches):
-            if not (found := list(find(view, new))):
+            if not (found := [each for each in find(view, new) if _is_ours(view, path, *each)]):
                 continue
             known = {old.source.line_at(start) for start, _ in find(view, old)}
             origins = (view.workspace.origin(path, new.source.line_at(at)) for at, _ in found)
             if ranges := [r for r, line in zip(found, origins, strict=True) if line not in known]:
                 view.apply({path: cut(new, ranges)})
                 break
+
+
+def _is_ours(view: CppView, path: str, start: int, end: int) -> bool:
+    """Whether a check was settled in a range, or around the code just before it."""
+    file = view.file(path)
+    lines = file.source.span(len(file.code[:start].rstrip()) - 1, end).lines
+    first, last = (view.workspace.origin(path, line) for line in lines)
+    return not view.history.settled.get(path, set()).isdisjoint(range(first, last + 1))
 
 
 def _statements(file: Structure) -> Iterator[tuple[Block, int, int]]:
