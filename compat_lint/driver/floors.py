@@ -82,20 +82,20 @@ def _raise_bounds(
             if not (new := raised_requirement(bound.text, floor)):
                 message = f"the dependency {bound.text} excludes {show(floor)}, so it stays"
                 yield Leftover("floor", path, bound.line, f"{message}; edit it")
-            elif new != bound.text and _may_be_for_another(project, subject, bound):
+            elif new == bound.text:
+                continue
+            elif _may_be_for_another(project, subject, bound):
                 message = f"the dependency {bound.text} is far from {show(floor)}, so it stays"
                 yield Leftover("floor", path, bound.line, f"{message}; set `subjects`, or edit it")
-            elif new != bound.text and (
-                use := next((q for q in quoted if q.text in bound.text), None)
-            ):
+            elif use := next((q for q in quoted if q.text in bound.text), None):
                 message = (
                     f"the dependency {bound.text} stays, since {use.path}:{use.line} spells it"
                 )
                 yield Leftover("floor", path, bound.line, f"{message}; make both {new}")
-            elif new != bound.text and not is_writable(project.workspace.root / path):
+            elif not is_writable(project.workspace.root / path):
                 message = f"the dependency {bound.text} stays, since the file is read-only"
                 yield Leftover("floor", path, bound.line, f"{message}; make it {new}")
-            elif new != bound.text:
+            else:
                 edits.append(Edit(bound.start, bound.start + len(bound.text), new))
                 yield f"Raises {bound.text} to {new} in {path}."
         _apply(project.workspace, path, edits)

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from compat_lint.fixes.cpp_cleanup.orphans import less_used
 from compat_lint.fixes.cpp_cleanup.view import CppView, cut
-from compat_lint.index.cpp.declarations import Block, Declaration, Structure, closing
+from compat_lint.index.cpp.declarations import LABEL, Block, Declaration, Structure, closing
 from compat_lint.prove.cpp.locals import ASSERTION, may_go, may_hide_code
 from compat_lint.prove.cpp.types import SCALAR, type_of, unqualified
 
 Range = tuple[int, int]
 
 _EXIT = re.compile(r"(return|throw|break|continue)\b")
-_LABEL = re.compile(r"\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
 
 
 def unread_variables(view: CppView) -> Iterator[tuple[str, Declaration]]:
@@ -67,14 +66,10 @@ def _statements(file: Structure) -> Iterator[tuple[Block, int, int]]:
         yield from ((block, start, end) for start, end in block.statements)
 
 
-def _has_directive(file: Structure, start: int, end: int) -> bool:
-    return any(start <= directive.start < end for directive, _ in file.scan.directives)
-
-
 def _is_alone(file: Structure, start: int, end: int) -> bool:
     """Whether every build has a statement whole, and directly after the end of another."""
     before = len(file.code[:start].rstrip())
-    return file.token_before(start) in (";", "{", "}") and not _has_directive(file, before, end)
+    return file.token_before(start) in (";", "{", "}") and not file.scan.between(before, end)
 
 
 def _assertions(view: CppView, file: Structure) -> Iterator[Range]:
@@ -95,7 +90,7 @@ def _unreachable(view: CppView, file: Structure) -> Iterator[Range]:
         if not (leaves and _is_alone(file, start, block.closing)):
             continue
         tail = file.code[end : block.closing].rstrip()
-        is_needed = _LABEL.search(tail) or (leaves[1] != "return" and "return" in tail)
+        is_needed = LABEL.search(tail) or (leaves[1] != "return" and "return" in tail)
         if tail[-1:] in (";", "}") and not (is_needed or may_hide_code(view, tail)):
             done = end + len(tail)
             yield file.after(end), done
@@ -111,7 +106,7 @@ def _empty_branches(view: CppView, file: Structure) -> Iterator[Range]:
         start, end = file.after(block.start), block.closing + 1
         following = "".join(re.findall(r"^\s*(\w+)", code[end : file.after(end) + 100]))
         may_go_on = following == "else" or may_hide_code(view, following)
-        if may_go_on or _has_directive(file, block.start, file.after(end)):
+        if may_go_on or file.scan.between(block.start, file.after(end)):
             continue
         if code[start : block.opening].strip() == "else":
             is_joined = "\n" not in code[block.start : start]

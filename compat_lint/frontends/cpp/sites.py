@@ -12,7 +12,7 @@ from compat_lint.frontends.cpp.conditions import UNINTERPRETED, Context
 from compat_lint.frontends.cpp.shapes import Builder
 from compat_lint.frontends.cpp.statements import block_end, statement_around
 from compat_lint.frontends.cpp.syntax import Snippet
-from compat_lint.index.cpp.declarations import Structure
+from compat_lint.index.cpp.declarations import LABEL, Structure
 from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, is_enclosed
 from compat_lint.index.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.index.cpp.lexing import blanked
@@ -23,7 +23,7 @@ from compat_lint.refusals import Obstacle, Refusal
 _STOPS = re.compile(
     r"(\s*(#\s*(error|warning|pragma)\b[^\n]*|static_assert\s*\(\s*(false|0)\b[^;]*;))+\s*"
 )
-_LABEL = re.compile(r"#|\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
+_LABEL = re.compile(f"#|{LABEL.pattern}")  # a directive may hide one
 _MACRO = re.compile(r"(^|[;{}])\s*[A-Z][A-Z\d_]+\b")  # which may close a block
 _LAUNCH = re.compile(r"<<<([^;]*?)>>>")  # of a CUDA kernel, which the parser is given as a call
 _EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")

@@ -21,6 +21,7 @@ TYPE = (
 )
 SPECIFIERS = r"(?:(?:static|inline|constexpr|__(?:host|device|global|forceinline)__)\s+)*"
 MACRO_NAME = re.compile(r"[A-Z_][A-Z_\d]+")
+LABEL = re.compile(r"\bcase\b|(^|[;{}])\s*\w+\s*:(?!:)")
 MAX_HEAD = 3000
 
 _TEMPLATE = r"(?:template\s*<(?P<template>[^<>()]+)>\s*)?"

@@ -115,6 +115,10 @@ class Scan:
         group = self.group_of[directive]
         return (*path, (group, group.directives.index(directive) - 1))
 
+    def between(self, start: int, end: int) -> list[Directive]:
+        """The directives that start in a range."""
+        return [each for each, _ in self.directives if start <= each.start < end]
+
     def include_guard(self) -> tuple[Group | None, str]:
         """The group that wraps the whole file, and its macro."""
         significant = [d for d, _ in self.directives if d.keyword not in ("pragma", "include")]

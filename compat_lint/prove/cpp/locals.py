@@ -40,7 +40,7 @@ def is_whole_body(file: Structure, start: int, end: int) -> bool:
 def may_go(mentions: Mentions, file: Structure, variable: Declaration) -> bool:
     """For a local variable that the rest of its block does not name."""
     end = variable.block.closing
-    directives = (each for each, _ in file.scan.directives if variable.end <= each.start < end)
+    directives = file.scan.between(variable.end, end)
     return (
         _is_plain(file, variable)
         and not any(each.keyword in ("include", "define") for each in directives)

@@ -40,9 +40,11 @@ def _spells(macros: MacroSearch, name: str, index: int, seen: set[tuple[str, int
             if _spells(macros, body.strip(), index, seen):
                 return True
             continue
+        if not parameters:
+            continue
         first = min(index, len(parameters) - 1)
-        word = parameters[first].removesuffix("...").strip() or "__VA_ARGS__" if parameters else ""
-        for use in re.finditer(rf"(,\s*##\s*)?(#\s*)?\b{word}\b(\s*##)?", body) if word else ():
+        word = parameters[first].replace("...", "__VA_ARGS__")
+        for use in re.finditer(rf"(,\s*##\s*)?(#\s*)?\b{word}\b(\s*##)?", body):
             calls = _calls_around(body, use.end())
             if (
                 use[2]

@@ -32,23 +32,22 @@ class Neighbours:
             offset -= 1
         return offset - 1
 
-    def _between(self, start: int, end: int) -> Iterator[Directive]:
-        return (d for d, _ in self.scan.directives if start <= d.start < end)
-
     def _seams(self, start: int, end: int) -> Iterator[Directive]:
         """Every directive of the conditional groups that open, turn or close in a range."""
         inside = {
-            d for d in self._between(start, end) if d.keyword in (*OPENERS, *LATER_ARMS, "endif")
+            d
+            for d in self.scan.between(start, end)
+            if d.keyword in (*OPENERS, *LATER_ARMS, "endif")
         }
         for group in self.scan.groups if inside else ():
             yield from () if inside.isdisjoint(group.directives) else group.directives
 
     def prove(self, start: int, end: int) -> None:
         before, after = self._last(start), _word_at(self.code, end).start(1)
-        for directive in self._between(before, start):
+        for directive in self.scan.between(before, start):
             if directive.keyword == "pragma":
                 raise self._refuse(Obstacle.PRAGMA, directive.hash)
-        for directive in (*self._between(before, start), *self._between(end, after)):
+        for directive in (*self.scan.between(before, start), *self.scan.between(end, after)):
             if directive.keyword == "include":
                 raise self._refuse(Obstacle.NEIGHBOUR, directive.hash)
         seams = [*self._seams(before, start), *self._seams(end, after)]
