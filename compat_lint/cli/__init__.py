@@ -14,7 +14,7 @@ import click
 from compat_lint import __version__
 from compat_lint.config.catalogue import SEVERITIES
 from compat_lint.errors import UserError, suggestion
-from compat_lint.limits import allow_deep_recursion
+from compat_lint.limits import allow_deep_recursion, on_a_roomy_stack
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -303,7 +303,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    code = run(sys.argv[1:])
+    code = on_a_roomy_stack(lambda: run(sys.argv[1:]))
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()

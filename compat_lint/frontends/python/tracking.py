@@ -203,7 +203,7 @@ class Tracker:
             if self.is_hit(default):
                 self._add(name, inner)
         results = [n.value for n in inner.statements if isinstance(n, ast.Return) and n.value]
-        if results and self._may_make_a_mark(node):
+        if results and self._may_make_a_mark(node, scope, results):
             is_class = node.name == "__new__" and isinstance(scope.node, ast.ClassDef)
             self._add(getattr(scope.node, "name", "") if is_class else node.name, scope)
             return True
@@ -230,13 +230,16 @@ class Tracker:
             self._add(node.name, scope)
         return True
 
-    def _may_make_a_mark(self, node: Function) -> bool:
-        """Whether a function with optional keywords gathers reasons to skip a test."""
-        args, lines = node.args, self.module.source.lines[node.lineno - 1 : end_of(node)[0]]
-        is_open = args.kwarg or any(
-            getattr(default, "value", 0) is None for default in defaults_of(args).values()
-        )
-        return bool(is_open and re.search(r"skipif\(|reasons\.append", "".join(lines)))
+    def _may_make_a_mark(self, node: Function, scope: Scope, results: list[ast.expr]) -> bool:
+        """Whether a function with optional keywords gives a mark, or the reasons to skip a test."""
+        defaults = (getattr(default, "value", 0) for default in defaults_of(node.args).values())
+        if not (node.args.kwarg or None in defaults):
+            return False
+        if "skipif(" in (text := self.module.source.slice(self.module.span(node))):
+            return True
+        names = (getattr(n, "id", "") for result in results for n in ast.walk(result))
+        lists = (name for name in names if name.endswith("reasons") and not scope.parent)
+        return any(f"{name}.append" in text for name in lists)
 
     def _is_helper(self, val: Val, is_likely: bool = False) -> bool:
         """Whether calling this gives a version, a test of one, or a decorator that tests one."""
