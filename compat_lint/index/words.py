@@ -31,8 +31,6 @@ _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
 # These count only in a file that names a compiler.
 _VERSION_FLAGS = ("-V", "--version")
 _COMPILER = re.compile(rb"cc(?<=[a-z]{4})(?![a-z])")  # in lower case
-_DEFINITION = re.compile(rb'#[ \t]*(?:(?:define|undef)[\s\\]+|pragma pop_macro\(")(\w+)')
-_INCLUDED = re.compile(rb'include[ \t]*([<"][^>"\n]+[>"])')
 
 
 def sieves(texts: Sequence[bytes]) -> list[BytesAhoCorasick]:
@@ -147,16 +145,6 @@ def _names_package(data: bytes, start: int, end: int) -> bool:
         return False
     is_argument = data[max(0, start - 80) : start].rstrip()[-1:] in (b"(", b",", b"=")
     return is_argument and bool(_ABOUT_VERSIONS.search(data, max(0, start - 80), end + 80))
-
-
-def macros_defined(data: bytes) -> frozenset[bytes]:
-    """The names that C++ code may define or undefine."""
-    return frozenset(_DEFINITION.findall(data))
-
-
-def headers_named(data: bytes) -> frozenset[bytes]:
-    """What C++ code may include, as it is spelt, with the quotes or angle brackets."""
-    return frozenset(_INCLUDED.findall(data))
 
 
 def packages_of(settings: Settings) -> frozenset[str]:

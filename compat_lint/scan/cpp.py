@@ -7,16 +7,17 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from compat_lint.facts import FileFacts
-from compat_lint.index.cpp.definitions import EVERY_MACRO, Definitions, MacroTable, Outline
+from compat_lint.index.cpp.definitions import Definitions, MacroTable, Outline
 from compat_lint.index.cpp.includes import INCLUDERS
+from compat_lint.index.cpp.sketch import EVERY_MACRO, Sketch
 from compat_lint.index.words import Words, seeds
 from compat_lint.scan.pool import Pool
-from compat_lint.scan.records import Changed, CppRecord, Sketch
+from compat_lint.scan.records import Changed, CppRecord
 from compat_lint.scan.search import Search
 from compat_lint.scan.worker import Worker
 from compat_lint.workspace.reads import is_among, name_node
 
-NO_SKETCH = Sketch(frozenset(), frozenset())
+NO_SKETCH = Sketch()
 
 
 def scan_cpp(pool: Pool, record: CppRecord, changed: Changed) -> list[FileFacts]:
@@ -71,8 +72,10 @@ def _follow_macros(pool: Pool, record: CppRecord, search: Search) -> tuple[Defin
             definitions.add(_outlines(pool, record, pending))
         elif fresh := definitions.versioned - searched:
             search.extend(fresh)
-            relevant.update(*(index.holders[word] for word in fresh))
             searched |= fresh
+            for word in searched - definitions.symbols:  # a getter matters only where it is called
+                is_getter = all(macro.is_function for macro in definitions.macros[word])
+                relevant.update((index.takers if is_getter else index.holders)[word])
         else:
             index.keep(searched)
             return definitions, relevant

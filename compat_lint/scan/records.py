@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 
 from compat_lint.facts import Binding, FileFacts, Language, Patch
+from compat_lint.index.cpp.sketch import Sketch
 from compat_lint.source import language_of
 from compat_lint.workspace.reads import Reads
 
@@ -34,7 +35,7 @@ class Hits(NamedTuple):
 
     path: str
     held: Collection[str]
-    taken: Collection[str]  # those that it may get from another file
+    taken: Collection[str]  # those that it may get from another file; in C++, that it may call
 
 
 class WordIndex(Struct):
@@ -96,13 +97,6 @@ class PatchRecord(Struct):
             if bindings := sorted(suspects & wanted):
                 sets = (each for each in self.found.get(path, ()) if each.bindings == bindings)
                 yield path, bindings, next((each.patches for each in sets), None)
-
-
-class Sketch(NamedTuple):
-    """What a search of its bytes shows of a C++ file."""
-
-    defined: frozenset[bytes]
-    included: frozenset[bytes]
 
 
 class CppRecord(Struct):

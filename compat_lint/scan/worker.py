@@ -12,10 +12,11 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Binding, FileFacts, Language, Patch
 from compat_lint.index.cmake.search import candidates
+from compat_lint.index.cpp.sketch import Sketch, sketch_of
 from compat_lint.index.python.search import PatchSearch, names_taken
-from compat_lint.index.words import Words, headers_named, macros_defined, packages_of, shared_words
+from compat_lint.index.words import Words, packages_of, shared_words
 from compat_lint.refusals import Obstacle, Refusal
-from compat_lint.scan.records import Hits, Sketch
+from compat_lint.scan.records import Hits
 from compat_lint.source import language_of, one_line
 from compat_lint.workspace.reads import Reads
 from compat_lint.workspace.texts import Workspace
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from compat_lint.frontends.cpp.reader import CppReader
     from compat_lint.frontends.python.reader import PythonReader
     from compat_lint.index.cpp.definitions import MacroTable
+
+_CALL = re.compile(rb"[\s\\]*[(/]")  # a comment may hide the bracket
 
 
 class Worker:
@@ -52,7 +55,9 @@ class Worker:
         for path in paths:
             data = self.workspace.data(path) or b""
             if hits := [(start, name) for start, _, name in words.find(data)]:
-                taken = names_taken(data, hits) if language_of(path) == "python" else set()
+                taken = (names_taken if language_of(path) == "python" else _names_called)(
+                    data, hits
+                )
                 results.append(Hits(path, {name for _, name in hits}, taken))
         return results
 
@@ -93,11 +98,9 @@ class Worker:
         """Each C++ file with its sketch, and whether it holds one of the words."""
         results = []
         for path in paths:
-            if (data := self.workspace.data(path)) is None:
-                results.append((path, Sketch(frozenset([b"*"]), frozenset()), True))  # EVERY_MACRO
-            else:
-                sketch = Sketch(macros_defined(data), headers_named(data))
-                results.append((path, sketch, bool(words and any(words.find(data)))))
+            data = self.workspace.data(path)
+            is_held = data is None or bool(words and any(words.find(data)))
+            results.append((path, sketch_of(data), is_held))
         return results
 
     def outline(self, paths: Sequence[str]) -> list[str]:
@@ -146,6 +149,10 @@ class Worker:
 
 
 _search_for = lru_cache(maxsize=1)(PatchSearch)
+
+
+def _names_called(data: bytes, hits: Sequence[tuple[int, str]]) -> set[str]:
+    return {name for at, name in hits if _CALL.match(data, at + len(name.encode()))}
 
 
 def _guarded(path: str, language: Language, read: Callable[[str], FileFacts]) -> FileFacts:

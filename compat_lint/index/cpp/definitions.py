@@ -15,8 +15,6 @@ from compat_lint.index.cpp.directives import (
 )
 from compat_lint.index.cpp.getters import getter_heads, getters_in
 
-EVERY_MACRO = "*"  # what a file that cannot be opened may define
-
 NAME = re.compile(r"\b[A-Za-z_]\w*")
 TOKEN = re.compile(r"\d[\w'.]*|\w+|##|<<|>>|[<>=!]=|&&|\|\||::|->|\S")
 DEFINE = re.compile(r"(\w+)(?:\(([^()]*)\))?\s*")

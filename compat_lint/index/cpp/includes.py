@@ -9,7 +9,7 @@ from typing import NamedTuple
 from compat_lint.errors import UnreadableError
 from compat_lint.index.cpp.definitions import condition_around, unconditional
 from compat_lint.index.cpp.directives import Path, Scan
-from compat_lint.index.words import headers_named
+from compat_lint.index.cpp.sketch import sketch_of
 from compat_lint.workspace.reads import Reads, name_node
 from compat_lint.workspace.texts import Workspace
 
@@ -20,7 +20,7 @@ _STANDARD = re.compile(
     r"<(\w+|(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|unistd|sys/\w+)\.h)>"
 )
 
-Named = Callable[[], Mapping[str, Iterable[bytes]]]  # gives `headers_named` for every file
+Named = Callable[[], Mapping[str, Iterable[bytes]]]  # gives what every file's sketch includes
 
 
 class Include(NamedTuple):
@@ -99,7 +99,7 @@ class Includes:
         self._direct: dict[str, list[Include]] = {}
         self._included: dict[tuple[tuple[Include, ...], ...], Included] = {}
         self._users: dict[str, dict[str, dict[str, None]]] = {}  # by file name, then by header
-        self._above: dict[tuple[str, bool], set[str]] = {}
+        self._above: dict[str, set[str]] = {}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -160,7 +160,7 @@ class Includes:
         return self._included[sure, every]
 
     def _search(self) -> dict[str, frozenset[bytes]]:
-        return {path: headers_named(data or b"") for path, data in self.workspace.contents("cpp")}
+        return {path: sketch_of(data).included for path, data in self.workspace.contents("cpp")}
 
     @cached_property
     def _spellings(self) -> dict[str, list[tuple[str, str]]]:
@@ -187,21 +187,17 @@ class Includes:
         self.reads.link(INCLUDERS, *(paths := self._naming(header)))
         return [i for path in paths for i in self.of(path) if i.header == header]
 
-    def have_common_includer(self, one: str, other: str) -> bool:
-        """A search of the bytes settles most pairs, which spares scanning the files."""
-        return not any(
-            self.above(one, is_exact).isdisjoint(self.above(other, is_exact))
-            for is_exact in (False, True)
-        )
+    def can_meet(self, one: str, other: str) -> bool:
+        """Whether two files may be part of one translation unit."""
+        return not self.above(one).isdisjoint(self.above(other))
 
-    def above(self, path: str, is_exact: bool = True) -> set[str]:
-        """A file, and those that may include it at any depth."""
+    def above(self, path: str) -> set[str]:
+        """A file, and those that may include it at any depth, if only in a comment."""
         self.reads.need(INCLUDERS)
-        if (path, is_exact) not in self._above:
-            found = self._above[path, is_exact] = {path}
+        if path not in self._above:
+            found = self._above[path] = {path}
             queue = [path]
             for file in queue:
-                users = (i.path for i in self.includers(file)) if is_exact else self._naming(file)
-                queue += (fresh := set(users) - found)
+                queue += (fresh := set(self._naming(file)) - found)
                 found |= fresh
-        return self._above[path, is_exact]
+        return self._above[path]

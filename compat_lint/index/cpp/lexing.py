@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from compat_lint.index.words import sieves
+
 # After a byte that is not UTF-8, a backslash is the second half of a GBK or Shift-JIS character.
 _HIDDEN = re.compile(
     r"""(
@@ -19,8 +21,7 @@ _HIDDEN = re.compile(
 _LOGICAL_LINE = re.compile(
     rf"""(?:[^/"'\\\r\n]+ | {_HIDDEN.pattern} | [^\r\n])* (?:\r\n?|\n|\Z)""", _HIDDEN.flags
 )
-# Literals, since one is searched for many times as fast as a choice of them.
-_NOTABLE = [re.compile(re.escape(text)) for text in ("#", "/*", 'R"')]
+_NOTABLE = sieves([b"#", b"/*", b'R"'])[0]
 
 
 def blanked(text: str) -> str:
@@ -44,7 +45,7 @@ def notable_lines(text: str) -> Iterator[re.Match[str]]:
     Only a block comment, a raw string or a splice carries a state past the end of a line.
     """
     done = 0
-    for at in sorted(match.start() for pattern in _NOTABLE for match in pattern.finditer(text)):
+    for _, at, _ in _NOTABLE.find_matches_as_indexes(text.encode("ascii", "replace")):
         if at >= done:
             start = text.rfind("\n", done, at) + 1
             if start and not text[done:start].rstrip().endswith("\\"):

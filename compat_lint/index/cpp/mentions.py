@@ -11,7 +11,7 @@ from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import Includes, conditions_in, is_outside
 from compat_lint.index.cpp.pasting import Pasting
-from compat_lint.index.words import macros_defined
+from compat_lint.index.cpp.sketch import sketch_of
 from compat_lint.source import Source, language_of
 from compat_lint.workspace.files import every_file
 from compat_lint.workspace.texts import Workspace
@@ -133,7 +133,7 @@ class Mentions:
         contents = self._first_contents.values()
         if None in contents:
             raise UnreadableError("it cannot be opened")
-        return frozenset[bytes]().union(*(macros_defined(data or b"") for data in contents))
+        return frozenset[bytes]().union(*(sketch_of(data).defined for data in contents))
 
     def is_macro(self, name: str) -> bool:
         """Whether any file of the project may define it."""

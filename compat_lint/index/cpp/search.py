@@ -7,7 +7,7 @@ from functools import cached_property
 from compat_lint.errors import UnreadableError
 from compat_lint.index.cpp.definitions import outline
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.index.words import macros_defined
+from compat_lint.index.cpp.sketch import sketch_of
 from compat_lint.workspace.texts import Workspace
 
 
@@ -21,7 +21,7 @@ class MacroSearch:
     def _homes(self) -> dict[bytes, list[str]]:
         homes: dict[bytes, list[str]] = {}
         for path, data in self.workspace.contents("cpp"):
-            for name in macros_defined(data or b""):
+            for name in sketch_of(data).defined:
                 homes.setdefault(name, []).append(path)
         return homes
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from compat_lint.config.settings import Settings
 from compat_lint.config.subjects import Subject
 from compat_lint.errors import UnreadableError
-from compat_lint.index.cpp.definitions import EVERY_MACRO, Macro, MacroTable, is_literal
+from compat_lint.index.cpp.definitions import Macro, MacroTable, is_literal
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import Included, Includes, is_outside, is_standard
+from compat_lint.index.cpp.sketch import EVERY_MACRO
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
@@ -84,7 +85,7 @@ class MacroProver:
                 raise RefusedError(Obstacle.UNREADABLE_USER, symbols[0], path, 1)
         for symbol in symbols:
             for path, line in self._others(symbol):
-                if self._meets(path, at.path):
+                if self.includes.can_meet(path, at.path):
                     raise RefusedError(Obstacle.FALLBACK, symbol, path, line)
             is_optional = subject.group_of(symbol) is not None
             if not is_optional or subject.name in self.always_present:
@@ -118,7 +119,7 @@ class MacroProver:
         definitions = self.table.macros[macro.name]
         is_sure = any(map(at.follows, definitions))
         for path, line in self._others(macro.name):
-            if not is_sure or self._meets(path, at.path):
+            if not is_sure or self.includes.can_meet(path, at.path):
                 raise RefusedError(Obstacle.DEFINITIONS_DIFFER, macro.name, path, line)
         homes = {definition.path for definition in definitions}
         if homes.isdisjoint({at.path, *called}):
@@ -164,12 +165,6 @@ class MacroProver:
         found = (d for d, _ in scan.directives if d.keyword in ("define", "undef"))
         offsets = (d.hash for d in found if d.text.replace("(", " ").split()[:1] == [name])
         return next(map(scan.source.line_at, offsets), 0)
-
-    def _meets(self, other: str, path: str) -> bool:
-        """Whether two files can be part of one translation unit."""
-        if other in self.includes.whole(path).possibly:
-            return True
-        return self.includes.have_common_includer(other, path)
 
     def _is_unknown(self, header: str) -> bool:
         return is_outside(header) and header not in self.headers and not is_standard(header)
