@@ -98,6 +98,7 @@ class Obstacle(Enum):
     SUBEXPRESSION = "it is part of a larger expression"
     MACRO_BODY = "it is inside a macro's body"
     SPELT = "{} makes a string or a name of its text"
+    DEPENDENT = "`{}` may depend on a template's parameter"
     TERNARY = "both arms of `?:` decide the type of its result"
     NOT_PLAIN = "the statement is not a plain `if` in a block"
     SPLIT = "a directive splits the statement"
@@ -112,6 +113,7 @@ class Obstacle(Enum):
     # An unused import has to stay.
     LOADS = "loading {} may have effects, or fail"
     REACHED = "other code reaches {} without importing it"
+    NOTICED = "other code may rely on {} being loaded here"
     MAY_BE_USED = "other code may get at `{}` by reflection, or through a string"
     OFFERED = "the package offers `{}` to its users"
 

@@ -42,6 +42,10 @@ def variables_left(view: CppView) -> Iterator[Leftover]:
             line = view.file(path).source.line_at(variable.start)
             message = f"{variable.name} is no longer read, unless by a macro; it may have effects"
             yield Leftover("unused", path, line, message)
+        for path, function, name in bodies.unnamed_in_functions(view):
+            line = view.file(path).source.line_at(function.start)
+            what = name if name == function.name else f"the parameter {name} of {function.name}"
+            yield Leftover("unused", path, line, f"{what} is no longer used")
 
 
 def wrappers_left(view: CppView, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:

@@ -13,6 +13,7 @@ from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Function, Import, Module
 from compat_lint.index.python.search import stem_of
+from compat_lint.lint.mistakes import meaning_of_split
 from compat_lint.lint.window import outdated_guard
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
@@ -175,6 +176,9 @@ def _guards(project: Project, floors: Mapping[str, Version]) -> Iterator[Leftove
     for check in project.checks:
         support, space = project.support(check.path, floors), check.space
         floor = support.floors.get(check.subject)
+        if floor and check.admits and (split := meaning_of_split(project, check)):
+            message = f"the guard tests each part alone, so it is wrong on {show(split.wrong)}"
+            yield Leftover("guard", check.path, check.span.line, message)
         if floor and check.admits and not support.released_only and check.threshold == floor:
             nightlies = space.builds(space.release(floor), NIGHTLIES) & check.reach
             if nightlies & ~check.admits and check.admits & space.release(floor):

@@ -17,6 +17,7 @@ from compat_lint.prove.cpp.locals import ASSERTION, is_whole_body
 from compat_lint.prove.cpp.spelling import require_unspelt
 from compat_lint.prove.cpp.statements import Neighbours
 from compat_lint.prove.cpp.ternaries import can_stand_alone, with_parentheses
+from compat_lint.prove.cpp.types import may_decide_the_type
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Edit, Source, language_of
 
@@ -71,9 +72,9 @@ class CppEditor:
             neighbours.prove(*self.source.offsets(cut.site.span))
             for arm in cut.site.arms:
                 neighbours.require_one_statement(self.source.offsets(arm.body or arm.head)[0])
-            for dead in cut.dead():
-                neighbours.require_balanced(*self.source.offsets(dead))
-            if (
+            for each in (dead := list(map(self.source.offsets, cut.dead()))):
+                neighbours.require_balanced(*each)
+            if may_decide_the_type(self._structure, dead) or (
                 cut.drops_tail
                 and "return"
                 not in self.source.slice(cut.site.arms[max(cut.kept)].body or cut.site.span)

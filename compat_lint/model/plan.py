@@ -18,6 +18,8 @@ from compat_lint.versions import Version
 
 # A check that is left alone for one of these reasons is meant to stay.
 MEANT = (Obstacle.GUARD, Obstacle.GUARD_NEEDS, Obstacle.IGNORED, Obstacle.IGNORED_NEEDS)
+# A handler needs something to catch, and a template the operand that depends on its parameter.
+_NEED_THE_DEFINITION = (Obstacle.HANDLED, Obstacle.DEPENDENT)
 _PASSED_ON = {
     Obstacle.GUARD: Obstacle.GUARD_NEEDS,
     Obstacle.GUARD_NEEDS: Obstacle.GUARD_NEEDS,
@@ -85,9 +87,9 @@ class Plan:
             for test in () if check in self.gone else check.tests:
                 proof = self.project.proof_of(test)
                 if isinstance(proof, Refusal) and (
-                    proof is not test.proof or proof.obstacle is Obstacle.HANDLED
+                    proof is not test.proof or proof.obstacle in _NEED_THE_DEFINITION
                 ):
-                    refusal = proof  # a patch needs something to replace, and a handler to catch
+                    refusal = proof  # a patch needs something to replace
                 elif check in self.left:
                     obstacle = _PASSED_ON.get(self.left[check].obstacle, Obstacle.NEEDED)
                     refusal = Refusal(obstacle, "", check.path, check.span.line)

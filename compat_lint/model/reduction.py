@@ -94,6 +94,12 @@ class Cut(NamedTuple):
         return (leaf for rest in self.kept.values() if rest for leaf in rest.leaves())
 
 
+def _dependence(cond: Cond) -> Refusal | None:
+    found = (leaf.test.proof if leaf.test else leaf.effect for leaf in cond.leaves())
+    refusals = (each for each in found if isinstance(each, Refusal))
+    return next((each for each in refusals if each.obstacle is Obstacle.DEPENDENT), None)
+
+
 class Reducer:
     """Raises `RefusedError` if the site cannot be reduced without changing what it does."""
 
@@ -152,6 +158,10 @@ class Reducer:
                 earlier = [before for _, before in kept[:-1]]
                 leaves = (leaf for before in earlier for leaf in before.leaves())
                 effect = next(filter(None, map(self._effect, leaves)), None)
+                for later in range(index + 1, len(cond.parts)):  # never run, but part of a template
+                    if dependence := _dependence(cond.parts[later]):
+                        kept.append((later, Rest(cond.parts[later])))
+                        effect = effect or dependence
                 if not effect and (is_test or self.is_cpp or all(r.is_boolean for r in earlier)):
                     return Rest(cond, rest.value)
                 if effect and is_test:

@@ -147,6 +147,7 @@ class Inliner:
             raise self._refuse()
         codes = [self._import(node, name, name, module) for node in imports]
         anchor = self._anchor(spot) if not theirs.parent else self._lazy_anchor(spot, imports)
+        home = spot.scope if theirs.parent else spot.scope.home_of(_root(spot.node))
         if present:
             meanings = (repr(view.resolver.resolve(ast.Name(name), s)[:1]) for s in (theirs, ours))
             is_sure = all(isinstance(n, Import) and n in ours.node.body for n in present)
@@ -163,13 +164,12 @@ class Inliner:
                 raise self._refuse()
             self._borrowed += [] if ours.parent else [(module, name)]
             codes = [code for code in codes if is_plain and "." in code and code not in own]
-            if codes and theirs.parent and ours is not spot.scope:
-                raise self._refuse()  # the import would make the name local
+            if codes and ours is not home:
+                raise self._refuse()  # the import would bind the name in a second scope
         elif module.positions_of([name]) and name in _names_in(module):
             raise self._refuse()
         elif not theirs.parent:
             self._require_vacant(name, codes, module)
-        home = spot.scope if theirs.parent else spot.scope.home_of(_root(spot.node))
         self._imports += [(home, anchor, code) for code in codes]
 
     def _require_vacant(self, name: str, codes: list[str], module: Module) -> None:

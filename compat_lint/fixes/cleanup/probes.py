@@ -14,9 +14,9 @@ from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.statements import Env
 from compat_lint.frontends.python.tracking import Tracker
 from compat_lint.index.python.scopes import Import, Module, Scope, dotted_name, end_of
+from compat_lint.index.python.usage import is_handled
 from compat_lint.model.changes import Changes
 from compat_lint.model.reduction import Cut, Fold, Reducer
-from compat_lint.prove.python.prover import is_handled
 from compat_lint.refusals import RefusedError
 
 

@@ -20,12 +20,11 @@ from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.parse import parse_as_is
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Module, Scope, start_of
-from compat_lint.index.python.usage import Parents, parents_in
+from compat_lint.index.python.usage import Parents, is_handled, parents_in
 from compat_lint.index.python.users import Users
 from compat_lint.model.changes import Changes, Start
 from compat_lint.model.items import Removed
 from compat_lint.prove.python.imports import Loading
-from compat_lint.prove.python.prover import is_handled
 from compat_lint.source import language_of
 from compat_lint.workspace.files import every_file
 from compat_lint.workspace.texts import Workspace

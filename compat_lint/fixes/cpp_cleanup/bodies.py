@@ -1,11 +1,20 @@
 """The variables and statements of functions that the prune made needless."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from compat_lint.fixes.cpp_cleanup.orphans import less_used
 from compat_lint.fixes.cpp_cleanup.view import CppView, cut
-from compat_lint.index.cpp.declarations import LABEL, Block, Declaration, Structure, closing
+from compat_lint.index.cpp.declarations import (
+    LABEL,
+    Block,
+    Declaration,
+    Structure,
+    closing,
+    split_list,
+)
+from compat_lint.index.cpp.definitions import NAME
 from compat_lint.prove.cpp.locals import ASSERTION, may_go, may_hide_code
 from compat_lint.prove.cpp.types import SCALAR, type_of, unqualified
 
@@ -24,6 +33,26 @@ def unread_variables(view: CppView) -> Iterator[tuple[str, Declaration]]:
             olds = (d for d in old.declarations if (d.name, old.source.line_at(d.start)) == place)
             if any(_is_named(old, each) for each in olds):
                 yield path, variable
+
+
+def unnamed_in_functions(view: CppView) -> Iterator[tuple[str, Declaration, str]]:
+    """The static functions and the parameters that lost their last use, each with its function."""
+    for path, old, new in view.edited():
+        names, counts = less_used(old, new), Counter(NAME.findall(new.scan.code))
+        were_idle = {(d.name, name) for d in old.declarations for name in _idle_parameters(d)}
+        for function in (d for d in new.declarations if d.kind == "function"):
+            is_own = function.specifiers.split() == ["static"] or "" in function.block.namespace
+            if is_own and function.name in names and counts[function.name] == 1:
+                yield path, function, function.name
+            for name in sorted(_idle_parameters(function) & names):
+                if (function.name, name) not in were_idle:
+                    yield path, function, name
+
+
+def _idle_parameters(function: Declaration) -> set[str]:
+    heads = (each.partition("=")[0] for each in split_list(function.parameters or ""))
+    names = {words[-1] for head in heads if len(words := NAME.findall(head)) > 1}
+    return names - {*NAME.findall(function.body)} if function.kind == "function" else set()
 
 
 def _is_named(file: Structure, variable: Declaration) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -28,6 +28,7 @@ from compat_lint.frontends.cpp.syntax import Snippet
 from compat_lint.index.cpp.definitions import COMPARES, NAME, Macro, is_literal, names_in
 from compat_lint.index.cpp.getters import Variable, with_values
 from compat_lint.prove.cpp.macros import MacroProver, Position, require_one_meaning
+from compat_lint.prove.cpp.operands import is_inert
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
 FLOOR_MACRO = re.compile(r"(\w*)MIN_SUPPORTED_(MAJOR|MINOR|PATCH)")
@@ -75,6 +76,12 @@ class Evaluator(Expressions[None]):
         return alts
 
 
+class Evaluated(NamedTuple):
+    test: Test | None
+    used: Sequence[Macro] = ()
+    has_effects: bool = False  # its expansion may do more than give a value
+
+
 class Conditions:
     """The tests of the whole project, each evaluated once."""
 
@@ -88,7 +95,7 @@ class Conditions:
         }
         self._variables: list[Variable] = []
         self._parsed: dict[str, tuple[Snippet, Node | None]] = {}
-        self._tests: dict[Hashable, tuple[Test | None, list[Macro]]] = {}
+        self._tests: dict[Hashable, Evaluated] = {}
 
     def enter(self, variables: list[Variable]) -> None:
         """Begin a file, with those of its variables that hold a version or a bound."""
@@ -119,25 +126,31 @@ class Conditions:
         plain = self.with_callees(text, lambda _, bare: bare)
         plain = _ADDRESS.sub(lambda m: "" if m[1] in self.functions else m[0], plain)
         if not self._variables or context.is_directive:
-            return self._test(plain, context)
+            return self._test(plain, context, offset)
         filled = with_values(plain, self._variables, context.offset + offset)
-        if (test := self._test(filled, context)) and (gone := names_in(plain) - names_in(filled)):
+        if (test := self._test(filled, context, offset)) and (
+            gone := names_in(plain) - names_in(filled)
+        ):
             return msgspec.structs.replace(test, proof=Refusal(Obstacle.VARIABLE, min(gone)))
         return test
 
-    def _test(self, text: str, context: "Context") -> Test | None:
+    def _test(self, text: str, context: "Context", offset: int) -> Test | None:
         hidden = frozenset(
             n for n in names_in(text) if n in self.macros and not context.sees(self.macros[n])
         )
         key = text, hidden, context.parameters
         if key not in self._tests:
             self._tests[key] = self._evaluate(text, hidden | context.parameters)
-        test, used = self._tests[key]
+        test, used, has_effects = self._tests[key]
         symbols = [link.name for link in test.via if not link.path] if test else []
         if test and symbols and context.is_directive and not test.is_presence:
             test = self._with_missing_header(test, symbols[0], context.at)
         if not (test and isinstance(test.proof, Proof)):
             return test
+        if (unknown := test.proof.unknown) and not context.is_directive:  # from a macro's body
+            effect = Refusal(Obstacle.EFFECT, text[:60]) if has_effects else None
+            if refusal := context.dependence(unknown.name, offset) or effect:
+                return msgspec.structs.replace(test, proof=refusal)
         try:
             absence = self.prover.prove(
                 used, self.evaluator.subjects[test.subject], symbols, context.at
@@ -155,7 +168,7 @@ class Conditions:
             test, faults=(*test.faults, Fault("missing-header", message))
         )
 
-    def _evaluate(self, text: str, hidden: frozenset[str]) -> tuple[Test | None, list[Macro]]:
+    def _evaluate(self, text: str, hidden: frozenset[str]) -> Evaluated:
         def named(name: str) -> list[Macro]:
             return [] if name in hidden else self.macros.get(name, [])
 
@@ -166,7 +179,7 @@ class Conditions:
         except (BudgetError, RecursionError):
             bodies = (macro.body or "" for macro in self._reached(text))
             is_test = any(map(COMPARES.search, (text, *bodies)))
-            return self.opaque(text, Refusal(Obstacle.TOO_LONG)) if is_test else None, []
+            return Evaluated(self.opaque(text, Refusal(Obstacle.TOO_LONG)) if is_test else None)
         used = list(expansion.used)
         test = self._tabulate(tree) if tree else None
         if not test or test.is_presence:
@@ -178,9 +191,9 @@ class Conditions:
             ):
                 test = test if test else self.opaque(text, UNINTERPRETED)
         if not test:
-            return None, used
+            return Evaluated(None)
         if any(map(is_literal, used)) and test.table and len(set(test.table.cells.lower())) == 1:
-            return None, used  # `defined` of a flag that every arm defines
+            return Evaluated(None)  # `defined` of a flag that every arm defines
         origins = [
             m
             for m in used
@@ -201,7 +214,7 @@ class Conditions:
                 require_one_meaning(self.macros[macro.name])
         except RefusedError as error:
             test = msgspec.structs.replace(test, proof=error.refusal)
-        return test, used
+        return Evaluated(test, used, not (node and is_inert(node)))
 
     def _tabulate(self, tree: ast.expr) -> Test | None:
         evaluator = self.evaluator
@@ -255,6 +268,11 @@ class Context(NamedTuple):
     offset: int
     parameters: frozenset[str] = frozenset()
     is_directive: bool = False
+    may_depend: Callable[[str, int], bool] = lambda *_: False  # on a template's parameter
+
+    def dependence(self, operand: str, offset: int) -> Refusal | None:
+        depends = self.may_depend(operand, self.offset + offset)
+        return Refusal(Obstacle.DEPENDENT, operand[:60]) if depends else None
 
     def sees(self, macros: list[Macro]) -> bool:
         """A constant is a plain variable, so its name means nothing in unrelated files."""

@@ -105,4 +105,5 @@ class Builder:
             is_inert(shape.node) and context.parameters.isdisjoint(NAME.findall(shape.code))
         )
         effect = None if can_go else Refusal(Obstacle.EFFECT, shape.code[:60], "", span.line)
+        effect = context.dependence(shape.code, shape.inner[0]) or effect
         return Cond("other", span, (), None, effect, shape.is_boolean, outer)

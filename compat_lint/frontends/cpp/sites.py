@@ -16,6 +16,7 @@ from compat_lint.index.cpp.declarations import LABEL, Structure
 from compat_lint.index.cpp.definitions import COMPARES, DEFINE, NAME, is_enclosed
 from compat_lint.index.cpp.directives import Directive, Group, Scan, condition_of
 from compat_lint.index.cpp.lexing import blanked
+from compat_lint.prove.cpp import templates
 from compat_lint.prove.cpp.macros import Position
 from compat_lint.prove.cpp.ternaries import can_stand_alone
 from compat_lint.refusals import Obstacle, Refusal
@@ -65,6 +66,9 @@ class SiteFinder:
     @cached_property
     def structure(self) -> Structure:
         return Structure(self.scan)
+
+    def may_depend(self, operand: str, offset: int) -> bool:
+        return templates.may_depend(self.structure, operand, offset)
 
     def _context(self, offset: int, parameters: frozenset[str] = frozenset()) -> Context:
         def span(start: int, end: int) -> Span:
@@ -198,8 +202,11 @@ class Walker:
     def _span(self, node: Node) -> Span:
         return self.context.span(*self.snippet.range(node))
 
-    def _cond(self, node: Node) -> Cond:
-        cond, others = self.finder.builder.build(self.snippet, node, self.context)
+    def _cond(self, node: Node, *, is_branch: bool = False) -> Cond:
+        context = self.context
+        if not (is_branch or context.is_directive):
+            context = context._replace(may_depend=self.finder.may_depend)
+        cond, others = self.finder.builder.build(self.snippet, node, context)
         for other in others:
             self.children(other)
         return cond
@@ -273,9 +280,8 @@ class Walker:
             if head.named_child_count > 1 or head.named_children[0].type == "declaration":
                 refusal = Refusal(Obstacle.NOT_PLAIN)
             span = self._span(clause).to(self._span(head))
-            arms.append(
-                Arm(self._cond(head.named_children[-1]), span, self._span(body), _exits(body))
-            )
+            cond = self._cond(head.named_children[-1], is_branch=True)
+            arms.append(Arm(cond, span, self._span(body), _exits(body)))
             bodies.append(body)
             alternative = clause.child_by_field_name("alternative")
             clause = (

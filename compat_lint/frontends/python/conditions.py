@@ -38,13 +38,14 @@ from compat_lint.facts import Cond, Fault, Proof, Test, compares
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
 from compat_lint.index.python.scopes import Scope, start_of
+from compat_lint.index.python.usage import is_handled
 from compat_lint.prove.python import operands
 from compat_lint.prove.python.evidence import (
     Argument,
     Assumed,
     Lookup,
 )
-from compat_lint.prove.python.prover import Grounds, Prover, is_handled
+from compat_lint.prove.python.prover import Grounds, Prover
 from compat_lint.refusals import Obstacle, Refusal
 
 # Among the shadowed names, this marks a lambda or a generator, which may run at any later time.

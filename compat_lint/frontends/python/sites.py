@@ -25,7 +25,7 @@ from compat_lint.index.python.scopes import (
     parameters_of,
     target_names,
 )
-from compat_lint.prove.python.prover import is_handled
+from compat_lint.index.python.usage import is_handled
 from compat_lint.refusals import Obstacle, Refusal
 
 Exit = ast.Return | ast.Raise | ast.Continue | ast.Break

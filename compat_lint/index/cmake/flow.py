@@ -38,6 +38,11 @@ class Flow:
             self._callees[command] = self._units.get(_target(command), [])
             for unit in self._callees[command]:
                 self.callers[unit].append(command)
+        leaving = list(self._leaving)
+        for unit in leaving:  # a `return` in a macro ends whatever calls the macro
+            if isinstance(unit, Command) and unit.name == "macro":
+                leaving += {call.unit for call in self.callers[unit]}.difference(leaving)
+        self._leaving.update(leaving)
 
     def reaching(
         self, targets: Collection[Command], at: Command, decide: Decide = lambda _: None

@@ -1,9 +1,16 @@
 """The variables that a command may set, and the packages that it loads."""
 
+import re
+
 from compat_lint.index.cmake.syntax import Command
 
 _LOADERS = ("find_package", "find_dependency", "enable_language", "project")
 _READERS = ("if", "elseif", "else", "while", "message", "mark_as_advanced", *_LOADERS)
+# These set variables that are named after a package or a project.
+_DESCRIBES = re.compile(r"project$|find_(package|dependency)|pkg_|fetchcontent_|cpm")
+_RESULT = re.compile(
+    r"(\w+_)?found|version(_(major|minor|patch|tweak|count|string))?|populated|added|is_top_level"
+)
 # Where the output variable stands among the arguments of `string` and `list`.
 _OUTPUTS = {
     "string": {"REPLACE": 3, "REGEX REPLACE": 4, "REGEX MATCH": 3, "CONCAT": 1, "STRIP": 2},
@@ -29,6 +36,16 @@ def outputs(command: Command) -> list[str]:
     if index := _OUTPUTS.get(name, {}).get(operation(command)):
         return words[index:][:1]
     return [word for word in words if "$" not in word]
+
+
+def may_set_unnamed(command: Command, variable: str) -> bool:
+    """As `find_package(Git)` sets Git_FOUND, and `cmake_parse_arguments(OPS FP8 ...)` OPS_FP8."""
+    words = [word.lower() for text in command.words for word in text.split(";")]
+    name = variable.lower()
+    ends = [name.removeprefix(f"{word}_") for word in words[:3] if name.startswith(f"{word}_")]
+    if command.name == "cmake_parse_arguments":
+        return any(end in words or "$" in "".join(words) for end in ends)
+    return bool(_DESCRIBES.match(command.name)) and any(map(_RESULT.fullmatch, ends))
 
 
 def spelt(command: Command) -> list[str]:

@@ -9,10 +9,11 @@ from itertools import product
 from typing import NamedTuple
 
 from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.computed import modules_meant
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import COMPUTED, Global, Resolver
 from compat_lint.index.python.scopes import Import, Module, Scope, dotted_name, imported_as
-from compat_lint.index.python.search import stem_of
+from compat_lint.index.python.search import computes_imports, stem_of
 from compat_lint.index.python.usage import is_only_read, is_only_tested, parents_in
 
 ANY = ""  # an owner or a name that is known only at run time
@@ -28,6 +29,7 @@ _REFLECTIVE = (
     "f_globals", "setattr", "delattr", "__setattr__", "patch", "import_module", "__import__",
     "setitem", "importorskip",
 )  # fmt: skip
+_INSPECTING = ("getattr", "hasattr", "dir", "getmembers")
 _NOTHING = ast.Constant(None)
 _DOTTED = re.compile(r"[\w.:]+")
 
@@ -73,7 +75,9 @@ class References:
         aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in present)
         self.words = set(words).union(*aliases)
         self.patchers = re.findall(r"patch\s+as\s+(\w+)", text)
-        positions = module.positions_of([*self.words, *self.patchers, *_REFLECTIVE])
+        self._computes = computes_imports(module.source.encode(text))
+        inspecting = _INSPECTING if self._computes else ()
+        positions = module.positions_of([*self.words, *self.patchers, *_REFLECTIVE, *inspecting])
         is_lazy = "__getattr__" in text  # then its exports may come from any module
         for statement, scope in module.statements_at(positions):
             self.scope, self.parents = scope, parents_in(statement)
@@ -120,6 +124,9 @@ class References:
         targets = self.resolver.resolve(node, self.scope)
         return [self._dotted(t) if isinstance(t, Ref) else ANY for t in targets] or [ANY]
 
+    def _meant(self, node: ast.expr) -> list[str]:
+        return modules_meant(self.resolver, node, self.scope) if self._computes else []
+
     def _import(self, node: Import) -> None:
         for alias in (a for a in node.names if a.name.rpartition(".")[2] in (*self.words, "*")):
             if isinstance(node, ast.ImportFrom):
@@ -159,7 +166,7 @@ class References:
                 | ast.Call(ast.Name("vars"), [owner])
                 | ast.Attribute(owner, "__class__", ast.Store())
             ):
-                self._namespace(self._owners(owner), node)
+                self._namespace([*self._owners(owner), *self._meant(owner)], node)
             case ast.Attribute(_, "__globals__" | "f_globals"):
                 self._patches_by_text = True
                 self._namespace([ANY], node)
@@ -171,6 +178,13 @@ class References:
                 self._setter(
                     node, setter, [*args, *(keyword.value for keyword in keywords), _NOTHING]
                 )
+            case ast.Call(ast.Name(reader) | ast.Attribute(_, reader), [owner, *rest]) if (
+                reader in _INSPECTING
+            ):
+                is_named = rest and reader.endswith("attr")
+                name = self.resolver.text(rest[0], self.scope) if is_named else ANY
+                for dotted in self._meant(owner):
+                    self._add(Access.READ, dotted, name, node)
             case ast.Subscript(table, key, ast.Store()) if self._owners(table) == ["sys.modules"]:
                 name = self.resolver.text(key, self.scope)
                 self._add(Access.WRITE, name, ANY, node)
@@ -255,7 +269,7 @@ class References:
             self._patches_by_text |= text[:1] == text[1:][-1:] == COMPUTED
             self._spelt(Access.WRITE, text, call)
         elif dotted_name(args[0]) != "self":
-            for owner in owners:
+            for owner in (*owners, *self._meant(args[0])):
                 key = args[:2][-1]
                 self._add(Access.WRITE, owner, self.resolver.text(key, self.scope), call)
                 self.found[-1] = self.found[-1]._replace(key=key)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -85,6 +86,9 @@ class Resolver:
                 return text.replace("{", COMPUTED).replace("}", "")
             case ast.Name("__name__"):
                 return self.modules.dotted(scope.module.path)
+            case ast.Name("__package__"):
+                folder = posixpath.dirname(scope.module.path)
+                return self.modules.dotted(posixpath.join(folder, "__init__.py"))
             case ast.Name(name) if name not in (home := scope.home_of(name)).parameters:
                 match home.bindings.get(name):
                     case [ast.Assign([ast.Name()], ast.Constant(str(text)))]:

@@ -12,7 +12,11 @@ _IMPORTED = re.compile(rb"import\b\s*(\((?:[^)#]+|#.*)*|(?:[^\n\\]+|\\\s*)*)")
 _REFLECTS = re.compile(rb"globals|(vars|locals)\(\)|exec\(|\.modules\b|import_module\(__name__")
 _SETTER = rb"(attr|patch|patch\.\w+|setitem)\(|(__|\)|modules)\["
 _IN_SETTER = re.compile(rb"(%s)([^()]|\([^()]*\))*$" % _SETTER)
+_SETS_ANY = re.compile(rb"setattr|__dict__|vars\(|patch")
 _COMPUTES = re.compile(rb"import_module|__import__|sys\.modules|getattr|patch")
+# The word before the computed part of a dotted name. A relative name has none.
+_BEFORE_COMPUTED = re.compile(rb"""(\w*)\}?\.\w*(?:\{|%s|["']\s*\+)""")
+_IMPORTERS = ("import_module", "__import__")
 # What follows an attribute that is assigned, alone or in a tuple, or that is deleted.
 _ASSIGNED = rb"\s*(?:[-+|&*]?=[^=]|:[^\n=]*=[^=]|[,)\]][^\n(]*=[^=])"
 # The ways to spell a name that is set: as an attribute, in a string, or as a keyword.
@@ -48,6 +52,26 @@ def _bare(data: bytes, stem: str) -> list[int]:
     word = re.escape(stem).encode()
     pattern = rb"%s\b(?<!\w%s)(?!\.(?!__dict__|__class__)\w|[ \t]+import\b|\()" % (word, word)
     return [match.start() for match in re.finditer(pattern, data)]
+
+
+@lru_cache(maxsize=64)
+def computes_imports(data: bytes) -> frozenset[bytes]:
+    """The packages below which a file may import a module by a computed name."""
+    imports = any(word.encode() in data for word in _IMPORTERS)
+    lines = re.findall(rb"(?m)^.*(?:\{|%s|\+).*", data) if imports else ()
+    return frozenset(_BEFORE_COMPUTED.findall(b"\n".join(lines)))
+
+
+def may_compute(data: bytes, path: str, module: str) -> bool:
+    """Whether the file at `path` may import a module without spelling its name."""
+    if not (packages := computes_imports(data)):
+        return False
+    folders = {folder.encode(errors="replace") for folder in module.split("/")[:-1]}
+    is_below = module.startswith(path.rpartition("/")[0])
+    is_relative = not packages.isdisjoint((b"", b"__name__", b"__package__"))
+    return not packages.isdisjoint(folders) or (
+        is_relative and (is_below or any(b'%s"' % f in data or b"%s'" % f in data for f in folders))
+    )
 
 
 @lru_cache(maxsize=64)
@@ -99,7 +123,7 @@ class PatchSearch:
                 patterns = [spelling.format(name) for spelling in _SPELLINGS]
             else:
                 self.by_path[binding.path].append(binding)
-                patterns = [name, stem_of(binding.path)]
+                patterns = [name, stem_of(binding.path), *_IMPORTERS]
             for pattern in patterns:
                 by_pattern[pattern].append(binding)
         # A match hides the patterns inside it, so it stands for them too.
@@ -131,4 +155,5 @@ def _may_change(path: str, data: bytes, binding: Binding) -> bool:
     word = name.encode()
     is_quoted = (b'"%s"' % word in data or b"'%s'" % word in data) and _COMPUTES.search(data)
     is_named = word in data and (binding.kind != "value" or is_quoted or _may_set(data, stem, name))
-    return bool(is_named) or may_hold(data, path, binding.path)
+    is_computed = _SETS_ANY.search(data) and may_compute(data, path, binding.path)
+    return bool(is_named or is_computed) or may_hold(data, path, binding.path)

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
@@ -13,7 +13,14 @@ from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Import, Scope
-from compat_lint.index.python.search import imports_any, may_hold, stem_of
+from compat_lint.index.python.search import (
+    computes_imports,
+    imports_any,
+    may_compute,
+    may_hold,
+    stem_of,
+)
+from compat_lint.index.python.usage import is_handled
 from compat_lint.index.words import Words
 
 _NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")
@@ -96,6 +103,10 @@ class Users:
         self.modules = resolver.modules
         self.contents = list(self.modules.workspace.contents("python"))
 
+    @cached_property
+    def _computing(self) -> set[str]:
+        return {path for path, data in self.contents if data and computes_imports(data)}
+
     def references(self, path: str, words: Collection[str]) -> References:
         module = self.modules.load(path)
         found = References(self.resolver, module, words)
@@ -113,6 +124,7 @@ class Users:
         words = Words({word for name in names for word in (name.name, stem_of(name.path)) if word})
         for path, data in self.contents:
             keys = {path, *(word for _, _, word in words.find(data or b""))}
+            keys.update(by_key if path in self._computing else ())
             near = (listed[i] for i in sorted({i for key in keys for i in by_key.get(key, ())}))
             wanted = [n for n in near if _may_use(path, data or b"", n, is_ours[n])]
             wanted = list(names) if data is None else wanted
@@ -251,6 +263,22 @@ class Users:
                 return use
         return None
 
+    def handling(self, function: str) -> Use | None:
+        """A call of any function of this name, under a handler that may wait for an import."""
+        handlers = rb"ImportError|ModuleNotFound|except(:| \w*Exception)"
+        for use in self._holding(handlers, function, function):
+            if not use.reference or is_handled(use.reference.node, use.reference.scope):
+                return use
+        return None
+
+    def matching(self, word: bytes, pattern: bytes = b"") -> Use | None:
+        """The first place where a word stands, with a pattern after it."""
+        search = re.compile(re.escape(word) + pattern).search
+        for path, data in self.contents:
+            if data and word in data and (match := search(data)):
+                return Use(path, data.count(b"\n", 0, match.start()) + 1)
+        return None
+
     def trying(self, path: str) -> Use | None:
         """An import of a module that opens a `try`, and so waits for it to fail."""
         word = re.escape(stem_of(path)).encode()
@@ -281,6 +309,8 @@ def _passed_on(use: Use, name: str) -> Iterator[Global]:
 def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:
     stem, word = stem_of(name.path).encode(), name.name.encode()
     if path == name.path or (word in data and (is_ours or b"%s.%s" % (stem, word) in data)):
+        return True
+    if may_compute(data, path, name.path):
         return True
     if stem not in data:
         return False

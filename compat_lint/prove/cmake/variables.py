@@ -60,10 +60,13 @@ class VariableProver:
             blocks = (head for head in write.enclosing() if head is not write.unit)
             if write.name == "option" or "CACHE" in write.words:
                 return refusal_at(Obstacle.CACHED, name, write)
-            if write.unit is not own[0].unit:
+            if write.unit is not own[0].unit or write.name == "foreach":
                 return refusal_at(Obstacle.REBOUND, name, write)
             if "PARENT_SCOPE" in write.words or any(h.opener.name != "if" for h in blocks):
                 return refusal_at(Obstacle.CONDITIONAL, name, write)
+        for command in (c for c in self.flow.commands if writes.may_set_unnamed(c, name)):
+            if any(self.flow.reaching(own, command)):
+                return refusal_at(Obstacle.REBOUND, name, command)
         return self._hidden_write(name)
 
     @cached_property

@@ -21,7 +21,9 @@ _CHANGES = re.compile(r"\+\+|--|<<=|>>=|\w\s*\(")
 def may_hide_code(mentions: Mentions, code: str) -> bool:
     """Whether it may use a macro, which could name a variable, hold a label or close a block."""
     return any(
-        mentions.is_macro(name) or (name.isupper() and not ASSERTION.fullmatch(name))
+        mentions.is_macro(name)
+        or name == "_Pragma"
+        or (name.isupper() and not ASSERTION.fullmatch(name))
         for name in NAME.findall(code)
     )
 

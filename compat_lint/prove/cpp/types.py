@@ -12,6 +12,7 @@ from compat_lint.index.cpp.declarations import (
     spelling,
     split_list,
 )
+from compat_lint.index.cpp.definitions import NAME
 
 INTEGER = re.compile(
     r"(std :: )?(u?int(8|16|32|64|ptr)_t|size_t|ptrdiff_t)"
@@ -31,6 +32,8 @@ _LITERALS = {
     r'(" *"\s*)+': "const char *",
 }
 _DECLARED = re.compile(rf"\s*({SPECIFIERS})({TYPE})\s*")
+_RETURNS = re.compile(r"\breturn\b(?!\s*;)")
+_DEDUCES = re.compile(r"\bauto\b[\s&*)]*(?:\w+::)*(\w+)\s*\(|\][\s\w]*(?:\([^{}]*\)[\s\w]*)?$")
 _CONTROL = re.compile(r"\s*(else\s*)?((if|for|while|switch)\b[^\[]*)?")
 _BEFORE_A_USE = frozenset((
     "return", "else", "do", "case", "throw", "new", "and", "or", "not", "const", "static", "inline",
@@ -138,11 +141,28 @@ def initialised(file: Structure, start: int, end: int) -> str:
     return ""
 
 
+def _function_around(file: Structure, offset: int) -> Block:
+    """Or the lambda: the first block that is no `if`, `else` or loop."""
+    blocks = list(file.block_at(offset).outwards())
+    others = (b for b in blocks if not _CONTROL.fullmatch(file.code, b.start, max(b.opening, 0)))
+    return next(others, blocks[-1])
+
+
 def _returned(file: Structure, offset: int) -> str:
-    """Only `if`, `else` and loops may stand between a function and its `return`: no lambda."""
-    for block in file.block_at(offset).outwards():
-        if not _CONTROL.fullmatch(file.code, block.start, max(block.opening, 0)):
-            own = (d for d in file.declarations if d.kind == "function")
-            type = next((d.type for d in own if d.end == block.closing + 1), "auto")
-            return "" if re.search(r"&|\bauto\b", type) else unqualified(type)
-    return ""
+    end = _function_around(file, offset).closing + 1
+    type = next((d.type for d in file.declarations if (d.kind, d.end) == ("function", end)), "auto")
+    return "" if re.search(r"&|\bauto\b", type) else unqualified(type)
+
+
+def may_decide_the_type(file: Structure, dead: list[tuple[int, int]]) -> bool:
+    """Whether a function that deduces its type has no other `return`, or calls itself."""
+    if not any(_RETURNS.search(file.code, *each) for each in dead):
+        return False
+    block = _function_around(file, dead[0][0])
+    head = file.code[block.start : max(block.opening, 0)]
+    if not (deduced := _DEDUCES.search(head)) or re.search(r"\)[\s\w]*->[^()]*$", head):
+        return False
+    body = block.opening, block.closing
+    returns = (found.start() for found in _RETURNS.finditer(file.code, *body))
+    live = [at for at in returns if not any(start <= at < end for start, end in dead)]
+    return deduced[1] in NAME.findall(file.code, *body) or not live

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from compat_lint.evaluate import library
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import Function, Import, Scope, imported_as
-from compat_lint.index.python.users import Users
+from compat_lint.index.python.usage import is_handled
+from compat_lint.index.python.users import Use, Users
+from compat_lint.prove.python import traces
 from compat_lint.refusals import Obstacle, RefusedError
 
 # Importing the package loads these too.
@@ -57,9 +59,10 @@ class Loading:
         named = list(self._keys([node], path, self.removed))
         if named and named[0] in self.installed and (use := self.users.trying(path)):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
+        self._require_unawaited(node, scope, name, named, set(staying))
         if not may_be_module and isinstance(node, ast.ImportFrom):
             member = next(alias.name for alias in node.names if imported_as(alias) == name)
-            staying.update(key for key in named if key.endswith(f".{member}"))
+            staying.add(f"{self.modules.imported_from(node, path).name}.{member}")
         try:
             lost = self._closure(named, set(staying), [path])
             self._require_unneeded(lost, path, self._keys(scope.module.tree.body, path, gone))
@@ -73,6 +76,24 @@ class Loading:
             lost = (key for key in before if key not in after and key not in staying)
             self._require_unneeded(lost, path, after)
         self.removed = gone
+
+    def _require_unawaited(
+        self, node: Import, scope: Scope, name: str, named: list[str], staying: set[str]
+    ) -> None:
+        """Under a handler, an import also asks whether a subject has a module or a name."""
+        path, use = scope.module.path, None
+        if is_handled(node, scope):
+            use = Use(path, node.lineno)
+        elif isinstance(scope.node, Function):
+            use = self.users.handling(scope.node.name)
+        for key in self._closure(named, staying, [path]) if use else ():
+            if use and self._is_a_subjects(key) and not _ALWAYS_LOADED.fullmatch(key):
+                raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
+
+    def _is_a_subjects(self, key: str) -> bool:
+        """Whether it is something below a subject's package."""
+        top, _, rest = key.partition(".")
+        return bool(rest) and top in self.installed and key not in self.modules.paths
 
     def loaded_by(self, node: Import, path: str) -> list[str]:
         return list(self._keys([node], path, set()))
@@ -106,8 +127,19 @@ class Loading:
                 raise RefusedError(Obstacle.HANDLED, key, use.path, use.line)
             if _ALWAYS_LOADED.fullmatch(key) or (key.count(".") > 1 and library.is_known(key)):
                 continue
+            if use := self._noticing(key, path, others):
+                raise RefusedError(Obstacle.NOTICED, key, use.path, use.line)
             if use := self.users.reaching(self.modules.dotted(key) if is_file else key):
                 raise RefusedError(Obstacle.REACHED, key, use.path, use.line)
+
+    def _noticing(self, key: str, path: str, loaded: list[str]) -> Use | None:
+        """Code that can tell that a module without effects has not been loaded, or not yet."""
+        if key in self.modules.paths:
+            return traces.of_definitions(self.users, self.modules.load(key))
+        if self._is_a_subjects(key):
+            return traces.of_operators(self.users, key)
+        has_subject = not self.installed.isdisjoint(loaded)  # which loads most of the library
+        return None if has_subject else traces.of_submodules(self.modules.load(path), key, loaded)
 
     def _is_set_up_by(self, module: str, path: str) -> bool:
         """Whether a file changes the environment, which a module that loads later would see."""

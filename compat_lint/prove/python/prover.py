@@ -1,7 +1,6 @@
 """Hold everything that the interpreter relied on for a test against the allowed kinds."""
 
 import ast
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -23,7 +22,8 @@ from compat_lint.evaluate.events import (
 from compat_lint.facts import Binding, Proof
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Resolver
-from compat_lint.index.python.scopes import Scope, dotted_name, end_of, start_of
+from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.usage import is_handled
 from compat_lint.prove.python import functions
 from compat_lint.prove.python.bindings import Bindings
 from compat_lint.prove.python.constants import Bounds
@@ -182,20 +182,6 @@ class Prover:
         return subject in self.installed and any(
             isinstance(node, ast.Import) and node.col_offset == 0 for node in nodes
         )
-
-
-def is_handled(node: ast.expr | ast.stmt, scope: Scope) -> bool:
-    """Whether a `try` or a context manager around a node waits for an exception."""
-    at = start_of(node)
-    for outer, _ in scope.module.statements_at([at]):
-        match outer:
-            case ast.Try(body, [_, *_]) if at < end_of(body[-1]):
-                return True
-            case ast.With(items):
-                callees = (getattr(item.context_expr, "func", item.context_expr) for item in items)
-                if re.search(r"(?i)suppress|raises", " ".join(map(dotted_name, callees))):
-                    return True
-    return False
 
 
 def _modules_of(symbols: Iterable[str]) -> set[str]:

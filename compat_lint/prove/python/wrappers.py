@@ -50,7 +50,8 @@ class Wrapper(NamedTuple):
         uses_imports = all(
             (a.asname or a.name.split(".")[0]) in words for n in imports for a in n.names
         )
-        is_fit = is_simple and uses_imports and function.name not in words
+        is_mangled = any(word and word[:2] == "__" != word[-2:] for word in words)  # in a class
+        is_fit = is_simple and uses_imports and function.name not in words and not is_mangled
         return cls(scope, function, value, isinstance(rest[-1], ast.Return)) if is_fit else None
 
     @property
