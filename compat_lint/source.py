@@ -12,10 +12,13 @@ from typing import NamedTuple
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Language, Span
 
+# Files that C++ includes. They get no findings, since other tools use these suffixes too.
+FRAGMENTS = ("inc", "def", "ipp", "tpp", "tcc")
 LANGUAGES: dict[str, Language] = {
     **dict.fromkeys(("py", "pyi"), "python"),
     **dict.fromkeys(("h", "hpp", "hh", "hxx", "inl", "c", "cc", "cpp", "cxx"), "cpp"),
     **dict.fromkeys(("cu", "cuh", "hip"), "cpp"),
+    **dict.fromkeys(FRAGMENTS, "cpp"),
     "cmake": "cmake",
 }
 BOM = b"\xef\xbb\xbf"
@@ -25,6 +28,10 @@ def language_of(path: str) -> Language | None:
     if path.endswith("/CMakeLists.txt") or path == "CMakeLists.txt":
         return "cmake"
     return LANGUAGES.get(path.rpartition(".")[2]) if path != "cmake" else None
+
+
+def is_fragment(path: str) -> bool:
+    return path.endswith(FRAGMENTS) and path.rpartition(".")[2] in FRAGMENTS
 
 
 def split_lines(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from compat_lint.facts import Language
 from compat_lint.model.project import Project
 from compat_lint.report.context import shown
 from compat_lint.report.styled import counted
-from compat_lint.source import language_of
+from compat_lint.source import is_fragment, language_of
 
 MAX_FILES_NAMED = 5
 _COMPARES = re.compile(rb"[<>=!]=|[^-<>][<>] *[\d(]|VERSION_(LESS|GREATER|EQUAL)")
@@ -21,7 +21,7 @@ def unread_files(project: Project, named: Iterable[str], sources: Iterable[str])
     """`sources` are the files that declare floors or settings, which are read in their own way."""
     root, known = project.settings.root, set(sources)
     files = [p for p in sorted(named) if p not in known and project.workspace.exists(p)]
-    others = [shown(root, path) for path in files if not language_of(path)]
+    others = [shown(root, path) for path in files if not language_of(path) or is_fragment(path)]
     if others:
         names = ", ".join([*others[:MAX_FILES_NAMED], *["..."] * (len(others) > MAX_FILES_NAMED)])
         yield f"{names} {'are' if others[1:] else 'is'} not read: only Python, C++ and CMake are"

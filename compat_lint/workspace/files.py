@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from compat_lint.config.settings import SETTINGS_FILES, Settings, repository_of
-from compat_lint.source import language_of
+from compat_lint.source import is_fragment, language_of
 
 # Folders whose files get no findings, but whose uses of the project's names count.
 SKIPPED = frozenset(("third_party", "build"))
@@ -72,7 +72,7 @@ def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
     nested = tuple(f"/{name}" for name in SETTINGS_FILES)
     return Listing(
         files,
-        [path for path in files if is_skipped(path.rpartition("/")[0]) or is_excluded(path)],
+        [p for p in files if is_skipped(p.rpartition("/")[0]) or is_excluded(p) or is_fragment(p)],
         [p for p in paths if p.endswith(nested) and not is_skipped(p.rpartition("/")[0])],
         _signatures(root, watched),
     )

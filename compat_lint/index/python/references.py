@@ -216,6 +216,9 @@ class References:
                 self._module(self._dotted(target), node)
 
     def _access(self, node: ast.expr) -> Access:
+        match self.parents[node]:
+            case ast.Attribute(_, "__code__" | "__defaults__" | "__kwdefaults__", ast.Store()):
+                return Access.WRITE
         if is_only_tested(node, self.parents):
             return Access.TEST
         is_read = is_only_read(node, self.parents, lambda f: self.resolver.qualified(f, self.scope))

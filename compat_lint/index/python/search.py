@@ -97,6 +97,7 @@ def _mentions(data: bytes, name: str) -> tuple[bool, list[bytes]]:
     ends = (match.start() for match in re.finditer(rb"""%s["']""" % word, data))
     texts = [data[max(0, end - 200) : end] for end in ends]
     is_assigned = re.search(rb"\.%s\b%s" % (word, _ASSIGNED), data)
+    is_assigned = is_assigned or re.search(rb"%s\.__(code|(kw)?defaults)__" % word, data)
     is_deleted = b"del " in data and re.search(rb"del .*\.%s\b" % word, data)
     is_keyword = b"patch." in data and re.search(rb"[(,]\s*%s=" % word, data)
     is_argument = (text.endswith((b".", b'"', b"'")) and _IN_SETTER.search(text) for text in texts)

@@ -42,6 +42,8 @@ def _spells(macros: MacroSearch, name: str, index: int, seen: set[tuple[str, int
             continue
         if not parameters:
             continue
+        if parameters[-1] == "..." and "__VA_ARGS__" not in body:  # GNU's `args...`
+            parameters = parameters[:-1] or parameters
         first = min(index, len(parameters) - 1)
         word = parameters[first].replace("...", "__VA_ARGS__")
         for use in re.finditer(rf"(,\s*##\s*)?(#\s*)?\b{word}\b(\s*##)?", body):

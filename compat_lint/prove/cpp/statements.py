@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 
+from compat_lint.index.cpp.declarations import LABEL
 from compat_lint.index.cpp.definitions import is_enclosed
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Directive, Scan
 from compat_lint.refusals import Obstacle, RefusedError
 
 _WORD = re.compile(r"\s*(\w+|\S?)")
 _MACRO = re.compile(r"[A-Z_][A-Z_\d]+")
-_LABEL = re.compile(r"\bcase\b|(^|;)\s*\w+\s*:(?!:)")
 _CLOSES = re.compile(r"\s*(else|while|catch)\b|[^{]*\}")
 
 
@@ -89,7 +89,7 @@ class Neighbours:
         for name in dict.fromkeys(re.findall(r"[A-Za-z_]\w*", self.code[start:end])):
             for body in self._expansions(name):
                 if body.count("{") != body.count("}") or (
-                    _LABEL.search(body) and "switch" not in body
+                    LABEL.search(body) and "switch" not in body
                 ):
                     raise RefusedError(
                         Obstacle.NEIGHBOUR, name, "", self.scan.source.line_at(start)
