@@ -25,9 +25,10 @@ BOM = b"\xef\xbb\xbf"
 
 
 def language_of(path: str) -> Language | None:
-    if path.endswith("/CMakeLists.txt") or path == "CMakeLists.txt":
-        return "cmake"
-    return LANGUAGES.get(path.rpartition(".")[2]) if path != "cmake" else None
+    _, dot, suffix = path.rpartition(".")
+    if suffix == "txt":
+        return "cmake" if f"/{path}".endswith("/CMakeLists.txt") else None
+    return LANGUAGES.get(suffix) if dot else None
 
 
 def is_fragment(path: str) -> bool:
@@ -104,10 +105,9 @@ class Source:
         return bisect_right(self.starts, offset, 0, self.line_count) or 1
 
     def span(self, start: int, end: int) -> Span:
-        first, last = self.line_at(start), self.line_at(max(start, end - 1))
-        return Span(
-            first, start - self.starts[first - 1] + 1, last, end - self.starts[last - 1] + 1
-        )
+        starts, first = self.starts, self.line_at(start)
+        last = first if first < len(starts) and end <= starts[first] else self.line_at(end - 1)
+        return Span(first, start - starts[first - 1] + 1, last, end - starts[last - 1] + 1)
 
     def between(self, start: int, end: int) -> Span:
         """As editors count: a range that ends with a line's end stops at the next line's start."""
@@ -167,6 +167,8 @@ def _shared(one: str, other: str) -> int:
 
 def printable(text: str) -> str:
     """Undecodable bytes and control characters become U+FFFD, so that text can go anywhere."""
+    if text.isprintable():
+        return text
     return re.sub(r"[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 

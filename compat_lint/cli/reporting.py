@@ -14,7 +14,6 @@ from compat_lint.lint import baseline as baselines
 from compat_lint.lint.findings import Finding
 from compat_lint.model.project import Project
 from compat_lint.report import findings as human
-from compat_lint.report import machine
 from compat_lint.report.context import Reported
 from compat_lint.report.styled import counted
 
@@ -96,14 +95,15 @@ class Reporting(NamedTuple):
     def report(self, reported: Sequence[Reported], request: Request, summary: str) -> int:
         """Print the findings, and give the exit code. `summary` says what was looked at."""
         fails = any(self.strict or each.finding.severity == "error" for each in reported)
-        keys = [repr((each.path, *each.finding[1:])) for each in reported]
-        is_new = not_yet_printed(keys, repr((request.form, *map(sorted, self[:2]), *self[2:])))
-        fresh = [each for each, shows in zip(reported, is_new, strict=True) if shows]
+        fresh = not_yet_printed(reported, repr((request.form, *map(sorted, self[:2]), *self[2:])))
         if fresh or not reported or request.output or request.form not in ("text", "concise"):
             shown = (
                 fresh if request.form in ("text", "concise") and not request.output else reported
             )
             forms: dict[str, Callable[[], Any]] = {"concise": partial(human.concise, shown)}
-            forms |= {name: partial(form, shown) for name, form in machine.FORMATS.items()}
+            if request.form not in ("text", "concise"):
+                from compat_lint.report.machine import FORMATS
+
+                forms[request.form] = partial(FORMATS[request.form], shown)
             request.emit(partial(human.text, shown, summary), forms)
         return int(fails and not (self.exit_zero or request.form == "lintrunner"))

@@ -1,7 +1,7 @@
 """Subjects: the things that have a version, and how each one spells it."""
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -17,7 +17,7 @@ NIGHTLIES = ("dev", "pre")
 NAMED_FORMS = ("text", "pep440-text", "parsed", "tuple", "pair", "triple")
 
 
-class Subject(toml.Section, frozen=True):
+class Subject(toml.Section, frozen=True, dict=True):
     name: str = ""
     default: bool = True
     suggested: bool = True
@@ -50,7 +50,7 @@ class Subject(toml.Section, frozen=True):
         """The kinds of build that one release number can have."""
         return ("release", *self.builds, *(("placeholder",) if self.placeholder else ()))
 
-    @property
+    @cached_property
     def cpp_names(self) -> dict[str, str]:
         """Each C++ symbol by its bare name, which for `lib::version()` is `version`."""
         return {symbol.removesuffix("()").rpartition(":")[2]: symbol for symbol in self.cpp}
@@ -59,11 +59,23 @@ class Subject(toml.Section, frozen=True):
         return self.has_package(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
 
     def has_package(self, name: str) -> bool:
-        return _normalised(name) in map(_normalised, self.packages)
+        return _normalised(name) in self._packages
+
+    @cached_property
+    def _packages(self) -> frozenset[str]:
+        return frozenset(map(_normalised, self.packages))
 
     def group_of(self, symbol: str) -> int | None:
         """Which group of symbols, present or absent together, this one belongs to."""
-        return next((i for i, group in enumerate(self.optional) if symbol in group), None)
+        return self._groups.get(symbol)
+
+    @cached_property
+    def _groups(self) -> dict[str, int]:
+        return {name: i for i, group in reversed([*enumerate(self.optional)]) for name in group}
+
+    @cached_property
+    def forms(self) -> tuple[str, ...]:
+        return tuple(sorted({*self.cpp.values(), *self.python.values()}))
 
     def cmake_group(self, package: str) -> int:
         """The variables of a CMake package are a group too, which comes after the others."""

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from packaging.version import InvalidVersion
@@ -229,16 +229,22 @@ def _has_suffix(text: str) -> bool:
 def _note_number(machine: Machine, subject: Subject, number: int, constant: int) -> None:
     """Where an encoding has changed, the constant's own size says which one it is in."""
     assert machine.state
-    probe, forms = machine.state.version, {*subject.cpp.values(), *subject.python.values()}
-    own = tuple(sorted(era.weights for form in forms for era in encodings.eras(form)))
+    probe, (own, changed) = machine.state.version, _own_encodings(subject.forms)
     fits = _encodings(number, probe, own)
-    for form in sorted(form for form in forms if encodings.eras(form)[1:]):
+    for form in changed:
         if encodings.encode(form, probe) == number and probe[0] > 0:
             machine.note(Named(encodings.eras(form)[-1].since, False))
             fits = (encodings.era_of(form, constant).weights[: len(probe)],)
         elif encodings.encode(form, probe) == number:
             fits = (*fits, encodings.era_of(form, constant).weights[: len(probe)])
     machine.note(Number(constant, machine.place(), fits))
+
+
+@cache
+def _own_encodings(forms: tuple[str, ...]) -> tuple[tuple[tuple[int, ...], ...], list[str]]:
+    """Their weights, and those of the forms that have changed."""
+    weights = sorted(era.weights for form in forms for era in encodings.eras(form))
+    return tuple(weights), [form for form in forms if encodings.eras(form)[1:]]
 
 
 @lru_cache(maxsize=8192)

@@ -1,10 +1,11 @@
 """Evaluate expressions. Both front ends hand theirs over as nodes of the `ast` module."""
 
 import ast
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
+from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import library, operators, text
 from compat_lint.evaluate.comparisons import compare
 from compat_lint.evaluate.events import Absence
@@ -38,11 +39,6 @@ ARITHMETIC: dict[type, str] = {
 }  # fmt: skip
 
 
-@cache
-def _handler(kind: str) -> str:
-    return f"on_{kind.lower()}"
-
-
 def spelling(node: ast.AST) -> str:
     """The start of a node's code, to name it in a message."""
     known = vars(node)
@@ -72,10 +68,18 @@ def gives_a_boolean(node: ast.expr) -> bool:
 class Expressions(Machine, Generic[Frame]):
     """Operators and literals. A front end adds names, and whatever else its language has."""
 
+    def __init__(self, known: dict[str, Subject]) -> None:
+        super().__init__(known)
+        self._methods: dict[type, Callable[[ast.expr, Frame], Alts]] = {}
+
     def evaluate(self, node: ast.expr, frame: Frame) -> Alts:
         self.step()
-        method = getattr(self, _handler(type(node).__name__), None)
-        return method(node, frame) if method else self.passed_over(node)
+        if not (method := self._methods.get(kind := type(node))):
+            method = self._methods[kind] = getattr(self, f"on_{kind.__name__.lower()}", self._skip)
+        return method(node, frame)
+
+    def _skip(self, node: ast.expr, frame: Frame) -> Alts:
+        return self.passed_over(node)
 
     def passed_over(self, node: ast.AST) -> Alts:
         """Code that is not evaluated can do anything."""

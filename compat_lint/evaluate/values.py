@@ -61,7 +61,7 @@ class Items(Opaque):
         bounded(self)
 
     def __repr__(self) -> str:
-        self._text = self._text or f"{self.container.__name__}{list(map(_identity, self.vals))}"
+        self._text = self._text or f"{self.container.__name__}{list(map(identity, self.vals))}"
         return self._text
 
 
@@ -149,7 +149,8 @@ def blurred(vals: Iterable[Val]) -> Val:
     return strongest(vals).holding(Unknown.ANY)
 
 
-def _identity(val: Val) -> str:
+def identity(val: Val) -> str:
+    """Equal for values that are the same."""
     data = val.data
     text = f"?{data._value_}" if type(data) is Unknown else repr(data)
     return f"{text} {val.subject} {val.kind:d} {val.lossy}" if val.subject or val.kind else text
@@ -158,7 +159,7 @@ def _identity(val: Val) -> str:
 def union(vals: Iterable[Val]) -> Alts:
     alts = tuple(vals)
     if len(alts) > 1:
-        alts = tuple({_identity(val): val for val in alts}.values())
+        alts = tuple({identity(val): val for val in alts}.values())
     return alts if len(alts) <= MAX_ALTERNATIVES else (blurred(alts),)
 
 

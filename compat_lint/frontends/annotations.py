@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from compat_lint import versions
 from compat_lint.facts import Annotation, Span, Suppression
+from compat_lint.index.words import sieves
 from compat_lint.source import one_line
 from compat_lint.versions import Version
 
@@ -21,6 +22,8 @@ _FLOOR = re.compile(rf"MIN_SUPPORTED\w*\s*(>\s*=?)\s*(?:[a-z][\w-]*\s*)?{_NUMBER
 _PLACEHOLDER = re.compile(r"(?i)\b(x|major|\d+)\s*[.,]\s*(y|x|n|minor)\b|<\w+>|\{\w+\}|\.\.\.")
 _IGNORE = re.compile(r"(?:^|[#/]\s*)compat-lint\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?")
 _PRAGMA = re.compile(r"compat-lint|noqa|type:|pylint|fmt:|NOLINT|clang-format|TODO|FIXME")
+(_MARKS,) = sieves([b"COMPAT", b"REMOVE", b"compat-lint"])
+_WORD = re.compile(r"\w")
 _SIGNS = str.maketrans(
     {"≥": ">=", "≤": "<=", "≧": ">=", "≦": "<=", "。": ".", "【": "[", "】": "]"}
 )
@@ -58,8 +61,8 @@ def _after(text: str, length: int) -> str:
 
 def may_be_in(text: str) -> bool:
     """Whether a file's comments are worth reading."""
-    words = ("COMPAT", "REMOVE", "compat-lint")
-    return any(word in text and re.search(rf"{word}\b", text) for word in words)
+    data = text.encode("ascii", "replace")
+    return any(not _WORD.match(text, end) for _, _, end in _MARKS.find_matches_as_indexes(data))
 
 
 def suppressions(comments: Iterable[Comment]) -> Iterator[Suppression]:

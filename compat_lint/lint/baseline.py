@@ -1,6 +1,5 @@
 """Findings that are accepted for now. An entry names code and not a line, so it can move."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -45,6 +44,8 @@ def is_from_verify(key: Key, project: Project) -> bool:
 
 
 def load(path: Path) -> Counter[Key]:
+    import json
+
     try:
         document = json.loads(path.read_bytes())
         if (found := document["baseline"]) != FORMAT:
@@ -68,6 +69,8 @@ def load(path: Path) -> Counter[Key]:
 
 def dump(counts: Counter[Key]) -> str:
     """One entry a line, for small diffs and easy merges."""
+    import json
+
     entries = ({**key._asdict(), "count": count} for key, count in sorted(counts.items()))
     lines = ",\n".join(f"    {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
     return f'{{\n  "baseline": {FORMAT},\n  "entries": [\n{lines}\n  ]\n}}\n'

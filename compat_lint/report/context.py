@@ -1,6 +1,5 @@
 """What every report needs: paths as the user sees them, and JSON."""
 
-import json
 import os
 from functools import cache
 from pathlib import Path
@@ -61,4 +60,6 @@ def version_or_null(version: Version | None) -> str | None:
 
 
 def to_json(**fields: object) -> str:
+    import json
+
     return json.dumps({"schema": SCHEMA, **fields}, indent=2) + "\n"

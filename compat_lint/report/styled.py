@@ -12,10 +12,8 @@ Line = Sequence[Piece]
 
 
 def plain(lines: Iterable[Line]) -> str:
-    texts = (
-        "".join(piece if isinstance(piece, str) else piece[0] for piece in line) for line in lines
-    )
-    return "".join(printable(text.rstrip()) + "\n" for text in texts)
+    texts = ("".join([each if type(each) is str else each[0] for each in line]) for line in lines)
+    return "".join([printable(text.rstrip()) + "\n" for text in texts])
 
 
 def write(result: str | bytes) -> None:

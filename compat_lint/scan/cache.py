@@ -94,8 +94,10 @@ def _checksum(body: bytes) -> bytes:
 
 def _own_code() -> tuple[str, int]:
     """Two installs from git can differ under one version number."""
-    newest = 0
-    for folder, _, names in os.walk(os.path.dirname(compat_lint.__file__)):
-        paths = (os.path.join(folder, name) for name in names if name.endswith(".py"))
-        newest = max(newest, *(os.stat(path).st_mtime_ns for path in paths), 0)
+    newest, folders = 0, [os.path.dirname(compat_lint.__file__)]
+    for entry in (entry for folder in folders for entry in os.scandir(folder)):
+        if entry.name.endswith(".py"):
+            newest = max(newest, entry.stat().st_mtime_ns)
+        elif entry.name not in ("__pycache__", "rules") and entry.is_dir():
+            folders.append(entry.path)
     return compat_lint.__version__, newest

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -45,6 +46,10 @@ class Evaluator(Expressions[None]):
         self.known = list(settings.known_subjects.values())
         self.symbols = {name: s for s in self.subjects.values() for name in s.cpp_names}
         self.functions = {name for name, s in self.symbols.items() if s.cpp_names[name][-1] == ")"}
+        self._constant = cache(self._named_release)
+
+    def _named_release(self, name: str) -> float | None:
+        return next((value for s in self.known if (value := s.constant(name)) is not None), None)
 
     def on_name(self, node: ast.Name, frame: None) -> Alts:
         name = node.id
@@ -63,8 +68,7 @@ class Evaluator(Expressions[None]):
                     Unknown.ANY if is_absent is None else not is_absent, subject.name, Kind.PRESENCE
                 ),
             )
-        values = (value for s in self.known if (value := s.constant(name)) is not None)
-        if (value := next(values, None)) is None:
+        if (value := self._constant(name)) is None:
             self.unknowable(name or "a call")
         return (UNKNOWN if value is None else Val(value),)
 
@@ -124,7 +128,8 @@ class Conditions:
         if not self.mentions(_SOLE_ARGUMENT.sub("", text) if "<" in text else text):
             return None
         plain = self.with_callees(text, lambda _, bare: bare)
-        plain = _ADDRESS.sub(lambda m: "" if m[1] in self.functions else m[0], plain)
+        if "&" in plain:
+            plain = _ADDRESS.sub(lambda m: "" if m[1] in self.functions else m[0], plain)
         if not self._variables or context.is_directive:
             return self._test(plain, context, offset)
         filled = with_values(plain, self._variables, context.offset + offset)

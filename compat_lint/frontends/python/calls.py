@@ -14,11 +14,14 @@ from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
     Bound,
+    Items,
     Kind,
     Opaque,
     RaisedError,
     Ref,
+    Symbol,
     Val,
+    identity,
     is_test,
     pack,
     part_of,
@@ -98,7 +101,7 @@ def is_too_long(node: ast.FunctionDef | ast.Lambda) -> bool:
 class Calls(Statements):
     words: frozenset[str]  # the names that are known to carry a version
     helpers: dict[str, str]
-    depth = 0
+    depth = deepest_call = 0
     follows_all = False  # to find side effects, calls on run-time data are followed too
 
     @abstractmethod
@@ -363,27 +366,26 @@ class Calls(Statements):
     def _call_closure(
         self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
     ) -> Alts:
+        """A top-level function is run once for the same arguments."""
         run = partial(self._run_function, function, args, keywords, is_complete)
-        given = (*args, *keywords.values())
-        is_plain = all(not (val.kind or isinstance(val.data, Opaque)) for val in given)
-        is_probed = self.state and all(val.known for val in given)
-        if function.frame.scope.parent or function.frame.is_inline or not (is_plain or is_probed):
+        given, frame = (*args, *keywords.values()), function.frame
+        if frame.scope.parent or frame.is_inline or not all(map(_is_data, given)):
             return run()
-        kinds = () if is_plain else (self.state, repr([type(val.data) for val in given]))
-        key = (
+        key: tuple[object, ...] = (
             function.node,
-            repr((args, keywords)),
-            kinds,
+            *[(identity(val), type(val.data)) for val in given],
+            *keywords,
+            self.state if any(val.kind for val in given) else None,
             is_complete,
-            self.depth,
             self.follows_all,
         )
-        return self.remembered(function.frame.scope, key, run, is_call=True)
+        return self.remembered(frame.scope, key, run, is_call=True)
 
     def _run_function(
         self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
     ) -> Alts:
         node = function.node
+        self.deepest_call = max(self.deepest_call, self.depth + 1)
         if self.depth >= MAX_CALL_DEPTH or is_too_long(node):
             self.unknowable(name := f"{getattr(node, 'name', 'lambda')}()")
             self.effect(name)
@@ -474,6 +476,12 @@ class Calls(Statements):
                     self.decorate(self.call(val, [], {}, is_complete=False), levels - 1)
                 except RaisedError:
                     continue
+
+
+def _is_data(val: Val) -> bool:
+    if type(val.data) is Items:
+        return all(map(_is_data, val.data.vals))
+    return type(val.data) is Symbol or not isinstance(val.data, Opaque)
 
 
 def _is_fixed(val: Val) -> bool:

@@ -71,7 +71,7 @@ class Conditions:
     def __init__(self, tracker: Tracker, prover: Prover, tests: SharedTests) -> None:
         self.interpreter = tracker.interpreter
         self.module = tracker.module
-        self.is_hit = tracker.is_hit
+        self.hits, self.is_hit = tracker.hits, tracker.is_hit
         self.prover = prover
         self.tests = tests
         self._needs_presence = True

@@ -40,7 +40,7 @@ from compat_lint.evaluate.values import (
 )
 from compat_lint.facts import Link, Place
 from compat_lint.frontends.python.arguments import Passed
-from compat_lint.frontends.python.calls import Calls, Class, decorators_of
+from compat_lint.frontends.python.calls import MAX_CALL_DEPTH, Calls, Class, decorators_of
 from compat_lint.frontends.python.slices import Slicer
 from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.modules import Modules
@@ -77,7 +77,8 @@ class Memo(NamedTuple):
     trace: Trace
     is_risky: bool
     steps: int
-    nesting: int
+    nesting: int  # of lookups
+    calls: int  # their nesting, which counts towards the caller's
 
 
 Memos = dict[tuple[Hashable, State | str | None], Memo]
@@ -236,6 +237,8 @@ class Names(Calls):
             return (UNKNOWN,)
         memos, state, steps = self._notes_on(scope).values, self.state, self.steps
         memo = memos.get((key, "any")) or memos.get((key, state))
+        if memo and self.depth + memo.calls > MAX_CALL_DEPTH:
+            memo = None
         if not memo and state and not is_call:
             self.state, self.steps = None, 0
             with suppress(RaisedError, BudgetError):
@@ -248,6 +251,7 @@ class Names(Calls):
         self.steps = steps
         self.step(memo.steps)
         self._descend(memo.nesting)
+        self.deepest_call = max(self.deepest_call, self.depth + memo.calls)
         self.trace |= memo.trace
         self.risks += memo.is_risky
         return memo.alts
@@ -262,10 +266,10 @@ class Names(Calls):
         self, scope: Scope, key: Hashable, compute: Callable[[], Alts], is_call: bool
     ) -> Memo:
         memos = self._notes_on(scope).values
-        saved = self.trace, self.risks, self.depth, self.at
-        steps, cycles, deepest = self.steps, self._cycles, self._deepest
+        saved = self.trace, self.risks, self.depth, self.at, self._where
+        steps, cycles, deepest = self.steps, self._cycles, (self._deepest, self.deepest_call)
         self.trace, self.at, self._deepest = {}, ("", 0), 0
-        self.depth = self.depth if is_call else 0
+        self.depth = self.deepest_call = self.depth if is_call else 0
         self._pending.add(key)
         try:
             self._descend(0)
@@ -273,16 +277,17 @@ class Names(Calls):
             if not is_call:
                 self.forget(Effect | Needs)  # the definition has run before its name is read
             nesting = self._deepest - len(self._pending) + 1
-            memo = Memo(
-                alts, self.trace, is_call and self.risks > saved[1], self.steps - steps, nesting
-            )
+            is_risky = is_call and self.risks > saved[1]
+            calls = self.deepest_call - self.depth if is_call else 0
+            memo = Memo(alts, self.trace, is_risky, self.steps - steps, nesting, calls)
         finally:
             self._pending.remove(key)
-            self.trace, self.risks, self.depth, self.at = saved
-            self._deepest = deepest
+            self.trace, self.risks, self.depth, self.at, self._where = saved
+            self._deepest, self.deepest_call = deepest
         if UNFOLLOWED in memo.trace:
             self._unfollowed.add(scope.module)
-        if cycles == self._cycles:  # a cycle's result depends on where it was entered
+        # The result of a cycle, or of calls that were cut short, depends on where it began.
+        if cycles == self._cycles and self.depth + memo.calls <= MAX_CALL_DEPTH:
             varies = Read in map(type, memo.trace)
             memos[key, self.state if varies else "any"] = memo
         return memo

@@ -22,6 +22,7 @@ from compat_lint.index.python.scopes import (
     dotted_name,
     end_of,
     head_of,
+    holding,
     parameters_of,
     target_names,
 )
@@ -44,11 +45,9 @@ class SiteFinder:
         self.block(self.module.tree.body, self.module.scope)
 
     def block(self, nodes: Sequence[ast.stmt], scope: Scope) -> None:
-        for index, node in enumerate(nodes):
-            if not self.is_hit(node):
-                continue
+        for node in holding(nodes, self.conditions.hits):
             if isinstance(node, ast.If):
-                self._chain(node, nodes[index + 1 :], scope)
+                self._chain(node, nodes[nodes.index(node) + 1 :], scope)
                 continue
             self._head(node, scope)
             for block in blocks_of(node):

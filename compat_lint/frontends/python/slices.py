@@ -1,17 +1,16 @@
 """Cut a scope down to the statements that decide one name's value at one position."""
 
 import ast
-from bisect import bisect_right
 from collections.abc import Sequence
 
 from compat_lint.index.python.scopes import (
     END,
     Definition,
     Position,
-    any_within,
     blocks_of,
     bound_by,
     end_of,
+    holding,
     start_of,
     walruses_in,
 )
@@ -55,9 +54,7 @@ class Slicer:
 
     def _relevant(self, block: Sequence[ast.stmt], until: Position) -> list[ast.stmt]:
         """The statements before `until` that hold a binding."""
-        indexes = {bisect_right(block, p, key=start_of) - 1 for p in self.positions}
-        nodes = (block[index] for index in sorted(indexes) if index >= 0)
-        return [n for n in nodes if start_of(n) < until and any_within(self.positions, n)]
+        return [node for node in holding(block, self.positions) if start_of(node) < until]
 
     def _unknown(self) -> list[ast.stmt]:
         return [ast.Assign([ast.Name(self.name, ast.Store())], Anything())]

@@ -3,6 +3,7 @@
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from compat_lint.evaluate import library, operators
 from compat_lint.evaluate.events import SKIP, Effect
@@ -166,10 +167,10 @@ class Statements(Expressions[Frame], ABC):
         """The value of a statement. A line such as `torch.ops.fused` is there to raise."""
         known, risks = len(self.trace), self.risks
         alts = self.evaluate(node, frame)
-        is_lookup = isinstance(getattr(node, "value", node), ast.Call) and strongest(alts).kind
-        if self.risks > risks and isinstance(node, ast.Attribute | ast.Name) and not is_lookup:
+        is_risky = self.risks > risks and type(node) in (ast.Attribute, ast.Name)
+        if is_risky and not (type(getattr(node, "value", 0)) is ast.Call and strongest(alts).kind):
             self.effect(spelling(node), Obstacle.MAY_RAISE)
-        if alts[0] is UNKNOWN and any(type(event) is Effect for event in [*self.trace][known:]):
+        if alts[0] is UNKNOWN and Effect in map(type, islice(self.trace, known, None)):
             self.forget(Evidence, since=known)  # nothing is assumed of its value
         return alts
 
@@ -238,9 +239,8 @@ class Statements(Expressions[Frame], ABC):
         ways, before = self.truths(test), frame.env
         if len(ways) > 1:
             frame.deciders.append(test)
-            hides_no_call = frame.only or not any(type(n) is ast.Call for n in ast.walk(node.test))
-            if hides_no_call and not strongest(test).kind:  # both arms count, so nothing is assumed
-                self.forget(Evidence, since=known)
+            if not strongest(test).kind and (frame.only or not _has_call(node.test)):
+                self.forget(Evidence, since=known)  # both arms count, so nothing is assumed
         return merged([
             self.run(node.body if way else node.orelse, frame, _narrowed(before, node.test, way))
             for way in sorted(ways, reverse=True)
@@ -304,6 +304,12 @@ class Statements(Expressions[Frame], ABC):
         if env and frame.only and not frame.loops:
             return {name: alts for name, alts in env.items() if name == frame.only}
         return env
+
+
+def _has_call(node: ast.expr) -> bool:
+    if "has_call" not in (known := vars(node)):
+        known["has_call"] = ast.Call in map(type, ast.walk(node))
+    return bool(known["has_call"])
 
 
 def _is_unusable(event: object) -> bool:

@@ -36,12 +36,12 @@ from compat_lint.index.python.scopes import (
     defaults_of,
     dotted_name,
     end_of,
+    head_of,
     imported_as,
     statements_in,
     targets_of,
     walruses_in,
 )
-from compat_lint.index.python.usage import parents_in
 from compat_lint.refusals import Obstacle
 
 SAMPLE = Val("1.2")
@@ -94,7 +94,7 @@ class Tracker:
 
     def statements(self) -> Iterator[tuple[ast.stmt, Scope]]:
         """The statements that hold a hit, in order."""
-        return self.module.scope.walk(wanted=self.is_hit)
+        return self.module.statements_at(self.hits)
 
     def _add(self, name: str, scope: Scope, *, is_exported: bool = True) -> None:
         if not scope.is_function or scope.declared.get(name) is ast.Global:
@@ -112,7 +112,7 @@ class Tracker:
         )
         word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
         matches = word.finditer(source.text, source.starts[first - 1], source.starts[last])
-        self.hits = sorted({*self.hits, *(self.module.position(m.start()) for m in matches)})
+        self.hits[:] = sorted({*self.hits, *(self.module.position(m.start()) for m in matches)})
 
     def _examine(self, node: ast.stmt, scope: Scope) -> None:
         if node in self._seen:
@@ -138,10 +138,19 @@ class Tracker:
             if self.is_hit(walrus):
                 self._add(walrus.target.id, scope, is_exported=False)
 
+    def _calls_in(self, statement: ast.stmt) -> Iterator[ast.Call]:
+        """Those in its head that hold a hit."""
+        queue = list(head_of(statement))
+        for node in queue:
+            if not isinstance(node, ast.expr) or self.is_hit(node):
+                queue += ast.iter_child_nodes(node)
+                if isinstance(node, ast.Call):
+                    yield node
+
     def _arguments(self, node: ast.stmt, scope: Scope) -> None:
         """A parameter carries a version once a call gives it one."""
         interpreter = self.interpreter
-        for call in (n for n in parents_in(node) if isinstance(n, ast.Call) and self.is_hit(n)):
+        for call in self._calls_in(node):
             callee = callee_of(call, scope)
             for name, value in arguments_of(call, callee).items() if callee else ():
                 assert callee

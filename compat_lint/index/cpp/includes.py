@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
@@ -105,15 +106,15 @@ class Includes:
     def _by_name(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for path in self.workspace.paths("cpp", with_skipped=True):
-            index.setdefault(posixpath.basename(path), []).append(path)
+            index.setdefault(path.rpartition("/")[2], []).append(path)
         return index
 
     def listed(self, scan: Scan, path: str) -> list[Include]:
-        found = []
+        found, folder = [], path.rpartition("/")[0]
         for directive, enclosing in unconditional(scan):
             if directive.keyword == "include":
                 name = _HEADER.match(scan.source.text, directive.argument)
-                headers = self._resolve(name[0], path) if name else [f"<{directive.text}.h>"]
+                headers = self._resolve(name[0], folder) if name else [f"<{directive.text}.h>"]
                 if name:
                     self.reads.link(path, name_node(_file_name(name[0])))
                 at = path, scan.source.line_at(directive.hash), directive.start
@@ -124,13 +125,12 @@ class Includes:
         self.reads.link(path, *(each.header for each in found if not is_outside(each.header)))
         return found
 
-    def _resolve(self, spelt: str, includer: str) -> list[str]:
+    def _resolve(self, spelt: str, folder: str) -> list[str]:
         name, outside = spelt[1:-1], [f"<{spelt[1:-1]}>"]
         if spelt[0] == "<" and (name in self.known or is_standard(spelt)):
             return outside
         known = self._by_name.get(_file_name(spelt), [])
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
-        if beside in known:
+        if known and (beside := posixpath.normpath(posixpath.join(folder, name))) in known:
             return [beside]
         return [path for path in known if f"/{path}".endswith(f"/{name}")] or outside
 
@@ -163,12 +163,16 @@ class Includes:
         return {path: sketch_of(data).included for path, data in self.workspace.contents("cpp")}
 
     @cached_property
-    def _spellings(self) -> dict[str, list[tuple[str, str]]]:
-        """For each file name, the files that seem to include it, and how they spell it."""
-        found: dict[str, list[tuple[str, str]]] = {}
+    def _spellings(self) -> dict[str, list[tuple[str, list[str]]]]:
+        """For each file name, its spellings, each with the files that seem to include it so."""
+        users: dict[bytes, list[str]] = {}
         for path, names in self._named().items():
-            for spelt in (name.decode(errors="surrogateescape") for name in names):
-                found.setdefault(_file_name(spelt), []).append((path, spelt))
+            for name in names:
+                users.setdefault(name, []).append(path)
+        found: dict[str, list[tuple[str, list[str]]]] = {}
+        for name, paths in sorted(users.items()):
+            spelt = name.decode(errors="surrogateescape")
+            found.setdefault(_file_name(spelt), []).append((spelt, paths))
         return found
 
     def _naming(self, header: str) -> Collection[str]:
@@ -176,15 +180,17 @@ class Includes:
         if (name := header.rpartition("/")[2]) not in self._users:
             self.reads.link(INCLUDERS, name_node(name))
             users = self._users[name] = {}
-            for path, spelt in self._spellings.get(name, ()):
-                for found in self._resolve(spelt, path):
-                    users.setdefault(found, {})[path] = None
+            for spelt, paths in self._spellings.get(name, ()):
+                for folder, beside in groupby(paths, lambda path: path.rpartition("/")[0]):
+                    included_by = dict.fromkeys(beside)
+                    for found in self._resolve(spelt, folder):
+                        users.setdefault(found, {}).update(included_by)
         return self._users[name].get(header, ())
 
     def includers(self, header: str) -> list[Include]:
         """The directives that include a header."""
         self.reads.need(INCLUDERS)
-        self.reads.link(INCLUDERS, *(paths := self._naming(header)))
+        self.reads.link(INCLUDERS, *(paths := sorted(self._naming(header))))
         return [i for path in paths for i in self.of(path) if i.header == header]
 
     def can_meet(self, one: str, other: str) -> bool:

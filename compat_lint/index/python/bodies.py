@@ -20,6 +20,7 @@ LARGE = 30_000  # characters
 
 _DEF = re.compile(r"\n([ \t]*)def ")
 _PREFIX = re.compile(r"(?i)\b(r?[ft]|[ft]r)\Z")
+_ROUND = bytes.maketrans(b"[{]}", b"(())")
 _NEWLINE = re.compile(r"\n")
 
 
@@ -127,15 +128,16 @@ def _functions(tree: ast.AST) -> Iterator[ast.FunctionDef]:
             yield from _functions(node)
 
 
-def _depth(code: str) -> int:
-    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+def _depth(code: str, start: int, end: int) -> int:
+    """Every bracket in the code is round."""
+    return code.count("(", start, end) - code.count(")", start, end)
 
 
 def _logical_end(code: str, start: int, boundary: re.Pattern[str]) -> int:
     """The offset of the next boundary that is not inside brackets."""
     depth = 0
     for match in boundary.finditer(code, start):
-        depth, start = depth + _depth(code[start : match.start()]), match.start()
+        depth, start = depth + _depth(code, start, match.start()), match.start()
         if depth <= 0:
             return start
     return len(code)
@@ -166,7 +168,8 @@ def _bodies_in(text: str) -> Iterator[Body]:
     is_sure = not any(map(_is_cut_short, pieces[::2], pieces[1::2]))
     pieces[1::2] = [(" " if piece[0] == "#" else "_") * len(piece) for piece in pieces[1::2]]
     code = "".join(pieces).replace("\\\n", "  ").replace("\\\r\n", "   ")
-    if not is_sure or _depth(code) or '"' in code or "'" in code:
+    code = code.encode("ascii", "replace").translate(_ROUND).decode()
+    if not is_sure or _depth(code, 0, len(code)) or '"' in code or "'" in code:
         return
     end = 0
     while head := _DEF.search(code, end):

@@ -2,8 +2,8 @@
 
 import ast
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from compat_lint.facts import Span
@@ -14,6 +14,9 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 Located = ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.alias
+_SIMPLE = frozenset(
+    (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return, ast.ImportFrom)
+)
 END: Position = (1 << 60, 0)
 
 MUTATORS = frozenset((
@@ -35,7 +38,9 @@ def end_of(node: Located) -> Position:
 
 def blocks_of(node: ast.stmt) -> Iterator[list[ast.stmt]]:
     """The blocks of a compound statement, in order."""
-    if body := getattr(node, "body", None):
+    if not (body := getattr(node, "body", None)) and type(node) is not ast.Match:
+        return
+    if body:
         yield body
     for clause in getattr(node, "handlers", None) or getattr(node, "cases", ()):
         yield clause.body
@@ -50,7 +55,7 @@ def statements_in(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     while stack:
         node = stack.pop()
         yield node
-        if not isinstance(node, Definition):
+        if type(node) not in _SIMPLE and not isinstance(node, Definition):
             for inner in reversed(list(blocks_of(node))):
                 stack += reversed(inner)
 
@@ -103,9 +108,12 @@ def walruses_in(node: ast.stmt) -> list[ast.NamedExpr]:
 
 def bound_by(node: ast.stmt) -> Iterator[str]:
     """The names that a statement's head binds or changes, `:=` aside."""
-    if isinstance(node, Definition):
+    if type(node) is ast.Assign:
+        for each in node.targets:
+            yield from target_names(each)
+    elif isinstance(node, Definition):
         yield node.name
-    elif isinstance(node, ast.Import | ast.ImportFrom):
+    elif isinstance(node, Import):
         yield from map(imported_as, node.names)
     elif isinstance(node, ast.Match):
         for pattern in (n for case in node.cases for n in ast.walk(case.pattern)):
@@ -155,14 +163,15 @@ class Module:
 
     def has_walrus(self, node: ast.stmt) -> bool:
         """Whether `:=` may stand in a statement, judged by its text alone."""
+        if not self._walruses:
+            return False
         index = bisect_left(self._walruses, start_of(node)[0])
         return index < len(self._walruses) and self._walruses[index] <= end_of(node)[0]
 
     def column(self, line: int, offset: int) -> int:
-        text = self.source.line(line)
-        return 1 + (
-            offset if text.isascii() else len(text.encode()[:offset].decode(errors="ignore"))
-        )
+        if self.source.text.isascii() or (text := self.source.line(line)).isascii():
+            return 1 + offset
+        return 1 + len(text.encode()[:offset].decode(errors="ignore"))
 
     def span(self, first: Located, last: Located | None = None) -> Span:
         start, end = start_of(first), end_of(last or first)
@@ -180,8 +189,20 @@ class Module:
         return sorted(self.position(match.start()) for match in matches)
 
     def statements_at(self, positions: Sequence[Position]) -> Iterator[tuple[ast.stmt, "Scope"]]:
-        """The statements that hold one of the positions, outer ones first."""
-        return self.scope.walk(wanted=lambda node: any_within(positions, node))
+        """The statements that hold one of the positions, outer ones first.
+
+        The positions may be added to on the way.
+        """
+        stack = [(holding(self.tree.body, positions), self.scope)]
+        while stack:
+            nodes, scope = stack[-1]
+            if not (node := next(nodes, None)):
+                stack.pop()
+                continue
+            yield node, scope
+            if blocks := list(blocks_of(node)):
+                inner = scope.child(node) if isinstance(node, Definition) else scope
+                stack += [(holding(block, positions), inner) for block in reversed(blocks)]
 
     @cached_property
     def outer_writes(self) -> dict[str, list[tuple["Scope", ast.stmt]]]:
@@ -246,19 +267,14 @@ class Scope:
         declarations = (n for n in self.statements if isinstance(n, ast.Global | ast.Nonlocal))
         return {name: type(node) for node in declarations for name in node.names}
 
-    def walk(
-        self,
-        block: Sequence[ast.stmt] | None = None,
-        wanted: Callable[[ast.stmt], bool] = lambda _: True,
-    ) -> Iterator[tuple[ast.stmt, "Scope"]]:
+    def walk(self, block: Sequence[ast.stmt] | None = None) -> Iterator[tuple[ast.stmt, "Scope"]]:
         """The statements at every depth, in order, each with the scope that it stands in."""
         stack = [(node, self) for node in reversed(self.node.body if block is None else block)]
         while stack:
             node, scope = stack.pop()
-            if wanted(node):
-                yield node, scope
-                inner = scope.child(node) if isinstance(node, Definition) else scope
-                stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
+            yield node, scope
+            inner = scope.child(node) if isinstance(node, Definition) else scope
+            stack += reversed([(n, inner) for block in blocks_of(node) for n in block])
 
     def nested(self, name: str = "") -> Iterator[tuple[str, "Scope"]]:
         """This scope and all inside it, by qualified name."""
@@ -292,6 +308,17 @@ class Scope:
             and not any(isinstance(t, ast.Subscript) for t in targets_of(node))
             for node in self.bindings[name]
         )
+
+
+def holding(block: Sequence[ast.stmt], positions: Sequence[Position]) -> Iterator[ast.stmt]:
+    """The statements of a block that hold one of the positions, which are in order."""
+    index = 0
+    while index < len(block):
+        if (first := bisect_left(positions, start_of(block[index]))) == len(positions):
+            return
+        index = bisect_right(block, positions[first], index + 1, key=start_of)
+        if positions[first] < end_of(block[index - 1]):
+            yield block[index - 1]
 
 
 def any_within(positions: Sequence[Position], node: Located) -> bool:

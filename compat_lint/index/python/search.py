@@ -16,7 +16,7 @@ _SETS_ANY = re.compile(rb"setattr|__dict__|vars\(|patch")
 _COMPUTES = re.compile(rb"import_module|__import__|sys\.modules|getattr|patch")
 # The word before the computed part of a dotted name. A relative name has none.
 _BEFORE_COMPUTED = re.compile(rb"""(\w*)\}?\.\w*(?:\{|%s|["']\s*\+)""")
-_IMPORTERS = ("import_module", "__import__")
+(_IMPORTERS,) = sieves([b"import_module", b"__import__"])
 # What follows an attribute that is assigned, alone or in a tuple, or that is deleted.
 _ASSIGNED = rb"\s*(?:[-+|&*]?=[^=]|:[^\n=]*=[^=]|[,)\]][^\n(]*=[^=])"
 # The ways to spell a name that is set: as an attribute, in a string, or as a keyword.
@@ -57,8 +57,9 @@ def _bare(data: bytes, stem: str) -> list[int]:
 @lru_cache(maxsize=64)
 def computes_imports(data: bytes) -> frozenset[bytes]:
     """The packages below which a file may import a module by a computed name."""
-    imports = any(word.encode() in data for word in _IMPORTERS)
-    lines = re.findall(rb"(?m)^.*(?:\{|%s|\+).*", data) if imports else ()
+    if not _IMPORTERS.find_matches_as_indexes(data):
+        return frozenset()
+    lines = (line for line in data.split(b"\n") if b"{" in line or b"%s" in line or b"+" in line)
     return frozenset(_BEFORE_COMPUTED.findall(b"\n".join(lines)))
 
 
@@ -124,7 +125,7 @@ class PatchSearch:
                 patterns = [spelling.format(name) for spelling in _SPELLINGS]
             else:
                 self.by_path[binding.path].append(binding)
-                patterns = [name, stem_of(binding.path), *_IMPORTERS]
+                patterns = [name, stem_of(binding.path)]
             for pattern in patterns:
                 by_pattern[pattern].append(binding)
         # A match hides the patterns inside it, so it stands for them too.
@@ -142,6 +143,9 @@ class PatchSearch:
         suspects = {binding for binding in found if _may_change(path, data, binding)}
         if path in self.by_path and _REFLECTS.search(data):
             suspects.update(self.by_path[path])
+        if _IMPORTERS.find_matches_as_indexes(data) and _SETS_ANY.search(data):
+            homes = (home for home in self.by_path if may_compute(data, path, home))
+            suspects.update(*map(self.by_path.__getitem__, homes))
         return sorted(suspects)
 
 
@@ -156,5 +160,4 @@ def _may_change(path: str, data: bytes, binding: Binding) -> bool:
     word = name.encode()
     is_quoted = (b'"%s"' % word in data or b"'%s'" % word in data) and _COMPUTES.search(data)
     is_named = word in data and (binding.kind != "value" or is_quoted or _may_set(data, stem, name))
-    is_computed = _SETS_ANY.search(data) and may_compute(data, path, binding.path)
-    return bool(is_named or is_computed) or may_hold(data, path, binding.path)
+    return bool(is_named) or may_hold(data, path, binding.path)

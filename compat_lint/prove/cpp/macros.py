@@ -65,6 +65,8 @@ class MacroProver:
                 self.headers.setdefault(f"<{name}>", []).extend(patterns)
             self._own |= {symbol: {f"<{h}>" for h in subject.headers} for symbol in subject.cpp}
         self._gives = cache(self._defines)
+        self._givers = cache(self._headers_with)
+        self._fallback = cache(self._own_definition)
         self._lines: dict[tuple[str, str], int] = {}
 
     def prove(
@@ -84,9 +86,8 @@ class MacroProver:
             if path in at.included().possibly:
                 raise RefusedError(Obstacle.UNREADABLE_USER, symbols[0], path, 1)
         for symbol in symbols:
-            for path, line in self._others(symbol):
-                if self.includes.can_meet(path, at.path):
-                    raise RefusedError(Obstacle.FALLBACK, symbol, path, line)
+            if place := self._fallback(symbol, at.path):
+                raise RefusedError(Obstacle.FALLBACK, symbol, *place)
             is_optional = subject.group_of(symbol) is not None
             if not is_optional or subject.name in self.always_present:
                 absence = absence or self._absence(symbol, at, called, set())
@@ -94,9 +95,18 @@ class MacroProver:
                     raise RefusedError(absence.obstacle, symbol, absence.path, absence.line)
         return absence
 
+    def _own_definition(self, symbol: str, user: str) -> tuple[str, int] | None:
+        """Where the project defines a subject's macro, for a file that may see it."""
+        return next(
+            (at for at in self._others(symbol) if self.includes.can_meet(at[0], user)), None
+        )
+
+    def _headers_with(self, symbol: str) -> list[str]:
+        return [header for header in self.headers if self._gives(header, symbol)]
+
     def lacking_header(self, symbol: str, at: Position) -> str:
         """A header that would define a symbol, if it is surely undefined at a place."""
-        givers = [header for header in self.headers if self._gives(header, symbol)]
+        givers = self._givers(symbol)
         if not (givers and at.path.endswith(SOURCES)) or symbol in self.table.others:
             return ""
         is_nvcc = at.path.endswith(".cu")
@@ -186,7 +196,7 @@ class MacroProver:
         A header can have it from each of its includers. With no outside header in sight at all,
         it is taken to come from the build.
         """
-        if not any(self._gives(header, symbol) for header in self.headers):
+        if not self._givers(symbol):
             return None
         included = at.included()
         homes = [self.includes.whole(path) for path in sorted(called)]

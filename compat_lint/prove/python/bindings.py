@@ -14,6 +14,7 @@ from compat_lint.index.python.scopes import (
     blocks_of,
     bound_by,
     end_of,
+    holding,
     imported_as,
     mutated_by,
     start_of,
@@ -141,8 +142,8 @@ class Bindings:
 
     def _counts(self, block: Sequence[ast.stmt], until: Position) -> Counts:
         total = frozenset([0])
-        for node in block:
-            if start_of(node) < until and self._inside([node]):
+        for node in holding(block, list(map(start_of, self.nodes))):
+            if start_of(node) < until:
                 total = _after(total, self._count(node, until))
         return total
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from compat_lint.evaluate.values import Alts, Items
+from compat_lint.evaluate.values import Alts, Items, Ref, Unknown
 from compat_lint.index.python.scopes import Position, Scope
 
 Sort = Literal["import", "class", "value", "container", "nested"]
+_PLAIN = frozenset((str, int, bool, type(None), Unknown, Ref))
 
 
 class Lookup(NamedTuple):
@@ -67,7 +68,7 @@ def items_of(data: object) -> Iterable[object]:
 
 def is_mutable(data: object) -> bool:
     """Whether a value, or anything inside it, can be changed in place."""
-    if type(data) in (str, int, bool):
+    if type(data) in _PLAIN:
         return False
     kind = data.container if isinstance(data, Items) else type(data)
     return kind in (list, set, dict) or any(map(is_mutable, items_of(data)))

@@ -58,6 +58,7 @@ class Prover:
     def __init__(self, resolver: Resolver, settings: Settings) -> None:
         self.resolver = resolver
         self._proved: dict[tuple[Lookup, Sort], Refusal | None] = {}
+        self._sound: set[Entered | LocalContainer] = set()
         subjects = settings.subjects.values()
         self.packages = frozenset(name for subject in subjects for name in subject.packages)
         self.installed = settings.installed
@@ -92,12 +93,8 @@ class Prover:
                             rests_on.update(_binding(scope, name, sort))
                     case Constant():
                         Bounds(trace, self.packages).prove(event)
-                    case Entered(scope):
-                        functions.prove(self.resolver, scope)
-                    case LocalContainer(scope, ""):
-                        functions.require_uncached(self.resolver, scope)
-                    case LocalContainer(scope, name):
-                        functions.require_unshared(self.resolver, scope, name, is_run=True)
+                    case Entered() | LocalContainer() if event not in self._sound:
+                        self._function(event)
                     case Argument(scope):
                         name = getattr(scope.node, "name", "")
                         rests_on.add(Binding(scope.module.path, name, "callee"))
@@ -148,6 +145,16 @@ class Prover:
         return Proof(
             *place, tuple(sorted(whole.rests_on)), unknown, absence, whole.is_fresh and is_late
         )
+
+    def _function(self, event: Entered | LocalContainer) -> None:
+        match event:
+            case Entered(scope):
+                functions.prove(self.resolver, scope)
+            case LocalContainer(scope, ""):
+                functions.require_uncached(self.resolver, scope)
+            case LocalContainer(scope, name):
+                functions.require_unshared(self.resolver, scope, name, is_run=True)
+        self._sound.add(event)
 
     def _lookup(self, lookup: Lookup, sort: Sort, path: str) -> Refusal | None:
         scope, name = lookup[:2]
