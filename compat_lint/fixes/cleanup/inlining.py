@@ -40,7 +40,7 @@ class Inliner:
         self.changes: dict[str, Changes] = defaultdict(Changes)
         self.loading = view.loading()
         self._imports: list[tuple[Scope, ast.stmt, str]] = []  # each with the statement beside it
-        self._borrowed: list[tuple[Module, str]] = []  # imports that the users already have
+        self._borrowed: list[tuple[Module, str]] = []  # names that the users already have
 
     def plan(self, uses: Iterable[Use]) -> None:
         if self.wrapper:
@@ -140,7 +140,12 @@ class Inliner:
         origin, present = (view.modules.bindings(scope, name) for scope in (theirs, ours))
         if _is_shadowed(spot, name) or name in ours.parameters or name in module.outer_writes:
             raise self._refuse()
-        if ours is theirs or (not (origin or present) and hasattr(builtins, name)):
+        if ours is theirs:
+            return
+        if not (origin or present) and hasattr(builtins, name):
+            if view.modules.submodule(Ref("", module.path), name).file:
+                raise self._refuse()
+            self._borrowed.append((module, name))
             return
         imports = [node for node in origin if isinstance(node, Import) and node in theirs.node.body]
         if not origin or imports != origin or any(a.name == "*" for n in imports for a in n.names):

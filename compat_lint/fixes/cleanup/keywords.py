@@ -37,7 +37,8 @@ def _entries(nodes: list[ast.stmt]) -> dict[str, ast.expr] | None:
                 return None
     entries = {str(getattr(key, "value", "")): value for key, value in pairs}
     is_named = all(isinstance(key, ast.Constant) and type(key.value) is str for key, _ in pairs)
-    is_spelt = all(key.isidentifier() and not keyword.iskeyword(key) for key in entries)
+    # Python normalises a name that is not ASCII.
+    is_spelt = all(k.isascii() and k.isidentifier() and not keyword.iskeyword(k) for k in entries)
     return entries if is_named and is_spelt and len(entries) == len(pairs) else None
 
 

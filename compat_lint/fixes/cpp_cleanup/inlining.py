@@ -18,6 +18,12 @@ _FUSED = re.compile(r"[-+*/%&|^<>=!:.]\0+[-+*/&|<>=:.]|\w\0+\w")  # `-SAME(-n)` 
 
 
 def edits_at(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
+    edits, text = _replaced(view, wrapper, use), use.file.source.text
+    seams = (text[e.start - 1 : e.start] + _marked(e.text) + text[e.end : e.end + 1] for e in edits)
+    return [] if any(map(_FUSED.search, seams)) else edits
+
+
+def _replaced(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
     declaration, file = wrapper.declaration, use.file
     if declaration.kind == "macro":
         return _expanded(view, wrapper, use)
@@ -134,8 +140,8 @@ def _expanded(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
         return []
     code = f"{wrapper.receiver}{wrapper.access}{wrapper.callee}({', '.join(passed)})"
     marked = substituted(code if wrapper.callee else passed[0], parameters, [*map(_marked, given)])
-    text, new = use.file.source.text, marked.replace("\0", "")
-    if _FUSED.search(text[use.start - 1 : use.start] + _marked(marked) + text[end : end + 1]):
+    new = marked.replace("\0", "")
+    if _FUSED.search(marked):
         return []
     is_one_line = not (use.file.directive_at(use.start) and "\n" in new)
     return [Edit(use.start, end, re.sub(r"^\(([a-z]\w*)\)", r"\1", new))] if is_one_line else []

@@ -44,6 +44,7 @@ from compat_lint.prove.python.evidence import (
     Argument,
     Assumed,
     Lookup,
+    Sort,
 )
 from compat_lint.prove.python.prover import Grounds, Prover
 from compat_lint.refusals import Obstacle, Refusal
@@ -59,6 +60,7 @@ class Shared(NamedTuple):
 
     test: Test
     grounds: Grounds
+    sorts: dict[tuple[str, Sort], None]  # what the probes took its own names to be
     words: frozenset[str] | None  # those that were known, if another could change the result
 
 
@@ -210,11 +212,15 @@ class Conditions:
                 if type(e) is not Lookup or e not in own
             }
             is_open = UNFOLLOWED in trace or UNFOLLOWED in overview or not traces
-            self.tests[key] = Shared(
-                test, self.prover.grounds(trace, path), words if is_open else None
-            )
-        test, shared, _ = self.tests[key]
-        own_grounds = self.prover.grounds(self._own_lookups(node, scope, shadowed), path)
+            spelt = {(e.scope, e.name) for e in own if type(e) is Lookup}
+            sorts = {(e.name, e.sort): None for e in trace if type(e) is Assumed and e[:2] in spelt}
+            grounds = self.prover.grounds(trace, path)
+            self.tests[key] = Shared(test, grounds, sorts, words if is_open else None)
+        test, shared, sorts, _ = self.tests[key]
+        own = self._own_lookups(node, scope, shadowed)
+        for lookup in [event for event in own if type(event) is Lookup]:
+            own |= {Assumed(lookup.scope, *each): None for each in sorts if each[0] == lookup.name}
+        own_grounds = self.prover.grounds(own, path)
         proof = self.prover.proof([own_grounds, shared], subject, node, scope)
         return msgspec.structs.replace(test, proof=proof)
 

@@ -244,14 +244,19 @@ class References:
 
     def _namespace(self, owners: list[str], node: ast.expr) -> None:
         """A module's dictionary, as from `globals()`."""
-        access, name = Access.WRITE, ANY
+        access, names = Access.WRITE, [ANY]
         match self.parents[node]:
             case ast.Subscript(table, key, context) if table is node:
                 access = Access.READ if isinstance(context, ast.Load) else Access.WRITE
-                name = self.resolver.text(key, self.scope)
+                names = [self.resolver.text(key, self.scope)]
             case _ if self._access(node) is not Access.ESCAPE:
                 access = Access.READ
-        for owner in owners:
+            case ast.Attribute() as method:  # as in `update(NEW=False)` or `pop("NEW")`
+                for inner in ast.walk(self.parents[method]):
+                    match inner:
+                        case ast.keyword(str(word)) | ast.Constant(str(word)):
+                            names.append(word)
+        for owner, name in product(owners, names):
             self._add(access, owner, name, node)
 
     def _setter(self, call: ast.Call, setter: str, args: list[ast.expr]) -> None:

@@ -10,7 +10,7 @@ from compat_lint.index.words import SIEVE_SIZE, sieves
 
 _IMPORTED = re.compile(rb"import\b\s*(\((?:[^)#]+|#.*)*|(?:[^\n\\]+|\\\s*)*)")
 _REFLECTS = re.compile(rb"globals|(vars|locals)\(\)|exec\(|\.modules\b|import_module\(__name__")
-_SETTER = rb"(attr|patch|patch\.\w+|setitem)\(|(__|\)|modules)\["
+_SETTER = rb"(attr|patch|patch\.\w+|setitem|(__|\))\.update)\(|(__|\)|modules)\["
 _IN_SETTER = re.compile(rb"(%s)([^()]|\([^()]*\))*$" % _SETTER)
 _SETS_ANY = re.compile(rb"setattr|__dict__|vars\(|patch")
 _COMPUTES = re.compile(rb"import_module|__import__|sys\.modules|getattr|patch")
@@ -100,7 +100,8 @@ def _mentions(data: bytes, name: str) -> tuple[bool, list[bytes]]:
     is_assigned = re.search(rb"\.%s\b%s" % (word, _ASSIGNED), data)
     is_assigned = is_assigned or re.search(rb"%s\.__(code|(kw)?defaults)__" % word, data)
     is_deleted = b"del " in data and re.search(rb"del .*\.%s\b" % word, data)
-    is_keyword = b"patch." in data and re.search(rb"[(,]\s*%s=" % word, data)
+    takes_keywords = b"patch." in data or b"__.update(" in data or b").update(" in data
+    is_keyword = takes_keywords and re.search(rb"[(,]\s*%s=" % word, data)
     is_argument = (text.endswith((b".", b'"', b"'")) and _IN_SETTER.search(text) for text in texts)
     return bool(is_assigned or is_deleted or is_keyword or any(is_argument)), texts
 

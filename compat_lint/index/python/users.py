@@ -219,6 +219,7 @@ class Users:
         """Code that sets, deletes or patches a module's attribute. No owner stands for any."""
         module = owner and (self.modules.dotted(owner.file) if owner.file else owner.name)
         ways = rb"""\.NAME\b\s*(\W{0,2}=(?!=)|[,:])|del .*\.NAME\b|NAME["']|patch\.multiple"""
+        ways += rb"|[_)]\.update\("
         for use in self._holding(ways.replace(b"NAME", attribute.encode()), attribute, attribute):
             found = use.reference
             if not found:

@@ -28,6 +28,17 @@ def asks_for_clang(name: str, command: Command) -> bool:
     return is_named and bool(re.search(rf"{cmake_package(name)}_ID\W+\w+\W+Clang", text))
 
 
+def _literals(word: str) -> tuple[str, ...]:
+    """What stands before, between and after the references to variables."""
+    while (shorter := re.sub(r"\$\w*\{[^{}]*\}", "\0", word)) != word:
+        word = shorter
+    return tuple(word.split("\0"))
+
+
+def _joined(literals: tuple[str, ...], choices: str) -> str:
+    return f"(?i:{choices})?".join(map(re.escape, literals))
+
+
 class VariableProver:
     def __init__(self, flow: Flow, unreadable: Mapping[str, bytes | None]) -> None:
         self.flow = flow
@@ -62,6 +73,8 @@ class VariableProver:
                 return refusal_at(Obstacle.CACHED, name, write)
             if write.unit is not own[0].unit or write.name == "foreach":
                 return refusal_at(Obstacle.REBOUND, name, write)
+            if write.name == "function" and self._shows(write, name):
+                return refusal_at(Obstacle.REBOUND, name, write)
             if "PARENT_SCOPE" in write.words or any(h.opener.name != "if" for h in blocks):
                 return refusal_at(Obstacle.CONDITIONAL, name, write)
         for command in (c for c in self.flow.commands if writes.may_set_unnamed(c, name)):
@@ -69,19 +82,30 @@ class VariableProver:
                 return refusal_at(Obstacle.REBOUND, name, command)
         return self._hidden_write(name)
 
+    def _shows(self, function: Command, name: str) -> bool:
+        """Whether a function runs other code that spells a name, and so sees its parameter."""
+        readers = (c for c in self.flow.commands if any(name in word for word in c.words))
+        units = list({command.unit for command in readers} - {function})
+        for unit in units:
+            units += {call.unit for call in self.flow.callers[unit]}.difference(units)
+        return function in units
+
     @cached_property
     def _spelt(self) -> set[str]:
         return {word.lower() for command in self.flow.commands for word in writes.spelt(command)}
+
+    @cached_property
+    def _built(self) -> set[tuple[str, ...]]:
+        """The fixed pieces of each word that is put together from variables."""
+        return {parts for parts in map(_literals, self._spelt) if parts[1:] and parts != ("", "")}
 
     @cached_property
     def _computed(self) -> dict[tuple[str, ...], Command]:
         """The fixed pieces of each computed name that is set."""
         found: dict[tuple[str, ...], Command] = {}
         for target, commands in self.flow.writes.items():
-            while (shorter := re.sub(r"\$\w*\{[^{}]*\}", "\0", target)) != target:
-                target = shorter
-            if "\0" in target:
-                found.setdefault(tuple(target.split("\0")), commands[0])
+            if len(literals := _literals(target)) > 1:
+                found.setdefault(literals, commands[0])
         return found
 
     def _hidden_write(self, name: str) -> Refusal | None:
@@ -90,9 +114,12 @@ class VariableProver:
             if data is None or name.encode() in data:
                 return Refusal(Obstacle.UNREADABLE_USER, name, path, 1)
         pieces = "|".join(re.escape(word) for word in self._spelt if word in name.lower())
+        # A word such as "${feature}_enabled" may give the name, in any case.
+        built = (parts for parts in self._built if all(part in name.lower() for part in parts))
+        pieces = "|".join([pieces, *(_joined(parts, pieces) for parts in built)])
         for literals, command in self._computed.items():
             is_possible = all(literal in name for literal in literals)
-            if is_possible and re.fullmatch(f"(?i:{pieces})?".join(map(re.escape, literals)), name):
+            if is_possible and re.fullmatch(_joined(literals, pieces), name):
                 return refusal_at(Obstacle.COMPUTED, name, command)
         return None
 

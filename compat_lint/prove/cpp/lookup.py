@@ -29,15 +29,18 @@ def _used_namespaces(mention: Mention) -> list[str]:
     return re.findall(r"\busing\s+namespace\s+([\w:]+)", mention.file.code[: mention.start])
 
 
+def _opens_any(mentions: Mentions, path: str) -> bool:
+    """Whether a file, or one that it includes, has a `using namespace`."""
+    holders = mentions.holding("using", mentions.below([path]))
+    return any(re.search(r"\busing\s+namespace\b", mentions.file(each).code) for each in holders)
+
+
 def means_the_same(mentions: Mentions, found: Wrapper, use: Mention) -> bool:
     path, wrapper = found.path, found.declaration
     code = " ".join([found.access + found.callee, *(found.arguments or ())])
     own = {*found.parameters, *found.type_parameters, "std::forward"}
     home, here = wrapper.block.namespace, use.file.block_at(use.start).namespace
-    is_opened = any("compat" not in name for name in _used_namespaces(use)) or any(
-        re.search(r"\busing\s+namespace\b", mentions.file(each).code)
-        for each in mentions.holding("using", mentions.below([path]))
-    )
+    is_opened = _opens_any(mentions, path) or any("compat" not in n for n in _used_namespaces(use))
     is_foreign = is_opened or not ROOTS.isdisjoint({*home} ^ {*here})
     for name in (name for name in {*_NAME.findall(code)} - own if not _BUILT_IN.fullmatch(name)):
         first, *rest = name.split("::")
@@ -79,7 +82,8 @@ def _is_seen_alike(
         is_later = each.path not in earlier or (each.path == path and each.start > wrapper.start)
         if block.kind == "namespace" and is_last and is_later:  # an overload
             return False
-        if is_first and len({place[: len(namespace)] == namespace for place in places}) > 1:
+        sees = {place[: len(namespace)] == namespace for place in places}
+        if is_first and (len(sees) > 1 or (True not in sees and _opens_any(mentions, use.path))):
             return False
         is_inherited = block.kind == "class" and use.file.may_be_in_class(use.start)
         is_local = each.path == use.path and (is_later or block.kind != "namespace")

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
 
 from compat_lint.evaluate import library
 from compat_lint.index.python.modules import OUTSIDE
@@ -19,6 +20,8 @@ _ALWAYS_LOADED = re.compile(
 _SETS_ENVIRONMENT = re.compile(r"environ(\[.*\]\s*\+?=(?!=)|\.(setdefault|update|pop))|putenv")
 
 Name = tuple[ast.stmt, str]  # an import statement, and one of the names that it binds
+# Modules, and `path:line` for each line that has an effect, could see one, or is the file's own.
+Order = dict[str, Literal["module", "effect", "reader", "own"]]
 
 
 class Loading:
@@ -70,8 +73,8 @@ class Loading:
             # Something else may load it first. That takes the whole package to find out.
             more = [n for n in (*own, node) if n not in scope.module.tree.body]
             before, after = (self._order(path, more, names) for names in (self.removed, gone))
-            matters = [key for key in after if self._is_ordered(key)]
-            if [key for key in before if key in after and self._is_ordered(key)] != matters:
+            kept = {key: kind for key, kind in before.items() if key in after}
+            if self._timing(kept) != self._timing(after):
                 raise
             lost = (key for key in before if key not in after and key not in staying)
             self._require_unneeded(lost, path, after)
@@ -106,10 +109,17 @@ class Loading:
         except RefusedError:
             return True
 
-    def _is_ordered(self, key: str) -> bool:
-        """Whether it can matter when a module is loaded, or a line of `_order` is run."""
-        is_fixed = key in self._in_cycles or ":" in key
-        return is_fixed or key in self.installed or self._has_effects(key)
+    def _timing(self, order: Order) -> tuple[list[str], dict[str, int]]:
+        """The steps that must keep their order, and how many effects come before each line."""
+        fixed, seen, effects = [], {}, 0
+        for key, step in order.items():
+            is_effect = step == "effect" or (step == "module" and self._has_effects(key))
+            if is_effect or step == "own" or key in self._in_cycles or key in self.installed:
+                fixed.append(key)
+            if step != "module":
+                seen[key] = effects
+            effects += is_effect
+        return fixed, seen
 
     def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
         """`loaded` is what the file at `path` goes on loading."""
@@ -168,9 +178,9 @@ class Loading:
                     self._keys(nodes, key, self.removed), seen, [*running, key]
                 )
 
-    def _order(self, path: str, more: list[Import], skipped: set[Name]) -> dict[str, None]:
+    def _order(self, path: str, more: list[Import], skipped: set[Name]) -> Order:
         """What importing a file is sure to run, in order, and then what `more` does."""
-        order: dict[str, None] = {}
+        order: Order = {}
         seen: set[str] = set()
 
         def load(keys: Iterable[str]) -> None:
@@ -181,10 +191,15 @@ class Loading:
                 seen.add(key)
                 module = self.modules.defining(key, "import")
                 for node in module.tree.body if module else ():
-                    load(self._keys([node], key, skipped))
-                    if key == path and not isinstance(node, Import | Function):
-                        order[f"{key}:{node.lineno}"] = None
-                order[key] = None
+                    load(named := list(self._keys([node], key, skipped)))
+                    line = f"{key}:{node.lineno}"
+                    if isinstance(node, ast.ImportFrom):
+                        if named and named[0] not in OUTSIDE:
+                            order[line] = "reader"
+                    elif _reads_state(node):
+                        is_effect = 0 < self.first_effect(key) <= (node.end_lineno or 0)
+                        order[line] = "effect" if is_effect else "own" if key == path else "reader"
+                order[key] = "module"
 
         load([*self._with_parents(path), *self._keys(more, path, skipped)])
         return order
@@ -208,3 +223,12 @@ class Loading:
         parts = path.split("/")
         parents = ("/".join([*parts[:end], "__init__.py"]) for end in range(len(parts)))
         return [file for file in (*parents, path) if file in self.modules.paths]
+
+
+def _reads_state(node: ast.stmt) -> bool:
+    """Whether a statement evaluates anything but literals when its module is loaded."""
+    if isinstance(node, Function):
+        values = [*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults)]
+        return not all(isinstance(value, ast.Constant) for value in values)
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return not (is_text or isinstance(node, ast.Import))

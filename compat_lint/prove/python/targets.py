@@ -1,6 +1,7 @@
 """What an alias or a wrapper names may take its place only if that never changes."""
 
 import ast
+import builtins
 from collections.abc import Collection
 
 from compat_lint.evaluate.values import Ref
@@ -85,6 +86,9 @@ def require_own(users: Users, names: Collection[tuple[Module, str]]) -> None:
     """Nothing sets these names of modules from a function or from outside."""
     for name in (name for home, name in names if name in home.outer_writes):
         raise RefusedError(Obstacle.REBOUND, name)
+    for home, name in names:
+        if name not in home.scope.bindings and hasattr(builtins, name):
+            _require_unset(users, Ref("", home.path), name)
     bound = sorted({Global(home.path, name) for home, name in names if name in home.scope.bindings})
     for each, uses in users.of(bound).items() if bound else ():
         for use in uses:
