@@ -12,7 +12,7 @@ from benchmarks.shapes import passed_flag, renamed_flag
 from compat_lint.config import settings
 from compat_lint.evaluate import machine
 from compat_lint.facts import FileFacts
-from compat_lint.frontends.python import names
+from compat_lint.frontends.python import memos
 from compat_lint.index.python import parse
 from compat_lint.scan import pool, search, worker
 from compat_lint.scan.gather import Inventory, Scanner
@@ -233,7 +233,7 @@ def test_any_way_to_start_a_process(empty: Repo, method: str) -> None:
 def test_a_limit_is_met_at_the_same_place_whatever_was_read_before(
     empty: Repo, monkeypatch: pytest.MonkeyPatch, limit: str
 ) -> None:
-    monkeypatch.setattr(machine if limit == "MAX_STEPS" else names, limit, 20)
+    monkeypatch.setattr(machine if limit == "MAX_STEPS" else memos, limit, 20)
     forwards = empty.add({**passed_flag(30)}).findings("--no-cache")
     monkeypatch.setattr(Workspace, "checked", property(lambda self: [*self.listing.files][::-1]))
     assert empty.findings("--no-cache") == forwards

@@ -15,7 +15,8 @@ from compat_lint.evaluate.values import (
     union,
 )
 from compat_lint.facts import Link
-from compat_lint.frontends.python.calls import MAX_CALL_DEPTH, Class, decorators_of
+from compat_lint.frontends.python.classes import Class, decorators_of
+from compat_lint.frontends.python.memos import MAX_CALL_DEPTH
 from compat_lint.frontends.python.names import Names
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.index.python.scopes import (

@@ -1,55 +1,39 @@
-"""Calls: of the project's functions, which are run, and of everything else."""
+"""Decide what a call does, by what it calls."""
 
 import ast
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from compat_lint.evaluate import helpers, library, requirements
-from compat_lint.evaluate.events import FRESH, OPERATOR, SKIP, UNFOLLOWED, Needs, Outcome, Used
+from compat_lint.evaluate.events import FRESH, SKIP, UNFOLLOWED, Needs, Used
 from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.outputs import OUTPUT
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
     Bound,
-    Items,
     Kind,
-    Opaque,
     RaisedError,
     Ref,
-    Symbol,
     Val,
-    identity,
-    is_test,
     pack,
     part_of,
     strongest,
-    union,
     unpack,
 )
-from compat_lint.facts import Link
+from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.commands import RUNNERS, command_in
+from compat_lint.frontends.python.functions import Functions, hints_at_a_version, is_constant
 from compat_lint.frontends.python.marks import Mark
-from compat_lint.frontends.python.statements import Closure, Env, Frame, Statements
+from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.scopes import (
     Definition,
-    Scope,
-    defaults_of,
     dotted_name,
-    end_of,
-    parameters_of,
-)
-from compat_lint.prove.python.evidence import (
-    Entered,
-    LocalContainer,
-    is_mutable,
 )
 from compat_lint.refusals import Obstacle
 
-MAX_CALL_DEPTH = 16
-MAX_HELPER_LINES = 150
 MAX_HELPER_ARGUMENTS = 4
 
 _PLUMBING = re.compile(
@@ -59,64 +43,14 @@ _PLUMBING = re.compile(
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
 
 
-class Class(Opaque):
-    def __init__(self, scope: Scope, is_instance: bool = False) -> None:
-        self.scope = scope
-        self.is_instance = is_instance
-
-    @property
-    def fields(self) -> tuple[str, ...]:
-        """Those of a NamedTuple or a dataclass."""
-        node = self.scope.node
-        heads = map(
-            ast.unparse, (*getattr(node, "bases", ()), *getattr(node, "decorator_list", ()))
-        )
-        targets = (n.target for n in node.body if isinstance(n, ast.AnnAssign))
-        is_record = re.search("NamedTuple|dataclass", " ".join(heads))
-        return tuple(map(dotted_name, targets)) if is_record else ()
-
-    @property
-    def mark_maker(self) -> ast.FunctionDef | None:
-        """Its `__new__`, if a call gives a test mark in place of an instance."""
-        match self.scope.bindings.get("__new__"):
-            case [ast.FunctionDef() as new] if "skipif" in ast.unparse(new.body[-1]):
-                return new
-        return None
-
-    def __repr__(self) -> str:
-        return f"Class({id(self.scope)}, {self.is_instance})"
-
-
-def decorators_of(node: ast.AST) -> list[str]:
-    """The last name of each decorator."""
-    callees = (getattr(d, "func", d) for d in getattr(node, "decorator_list", ()))
-    return [dotted_name(callee).rpartition(".")[2] for callee in callees]
-
-
-def is_too_long(node: ast.FunctionDef | ast.Lambda) -> bool:
-    first = node.body[:2][-1] if isinstance(node, ast.FunctionDef) else node  # past a docstring
-    return end_of(node)[0] - first.lineno > MAX_HELPER_LINES
-
-
-class Calls(Statements):
-    words: frozenset[str]  # the names that are known to carry a version
+class Calls(Functions):
     helpers: dict[str, str]
-    depth = deepest_call = 0
-    follows_all = False  # to find side effects, calls on run-time data are followed too
 
     @abstractmethod
     def attribute(self, val: Val, name: str) -> Alts: ...
 
     @abstractmethod
     def symbol(self, name: str) -> Val | None: ...
-
-    @abstractmethod
-    def lookup(self, name: str, at: ast.expr | ast.stmt, frame: Frame) -> Alts: ...
-
-    @abstractmethod
-    def remembered(
-        self, scope: Scope, key: Hashable, compute: Callable[[], Alts], *, is_call: bool = False
-    ) -> Alts: ...
 
     def define(self, node: Definition, frame: Frame) -> Alts:
         if isinstance(node, ast.ClassDef):
@@ -229,7 +163,11 @@ class Calls(Statements):
     def _is_worth_following(self, spelt: str, args: Sequence[Val], frame: Frame) -> bool:
         """A call on run-time data is not, unless something in it points to a version."""
         name = spelt.rpartition(".")[2]
-        if (self.follows_all and frame.is_check) or name in self.words or all(map(_is_fixed, args)):
+        if (
+            (self.follows_all and frame.is_check)
+            or name in self.words
+            or all(map(is_constant, args))
+        ):
             return True
         if any(
             val.kind == Kind.VERSION or requirements.package_named(self, val.data) for val in args
@@ -256,11 +194,13 @@ class Calls(Statements):
                 callee.function, [*callee.args, *args], callee.keywords | keywords, spelt
             )
         if isinstance(callee, Closure):
-            results = self._call_closure(callee, args, keywords, is_complete)
+            results = self.call_closure(callee, args, keywords, is_complete)
             if strongest(results).kind or all(v.known or type(v.data) is Mark for v in results):
                 return results
             followed = dict(self.trace)
-            guessed = guess(self, spelt, args, keywords) if any(map(_hints, given)) else ()
+            guessed = (
+                guess(self, spelt, args, keywords) if any(map(hints_at_a_version, given)) else ()
+            )
             if strongest(guessed).kind:
                 return guessed
             self.trace = followed  # the run has shown what the function does
@@ -363,111 +303,6 @@ class Calls(Statements):
                 break
         return pack(list, kept)
 
-    def _call_closure(
-        self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
-    ) -> Alts:
-        """A top-level function is run once for the same arguments."""
-        run = partial(self._run_function, function, args, keywords, is_complete)
-        given, frame = (*args, *keywords.values()), function.frame
-        if frame.scope.parent or frame.is_inline or not all(map(_is_data, given)):
-            return run()
-        key: tuple[object, ...] = (
-            function.node,
-            *[(identity(val), type(val.data)) for val in given],
-            *keywords,
-            self.state if any(val.kind for val in given) else None,
-            is_complete,
-            self.follows_all,
-        )
-        return self.remembered(frame.scope, key, run, is_call=True)
-
-    def _run_function(
-        self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
-    ) -> Alts:
-        node = function.node
-        self.deepest_call = max(self.deepest_call, self.depth + 1)
-        if self.depth >= MAX_CALL_DEPTH or is_too_long(node):
-            self.unknowable(name := f"{getattr(node, 'name', 'lambda')}()")
-            self.effect(name)
-            return (UNKNOWN,)
-        if any(map(requirements.operator_in, (*args, *keywords.values()))):
-            self.note(OPERATOR)
-        env = self._arguments(function, args, keywords, is_complete)
-        outer, self.trace, at = self.trace, {}, self.at
-        self.depth += 1
-        try:
-            if isinstance(node, ast.Lambda):
-                frame = function.frame.inline(env)
-                frame.is_late = True
-                results = self.evaluate(node.body, frame)
-            else:
-                frame = Frame(function.frame.scope.child(node), env, function.frame)
-                results = self._run_body(node, frame)
-            has_outcome = Outcome in map(type, self.trace)
-            if isinstance(node, ast.FunctionDef) and (has_outcome or strongest(results).kind):
-                path = frame.scope.module.path
-                outer[
-                    Link(
-                        node.name,
-                        path,
-                        (node.lineno, end_of(node)[0]),
-                        has_outcome,
-                        not function.frame.is_call,
-                    )
-                ] = None
-        finally:
-            self.depth, self.at = self.depth - 1, at
-            self.trace = outer | self.trace
-        given = [*args, *keywords.values()]
-        deciders = [val for alts in frame.deciders for val in alts]
-        is_comparator = strongest(given).kind == Kind.VERSION
-        results = self.chosen_by(deciders, results, (-1, 0, 1) if is_comparator else ())
-        is_fixed = all(_is_fixed(val) or val.kind for val in given)
-        is_fixed |= any(map(_hints, given)) and all(
-            val.known or isinstance(val.data, Class) for val in given
-        )
-        if is_fixed or strongest(results).kind == Kind.GENERAL:
-            return self.as_one_test(results)
-        is_mixed = is_test(results) and any(not (val.known or val.kind) for val in deciders)
-        return (*results, UNKNOWN) if is_mixed and not self.state else results
-
-    def _run_body(self, node: ast.FunctionDef, frame: Frame) -> Alts:
-        frame.is_call = True
-        self.note(Entered(frame.scope))
-        for name, alts in list(frame.env.items()):
-            self.bind(name, alts, frame)
-        for name in frame.scope.declared:
-            try:
-                frame.env[name] = self.lookup(name, node, frame)
-            except RaisedError:
-                continue
-        if self.run(node.body, frame, frame.env) is not None:
-            frame.returns.append(Val(None))
-        if not frame.returns:
-            raise RaisedError
-        if any(is_mutable(val.data) for val in frame.returns):
-            self.note(LocalContainer(frame.scope, ""))
-        return union(frame.returns)
-
-    def _arguments(
-        self, function: Closure, args: Sequence[Val], keywords: dict[str, Val], is_complete: bool
-    ) -> Env:
-        signature = function.node.args
-        positional = [arg.arg for arg in signature.posonlyargs + signature.args]
-        if not is_complete:
-            return dict.fromkeys(parameters_of(signature), (UNKNOWN,))
-        env: Env = {name: (val,) for name, val in zip(positional, args, strict=False)}
-        env |= {name: (val,) for name, val in keywords.items() if name in parameters_of(signature)}
-        if signature.vararg:
-            env[signature.vararg.arg] = (pack(tuple, args[len(positional) :]),)
-        extra = {name: val for name, val in keywords.items() if name not in env}
-        if signature.kwarg and all(val.known and not val.kind for val in extra.values()):
-            env[signature.kwarg.arg] = (Val({name: val.data for name, val in extra.items()}),)
-        for name, default in defaults_of(signature).items():
-            if name not in env:
-                env[name] = self.evaluate(default, function.frame.inline({}))
-        return dict.fromkeys(parameters_of(signature), (UNKNOWN,)) | env
-
     def decorate(self, alts: Alts, levels: int = 2) -> None:
         """Apply a decorator and call what it makes, for the sake of the trace."""
         for val in alts if levels else ():
@@ -476,20 +311,3 @@ class Calls(Statements):
                     self.decorate(self.call(val, [], {}, is_complete=False), levels - 1)
                 except RaisedError:
                     continue
-
-
-def _is_data(val: Val) -> bool:
-    if type(val.data) is Items:
-        return all(map(_is_data, val.data.vals))
-    return type(val.data) is Symbol or not isinstance(val.data, Opaque)
-
-
-def _is_fixed(val: Val) -> bool:
-    return val.known or isinstance(val.data, Ref | Closure)
-
-
-def _hints(val: Val) -> bool:
-    """Whether an argument suggests that the callee tests a version."""
-    return val.kind == Kind.VERSION or (
-        isinstance(val.data, str) and bool(re.search(r"\d\.\d", val.data))
-    )

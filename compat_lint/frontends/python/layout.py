@@ -4,7 +4,7 @@ import ast
 from contextlib import suppress
 
 from compat_lint.errors import UnreadableError
-from compat_lint.frontends.python.calls import is_too_long
+from compat_lint.frontends.python.functions import is_too_long
 from compat_lint.index.python.parse import parse_as_is
 from compat_lint.source import split_lines
 

@@ -1,9 +1,8 @@
-"""Follow names to their definitions, and remember their values."""
+"""Follow names to their definitions."""
 
 import ast
 import builtins
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -12,14 +11,8 @@ from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import (
     FLOOR,
     FRESH,
-    UNFOLLOWED,
-    Effect,
-    Needs,
-    Outcome,
     Read,
-    State,
     Tested,
-    Trace,
     Used,
     Vouched,
 )
@@ -27,7 +20,6 @@ from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
     Bound,
-    BudgetError,
     Kind,
     RaisedError,
     Ref,
@@ -38,9 +30,10 @@ from compat_lint.evaluate.values import (
     strongest,
     union,
 )
-from compat_lint.facts import Link, Place
+from compat_lint.facts import Link
 from compat_lint.frontends.python.arguments import Passed
-from compat_lint.frontends.python.calls import MAX_CALL_DEPTH, Calls, Class, decorators_of
+from compat_lint.frontends.python.calls import Calls
+from compat_lint.frontends.python.classes import Class, decorators_of
 from compat_lint.frontends.python.slices import Slicer
 from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.modules import Modules
@@ -66,22 +59,6 @@ from compat_lint.prove.python.evidence import (
 from compat_lint.refusals import Obstacle, Refusal
 
 FLOOR_NAMES = ("MIN_SUPPORTED_VERSION", "MIN_SUPPORTED")
-LONG_LOOKUP = 60  # steps
-MAX_NESTED_LOOKUPS = 350
-
-
-class Memo(NamedTuple):
-    """A result with all that computing it noted and cost, so that reusing it changes nothing."""
-
-    alts: Alts
-    trace: Trace
-    is_risky: bool
-    steps: int
-    nesting: int  # of lookups
-    calls: int  # their nesting, which counts towards the caller's
-
-
-Memos = dict[tuple[Hashable, State | str | None], Memo]
 
 
 class Notes(NamedTuple):
@@ -91,7 +68,6 @@ class Notes(NamedTuple):
     homes: dict[Hashable, list[Lookup]]
     lookups: dict[Lookup, Callable[[], Alts] | None]
     definitions: dict[Hashable, Callable[[], Alts]]
-    values: Memos
 
 
 class Names(Calls):
@@ -101,7 +77,6 @@ class Names(Calls):
         super().__init__(subjects)
         self.modules = modules
         self.helpers = helpers
-        self.words = frozenset()
         self.symbols = {
             name: (subject, form)
             for subject in subjects.values()
@@ -110,36 +85,7 @@ class Names(Calls):
         self.roots = {name.partition(".")[0] for name in self.symbols}
         self.stems = {name.rpartition(".")[0] for name in self.symbols} | {"importlib.metadata"}
         self.passed: dict[tuple[Scope, str], Passed] = {}  # in the module that is being read
-        self._cycles = 0
-        self._deepest = 0
-        self._where: tuple[ast.expr, Frame] | None = None
         self._notes: dict[Module, Notes] = {}
-        self._unfollowed: set[Module] = set()  # those with a value that a new word may change
-        self._pending: set[Hashable] = set()
-
-    def start(self, state: State | None) -> None:
-        super().start(state)
-        self._where, self.at = None, ("", 0)
-
-    def expect(self, words: frozenset[str]) -> None:
-        if words is not self.words and words != self.words:
-            if not words >= self.words:
-                self._notes.clear()
-            self.words = words
-            for module in self._unfollowed:
-                memos = self._notes[module].values if module in self._notes else {}
-                for key in [key for key, memo in memos.items() if UNFOLLOWED in memo.trace]:
-                    del memos[key]
-            self._unfollowed.clear()
-
-    def comparing(self, node: ast.expr, frame: Frame) -> None:
-        self._where = node, frame
-
-    def place(self) -> Place | None:
-        if self._where is None or self._where[1].is_check:
-            return None
-        module = self._where[1].scope.module
-        return Place(module.path, module.span(self._where[0]))
 
     def symbol(self, name: str) -> Val | None:
         if name not in self.symbols:
@@ -202,10 +148,11 @@ class Names(Calls):
 
     def _notes_on(self, scope: Scope) -> Notes:
         if scope.module not in self._notes:
-            self._notes[scope.module] = Notes({}, {}, {}, {}, {})
+            self._notes[scope.module] = Notes({}, {}, {}, {})
         return self._notes[scope.module]
 
     def release(self, module: Module) -> None:
+        super().release(module)
         self._notes.pop(module, None)
 
     def bound_in(self, scope: Scope, name: str, at: Position, is_late: bool) -> Alts | None:
@@ -225,85 +172,6 @@ class Names(Calls):
             self.note(FLOOR)
         self.trace[lookup] = None
         return self.remembered(lookup.scope, definition, definition)
-
-    def remembered(
-        self, scope: Scope, key: Hashable, compute: Callable[[], Alts], *, is_call: bool = False
-    ) -> Alts:
-        """Evaluate once for each state, or once for all if no version is read."""
-        if key in self._pending:
-            self._cycles += 1
-            if is_call:
-                self.effect("a recursive call")
-            return (UNKNOWN,)
-        memos, state, steps = self._notes_on(scope).values, self.state, self.steps
-        memo = memos.get((key, "any")) or memos.get((key, state))
-        if memo and self.depth + memo.calls > MAX_CALL_DEPTH:
-            memo = None
-        if not memo and state and not is_call:
-            self.state, self.steps = None, 0
-            with suppress(RaisedError, BudgetError):
-                memo = memos.get((key, None)) or self._compute(scope, key, compute, is_call)
-            self.state, self.steps = state, steps
-            memo = memos.get((key, "any")) or self._from_overview(memo)
-            if memo and (key, None) in memos:
-                memos[key, state] = memo
-        memo = memo or self._compute(scope, key, compute, is_call)
-        self.steps = steps
-        self.step(memo.steps)
-        self._descend(memo.nesting)
-        self.deepest_call = max(self.deepest_call, self.depth + memo.calls)
-        self.trace |= memo.trace
-        self.risks += memo.is_risky
-        return memo.alts
-
-    def _descend(self, nesting: int) -> None:
-        if (depth := len(self._pending) + nesting) > self._deepest:
-            self._deepest = depth
-        if depth > MAX_NESTED_LOOKUPS:
-            raise BudgetError
-
-    def _compute(
-        self, scope: Scope, key: Hashable, compute: Callable[[], Alts], is_call: bool
-    ) -> Memo:
-        memos = self._notes_on(scope).values
-        saved = self.trace, self.risks, self.depth, self.at, self._where
-        steps, cycles, deepest = self.steps, self._cycles, (self._deepest, self.deepest_call)
-        self.trace, self.at, self._deepest = {}, ("", 0), 0
-        self.depth = self.deepest_call = self.depth if is_call else 0
-        self._pending.add(key)
-        try:
-            self._descend(0)
-            alts = compute()
-            if not is_call:
-                self.forget(Effect | Needs)  # the definition has run before its name is read
-            nesting = self._deepest - len(self._pending) + 1
-            is_risky = is_call and self.risks > saved[1]
-            calls = self.deepest_call - self.depth if is_call else 0
-            memo = Memo(alts, self.trace, is_risky, self.steps - steps, nesting, calls)
-        finally:
-            self._pending.remove(key)
-            self.trace, self.risks, self.depth, self.at, self._where = saved
-            self._deepest, self.deepest_call = deepest
-        if UNFOLLOWED in memo.trace:
-            self._unfollowed.add(scope.module)
-        # The result of a cycle, or of calls that were cut short, depends on where it began.
-        if cycles == self._cycles and self.depth + memo.calls <= MAX_CALL_DEPTH:
-            varies = Read in map(type, memo.trace)
-            memos[key, self.state if varies else "any"] = memo
-        return memo
-
-    def _from_overview(self, entry: Memo | None) -> Memo | None:
-        """A long lookup that hands the version on untouched need not run again in each state."""
-        if (
-            not entry
-            or entry.steps < LONG_LOOKUP
-            or not any(val.kind or not val.known for val in entry.alts)
-        ):
-            return None
-        if Outcome in map(type, entry.trace):
-            return None
-        alts = tuple(filter(None, map(self.specialised, entry.alts)))
-        return entry._replace(alts=alts) if len(alts) == len(entry.alts) else None
 
     def _run_slices(self, scope: Scope, name: str, slices: list[list[ast.stmt]]) -> Alts:
         values = [val for steps in slices for val in self._run_slice(scope, name, steps)]

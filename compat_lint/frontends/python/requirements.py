@@ -11,7 +11,7 @@ import msgspec
 
 from compat_lint.evaluate.values import Alts, Kind, Unknown, Val
 from compat_lint.facts import Cond
-from compat_lint.frontends.python.calls import Class
+from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.conditions import Conditions
 from compat_lint.frontends.python.marks import Mark
 from compat_lint.frontends.python.statements import Closure
