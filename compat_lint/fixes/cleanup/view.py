@@ -25,6 +25,8 @@ from compat_lint.index.python.users import Users
 from compat_lint.model.changes import Changes, Start
 from compat_lint.model.items import Removed
 from compat_lint.prove.python.imports import Loading
+from compat_lint.prove.python.operands import Properties
+from compat_lint.refusals import RefusedError
 from compat_lint.source import language_of
 from compat_lint.workspace.files import every_file
 from compat_lint.workspace.texts import Workspace
@@ -50,6 +52,10 @@ class History:
     @cached_property
     def before(self) -> Resolver:
         return Resolver(Modules(Workspace(self.workspace.root, self.workspace.listing), self.trees))
+
+    @cached_property
+    def properties(self) -> Properties:
+        return Properties(self.workspace)
 
     def is_spelt_elsewhere(self, pattern: str) -> bool:
         """Whether a file that is no Python, and no record of the past, matches as a whole word."""
@@ -144,6 +150,10 @@ class View:
 
     def is_inert(self, node: ast.expr, scope: Scope) -> bool:
         """Whether an expression can go unevaluated. Taking a version apart changes nothing."""
+        try:
+            self.history.properties.require_plain(ast.unparse(node))
+        except RefusedError:
+            return False
         tracker = Tracker(self.reader.interpreter, scope.module, [])
         if not Conditions(tracker, self.reader.prover, {}).effect_of(node, scope, {}):
             return True

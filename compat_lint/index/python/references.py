@@ -244,15 +244,15 @@ class References:
 
     def _namespace(self, owners: list[str], node: ast.expr) -> None:
         """A module's dictionary, as from `globals()`."""
-        access, names = Access.WRITE, [ANY]
+        names = [ANY]
         match self.parents[node]:
             case ast.Subscript(table, key, context) if table is node:
                 access = Access.READ if isinstance(context, ast.Load) else Access.WRITE
                 names = [self.resolver.text(key, self.scope)]
-            case _ if self._access(node) is not Access.ESCAPE:
-                access = Access.READ
-            case ast.Attribute() as method:  # as in `update(NEW=False)` or `pop("NEW")`
-                for inner in ast.walk(self.parents[method]):
+            case parent:
+                access = Access.WRITE if self._access(node) is Access.ESCAPE else Access.READ
+                is_method = isinstance(parent, ast.Attribute)  # `update(NEW=1)`, `get("NEW")`
+                for inner in ast.walk(self.parents[parent]) if is_method else ():
                     match inner:
                         case ast.keyword(str(word)) | ast.Constant(str(word)):
                             names.append(word)

@@ -248,10 +248,9 @@ class Users:
         """Code that gets at a submodule through its package, without importing it."""
         parent, _, name = submodule.rpartition(".")
         last, word = (re.escape(text.rpartition(".")[2]).encode() for text in (parent, name))
-        # `parent.name` outside an import, `parent, "name"`, or `.name` if the parent has an alias.
-        ways = rb"""\.NAME\b(?![\w.]* import)|, ["']NAME| as (?s:.*)\.NAME\b""".replace(
-            b"NAME", word
-        )
+        # `parent.name` outside an import, the name in quotes, or `.name` if the parent is renamed.
+        ways = rb"""\.NAME\b(?![\w.]* import)|(, |(\.__dict__|\))\S*)["']NAME| as (?s:.*)\.NAME\b"""
+        ways = ways.replace(b"NAME", word)
         for use in self._holding(rb"%s(%s)" % (last, ways), name, last.decode()) if parent else ():
             if self.modules.is_sphinx_setup(use.path) and submodule.partition(".")[0] in OUTSIDE:
                 continue

@@ -8,7 +8,7 @@ from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.references import Access
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Definition, Import, Module, Scope, imported_as
-from compat_lint.index.python.users import Users
+from compat_lint.index.python.users import Use, Users
 from compat_lint.prove.python.wrappers import Wrapper
 from compat_lint.refusals import Obstacle, RefusedError
 
@@ -65,8 +65,18 @@ def _require_closed(users: Users, owner: Ref, attribute: str) -> None:
     """Nothing sets a module's attribute without spelling it. Python itself sets those of `sys`."""
     if owner.name == "sys":
         raise RefusedError(Obstacle.REBOUND, attribute)
-    if use := users.setting_any(owner):
+    if use := users.setting_any(owner) or _set_from_data(users, attribute):
         raise RefusedError(Obstacle.COMPUTED, attribute, use.path, use.line)
+
+
+def _set_from_data(users: Users, attribute: str) -> Use | None:
+    """A `setattr` of a computed name, where a text, a function or a keyword could give this one."""
+    word = attribute.encode()
+    setter = users.matching(b"setattr(", rb"""\s*(?!self\b|cls\b).*?,\s*[\w.]+(\[\S*\])?,""")
+    return setter and (
+        users.matching(b"def " + word, rb"\(")
+        or users.matching(word, rb"""((?<=["'.]%s)["']|(?<=[(, ]%s)=)""" % (word, word))
+    )
 
 
 def require_unset(users: Users, value: ast.expr | None, scope: Scope) -> None:

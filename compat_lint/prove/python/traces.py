@@ -1,11 +1,13 @@
 """A module that only defines names still leaves traces, on which other code may rely."""
 
 import ast
+import posixpath
 import re
 from collections.abc import Collection, Iterator
 
 from compat_lint.evaluate.values import Ref
-from compat_lint.index.python.scopes import Module
+from compat_lint.index.python.scopes import Import, Module, head_of
+from compat_lint.index.python.search import stem_of
 from compat_lint.index.python.users import Use, Users
 
 # Parts of the standard library that their package does not load, but that other modules do.
@@ -15,11 +17,13 @@ _SUBMODULE = re.compile(
     r"|ctypes\.util|http\.client|email\.\w+|multiprocessing\.(util|pool|connection))(?=\.)"
 )
 _LOADS_LITTLE = re.compile(r"(typing|operator|functools|itertools|math|os|re|sys|packaging)(\..*)?")
+_READS_VARIABLE = re.compile(r"(?:environ(?:\.get)?|getenv)[(\[]'(\w+)'")
+_SETS_VARIABLE = rb"""(\[|\.setdefault\()\s*["']%s["'](,|\]\s*\+?=[^=])"""
 _GENERAL_WORDS = ("torch", "util", "utils", "library", "functional", "base", "core")
 
 
 def of_definitions(users: Users, module: Module) -> Use | None:
-    """Code that looks for a class which the module defines, or replaces something that it saves."""
+    """Code that looks for a class which the module defines, or changes something that it saves."""
     nodes = module.scope.statements
     if any(isinstance(node, ast.ClassDef) for node in nodes) and (
         use := users.matching(b".__subclasses__") or users.matching(b"def __set_name__")
@@ -29,6 +33,26 @@ def of_definitions(users: Users, module: Module) -> Use | None:
         use = users.matching(b".%s" % name.encode(), rb" *=[^=]") and users.setting(owner, name)
         if use and use.reference and use.reference.owner:
             return use
+    for name in _environment_read(module):
+        if use := users.matching(b"environ", _SETS_VARIABLE % re.escape(name).encode()):
+            return use
+    return _namesake(users, module)
+
+
+def _environment_read(module: Module) -> Iterator[str]:
+    """The variables that it reads as it loads."""
+    for node in module.scope.statements:
+        for part in head_of(node):
+            yield from _READS_VARIABLE.findall(ast.unparse(part))
+
+
+def _namesake(users: Users, module: Module) -> Use | None:
+    """A definition in its package, which the module would replace if it were loaded later."""
+    folder = posixpath.dirname(module.path.removesuffix("/__init__.py"))
+    if (package := f"{folder}/__init__.py") in users.modules.paths:
+        for node in users.modules.load(package).scope.bindings.get(stem_of(module.path), ()):
+            if not isinstance(node, Import):
+                return Use(package, node.lineno)
     return None
 
 
