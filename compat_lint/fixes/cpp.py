@@ -10,16 +10,16 @@ from compat_lint.facts import Cond, Span
 from compat_lint.index.cpp.declarations import Structure
 from compat_lint.index.cpp.definitions import NAME
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.index.cpp.includes import is_standard
 from compat_lint.index.cpp.search import MacroSearch
 from compat_lint.model.reduction import Cut, Rest
-from compat_lint.prove.cpp.locals import ASSERTION, is_whole_body
+from compat_lint.prove.cpp.locals import is_whole_body
+from compat_lint.prove.cpp.scopes import declares_nothing
 from compat_lint.prove.cpp.spelling import require_unspelt
 from compat_lint.prove.cpp.statements import Neighbours
 from compat_lint.prove.cpp.ternaries import can_stand_alone, with_parentheses
 from compat_lint.prove.cpp.types import may_decide_the_type
 from compat_lint.refusals import Obstacle, RefusedError
-from compat_lint.source import Edit, Source, language_of
+from compat_lint.source import Edit, Source
 
 Change = tuple[int, int, str]  # the fields of an edit
 Range = tuple[int, int]
@@ -28,12 +28,6 @@ _PRIMARY = re.compile(r"!?\s*\w+\s*(\([^()]*\))?")
 _UNSEEN = re.compile(r"(?m)^[ \t]*(%:|#[ \t]*[a-z]+\\\r?\n[a-z])|\*\\\r?\n/|/\\\r?\n[*/]")
 _TRAILING = re.compile(r"[ \t]*(?://[^\r\n]*[^\r\n\\]|/\*[^\r\n]*\*/[ \t]*)(\r?\n)")
 _CLOSERS = re.compile(r"[ \t)]*[{;]?[ \t]*(?=\r?\n)")
-_PLAIN_HEADER = re.compile(r"torch/|[<\"](ATen/|c10/|cuda(_runtime(_api)?|_b?fp?\d+)?\.h)")
-_DECLARES_NOTHING = re.compile(
-    r"\s*((return|throw|break|continue)\b[^;{}]*|[a-z_][\w:.>-]*\s*(\(|[-+*/|&]?=)[^;{}]*"
-    r"|[\w:]+\s*(<[\w\s:,<>]*>\s*)?<<<[^;{}]*"  # the launch of a kernel
-    rf"|(\+\+|--)\w+|\w+(\+\+|--)|({ASSERTION.pattern})\s*\([^;{{}}]*);"
-)
 
 
 class CppEditor:
@@ -344,7 +338,8 @@ class CppEditor:
             or not self.text[closing:].split("\n", 1)[0].strip()
         )
         is_all = is_all and not any(map(self.macros.bodies_of, NAME.findall(code)))
-        if not (is_plain and ends_in_code and (is_all or self._declares_nothing(code))):
+        needs_no_scope = is_all or declares_nothing(self.macros, self.scan, code)
+        if not (is_plain and ends_in_code and needs_no_scope):
             yield start, opening, notes
             return
         first = closing - 1 - len(inner.lstrip())
@@ -355,26 +350,6 @@ class CppEditor:
             at = self.source.starts[number - 1]
             if outer.line < deep.line and not self.text[at : at + deep.column - 1].strip(" \t"):
                 yield at + outer.column - 1, at + deep.column - 1, ""
-
-    def _declares_nothing(self, code: str) -> bool:
-        """What looks like a call may be a macro that declares a guard."""
-        calls = re.findall(r"(?:^|;)\s*(\w+)\s*[(;]", code)
-        spelt = (
-            self.text[d.argument : d.end].split()[0]
-            for d, _ in self.scan.directives
-            if d.keyword == "include" and d.text
-        )
-        is_unknown = not all(
-            is_standard(name)
-            or _PLAIN_HEADER.search(name)
-            or (name[0] == '"' and language_of(name.strip('"')))
-            for name in spelt
-        )
-        return not _DECLARES_NOTHING.sub("", code).strip() and not any(
-            (is_unknown and not re.fullmatch(rf"return|break|continue|{ASSERTION.pattern}", name))
-            or self.macros.bodies_of(name)
-            for name in calls
-        )
 
     def comments(self) -> Iterator[Change]:
         """Remove the doomed lines. A block comment goes whole once nothing else is in it."""

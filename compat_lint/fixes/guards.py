@@ -34,6 +34,8 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
         return  # the variable may hold another thing than the version
     if any(isinstance(t.proof, Refusal) and t.proof.obstacle in _MISLEADING for t in check.tests):
         return
+    if any(fault.rule == "boundary-slip" for test in check.tests for fault in test.faults):
+        return  # `<= 11.7` would become `<= 12.4`, and its message would reject the floor
     arms = [arm.body or arm.head for arm in site.arms[check.arm : check.arm + 2] if arm.stops]
     if any(_ABOUT_A_DEFECT.search(source.slice(span)) for span in arms):
         return  # with another number, the message would be false
