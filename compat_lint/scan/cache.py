@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 import compat_lint
-from compat_lint.config.helpers import shipped
+from compat_lint.config.catalogue import DATA
 from compat_lint.config.settings import Settings
 from compat_lint.facts import FileFacts, Language
 from compat_lint.scan.records import CppRecord, PatchRecord, PythonRecord
@@ -58,7 +58,6 @@ class Cache:
             settings.named,
             sorted(settings.installed),
             settings.known_subjects,
-            shipped(),
             sys.version,
             _own_code(),
             also,
@@ -94,7 +93,8 @@ def _checksum(body: bytes) -> bytes:
 
 def _own_code() -> tuple[str, int]:
     """Two installs from git can differ under one version number."""
-    newest, folders = 0, [os.path.dirname(compat_lint.__file__)]
+    newest = (DATA / "helpers.toml").stat().st_mtime_ns
+    folders = [os.path.dirname(compat_lint.__file__)]
     for entry in (entry for folder in folders for entry in os.scandir(folder)):
         if entry.name.endswith(".py"):
             newest = max(newest, entry.stat().st_mtime_ns)
