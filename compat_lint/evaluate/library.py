@@ -57,7 +57,7 @@ _METADATA = re.compile(r"importlib[._]metadata\.version")
 _DISTRIBUTION = re.compile(r"importlib[._]metadata\.distribution|pkg_resources\.get_distribution")
 _KNOWN = re.compile(
     r"(re|operator|functools|itertools|typing|builtins|packaging|distutils)(\..*)?"
-    r"|importlib[._]metadata(\.\w+)?|pkg_resources\.(packaging.*|get_distribution)"
+    r"|importlib([._]metadata(\.\w+)?|\.import_module)|pkg_resources\.(packaging.*|get_distribution)"
 )
 
 

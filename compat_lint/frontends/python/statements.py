@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from compat_lint.evaluate import library, operators
-from compat_lint.evaluate.events import SKIP, Effect
+from compat_lint.evaluate.events import SKIP, Effect, Needs, Unknowable
 from compat_lint.evaluate.expressions import ARITHMETIC, Expressions, spelling
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -254,6 +254,8 @@ class Statements(Expressions[Frame], ABC):
             env = self.run(node.body, frame, frame.env)
         finally:
             frame.tries.pop()
+            for needs in [event for event in self.trace if type(event) is Needs and node.handlers]:
+                self.note(Unknowable(f"import {needs.package}", needs.where))
             is_caught = _is_unusable if node.handlers else lambda _: False
             self.trace = outer | {event: None for event in self.trace if not is_caught(event)}
         ends = [self.run(node.orelse, frame, env)]
