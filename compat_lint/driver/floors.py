@@ -7,7 +7,7 @@ from compat_lint import versions
 from compat_lint.config import toml
 from compat_lint.driver import mentions
 from compat_lint.driver.leftovers import Leftover
-from compat_lint.fixes.floor import raised_requirement, raised_value
+from compat_lint.fixes.floor import pinned_by, raised_requirement, raised_value
 from compat_lint.fixes.setting import added_floor
 from compat_lint.index.bounds import Bound, bounds_in, quoted_in
 from compat_lint.model.floors import LOWER_BOUND, Declared, is_near
@@ -50,6 +50,9 @@ def _unraised(project: Project, raised: Sequence[Declared]) -> Iterator[Leftover
         if is_due and (floor := raised_value(project, declared)):
             line = project.workspace.moved(declared.path, declared.line)
             message = f"{declared.label} could not be raised to {show(floor)}; edit it"
+            if check := pinned_by(project, declared):
+                place = f"{check.path}:{project.workspace.moved(check.path, check.span.line)}"
+                message += f" and the check at {place}, whose result would change on {show(floor)}"
             yield Leftover("floor", declared.path, line, message)
 
 

@@ -179,9 +179,11 @@ def _guards(project: Project, floors: Mapping[str, Version]) -> Iterator[Leftove
         if floor and check.admits and (split := meaning_of_split(project, check)):
             message = f"the guard tests each part alone, so it is wrong on {show(split.wrong)}"
             yield Leftover("guard", check.path, check.span.line, message)
-        if floor and check.admits and not support.released_only and check.threshold == floor:
-            nightlies = space.builds(space.release(floor), NIGHTLIES) & check.reach
-            if nightlies & ~check.admits and check.admits & space.release(floor):
+        if floor and check.is_guard and not support.released_only and check.threshold == floor:
+            release = space.release(floor)
+            admits = check.admits or next((way for way in check.likely[:2] if way & release), 0)
+            nightlies = space.builds(release, NIGHTLIES) & check.reach
+            if nightlies & ~admits and admits & release:
                 message = (
                     f"the guard rejects the nightlies of {show(floor)}; compare only the release "
                     "numbers, or set released-only"

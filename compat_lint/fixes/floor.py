@@ -8,9 +8,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from compat_lint import versions
 from compat_lint.config.subjects import Subject
+from compat_lint.model.checks import Check
 from compat_lint.model.floors import LOWER_BOUND, Declared, matrix_line
 from compat_lint.model.project import Project
-from compat_lint.source import Edit, split_lines
+from compat_lint.source import Edit, language_of, split_lines
 from compat_lint.versions import Version
 
 _BOUND = re.compile(rf"{LOWER_BOUND.pattern}(?:\.?(?:a|b|rc|dev|post)\d*)*")
@@ -25,11 +26,23 @@ def raised_value(project: Project, declared: Declared) -> Version | None:
     return floor if floor and versions.normal(floor) > versions.normal(declared.version) else None
 
 
+def pinned_by(project: Project, declared: Declared) -> Check | None:
+    """A check such as `CURRENT_VERSION == MIN_SUPPORTED_VERSION`, which a new floor would turn."""
+    language, old = language_of(declared.path), versions.normal(declared.version)
+    after = versions.normal(versions.successor(declared.version))
+    for check in project.checks if declared.parts else ():
+        is_ours = check.subject == declared.subject and check.chain.file.language == language
+        names_it = is_ours and any(test.names_floor for test in check.tests)
+        if names_it and any(old < edge <= after for edge in check.edges):
+            return check
+    return None
+
+
 def raise_floors(project: Project, places: Iterable[Declared]) -> Iterator[Declared]:
     """Edit the workspace, and give each place that now declares the new floor."""
     workspace = project.workspace
     for declared in places:
-        if not (floor := raised_value(project, declared)):
+        if not (floor := raised_value(project, declared)) or pinned_by(project, declared):
             continue
         source = (
             workspace.source(declared.path)

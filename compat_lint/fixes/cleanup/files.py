@@ -4,7 +4,7 @@ import ast
 import re
 
 from compat_lint.fixes.cleanup.view import View
-from compat_lint.index.python.search import imports_any, stem_of
+from compat_lint.index.python.search import imports_any, may_compute, stem_of
 
 
 def delete_empty(view: View) -> None:
@@ -27,16 +27,23 @@ def _is_idle(node: ast.stmt) -> bool:
 
 
 def _is_named(view: View, path: str) -> bool:
-    """In an import, a dotted name, a string or a path."""
+    """In an import, a dotted name, a string or a path, or by code that computes its name."""
     stem, folder = stem_of(path), path.rpartition("/")[0].rpartition("/")[2]
     word, parent = re.escape(stem), re.escape(folder) or r"(?!)"
     in_full = rf"\b{parent}[./]{word}\b|\b{word}\.pyi?\b|\b{word}:\w|-m {word}\b"
     in_code = re.compile(rf"""{in_full}|\b{word}\s+import\b|["']\.*{word}["'.]""".encode())
     for user, data in view.users.contents:
-        if data is None:
+        if data is None or may_compute(data, user, path) or _may_list(data, user, path):
             return True
         if user != path and stem.encode() in data:
             is_imported = imports_any(data, [stem], or_a_star=False)
             if is_imported or in_code.search(data):
                 return True
     return view.history.is_spelt_elsewhere(in_full)
+
+
+def _may_list(data: bytes, user: str, path: str) -> bool:
+    """Whether a file lists the modules of another's package."""
+    folder = path.rpartition("/")[0]
+    is_listing = b"iter_modules(" in data or b"walk_packages(" in data
+    return is_listing and (user.startswith(folder) or folder.rpartition("/")[2].encode() in data)

@@ -14,6 +14,7 @@ from compat_lint.index.python.users import Use, names_read
 from compat_lint.model.changes import Changes
 from compat_lint.prove.python.targets import (
     require_lasting,
+    require_no_state,
     require_own,
     require_unpatched,
     require_unset,
@@ -95,6 +96,8 @@ class Inliner:
         call = spot.parents[node]
         if not wrapper:
             value = vars(self.definition)["value"]
+            if getattr(call, "func", None) is not node and not spot.is_decorator:
+                require_no_state(self.view.resolver, value, self.home.scope)
             self._supply(_root(value), spot)
             self.changes[module.path].expressions[module.span(node)] = ast.unparse(value)
         elif spot.is_decorator and wrapper.is_identity:

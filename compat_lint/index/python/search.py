@@ -15,7 +15,7 @@ _IN_SETTER = re.compile(rb"(%s)([^()]|\([^()]*\))*$" % _SETTER)
 _SETS_ANY = re.compile(rb"setattr|__dict__|vars\(|patch")
 _COMPUTES = re.compile(rb"import_module|__import__|sys\.modules|getattr|patch")
 # The word before the computed part of a dotted name. A relative name has none.
-_BEFORE_COMPUTED = re.compile(rb"""(\w*)\}?\.\w*(?:\{|%s|["']\s*\+)""")
+_BEFORE_COMPUTED = re.compile(rb"""(\w*)\}?\.\w*(?:\{|%[sd]|["']\s*\+)""")
 (_IMPORTERS,) = sieves([b"import_module", b"__import__"])
 # What follows an attribute that is assigned, alone or in a tuple, or that is deleted.
 _ASSIGNED = rb"\s*(?:[-+|&*]?=[^=]|:[^\n=]*=[^=]|[,)\]][^\n(]*=[^=])"
@@ -59,7 +59,7 @@ def computes_imports(data: bytes) -> frozenset[bytes]:
     """The packages below which a file may import a module by a computed name."""
     if not _IMPORTERS.find_matches_as_indexes(data):
         return frozenset()
-    lines = (line for line in data.split(b"\n") if b"{" in line or b"%s" in line or b"+" in line)
+    lines = (line for line in data.split(b"\n") if b"{" in line or b"%" in line or b"+" in line)
     return frozenset(_BEFORE_COMPUTED.findall(b"\n".join(lines)))
 
 

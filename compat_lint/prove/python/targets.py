@@ -5,8 +5,9 @@ import builtins
 from collections.abc import Collection
 
 from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.references import Access
-from compat_lint.index.python.resolver import Global
+from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Definition, Import, Module, Scope, imported_as
 from compat_lint.index.python.users import Use, Users
 from compat_lint.prove.python.wrappers import Wrapper
@@ -41,6 +42,14 @@ def require_lasting(users: Users, home: Module, name: str) -> None:
             module = users.modules.load(target.path)
             if len(module.scope.bindings[target.name]) > 1 or target.name in module.outer_writes:
                 raise RefusedError(Obstacle.REBOUND, target.name)
+
+
+def require_no_state(resolver: Resolver, value: ast.expr, scope: Scope) -> None:
+    """What is not called may be a variable that its own module sets, as `tempfile.tempdir` is."""
+    package, _, name = resolver.qualified(value, scope).rpartition(".")
+    is_standard = package.partition(".")[0] in OUTSIDE
+    if package and name.islower() and (is_standard or name.startswith("_")):
+        raise RefusedError(Obstacle.REBOUND, name)
 
 
 def require_unpatched(users: Users, wrapper: Wrapper) -> None:
