@@ -131,7 +131,7 @@ def _expanded(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
     is_simple = all(re.fullmatch(r"[a-z\d]\w*", each) for each in given)
     is_call = "::" in wrapper.callee or wrapper.receiver
     passed = wrapper.arguments
-    if is_call or (is_simple and not re.match(r"decltype|__", wrapper.callee)):
+    if is_call or (is_simple and not re.match(r"decltype|__|$", wrapper.callee)):
         passed = [a[1:-1] if a[0] == "(" and a[1:-1] in parameters else a for a in passed]
     is_fixed = not re.search(rf"\b({'|'.join(parameters) or '(?!)'})\b", wrapper.callee)
     if passed == parameters and is_fixed and wrapper.callee and not wrapper.receiver:
@@ -144,4 +144,11 @@ def _expanded(view: CppView, wrapper: Wrapper, use: Mention) -> list[Edit]:
     if _FUSED.search(marked):
         return []
     is_one_line = not (use.file.directive_at(use.start) and "\n" in new)
-    return [Edit(use.start, end, re.sub(r"^\(([a-z]\w*)\)", r"\1", new))] if is_one_line else []
+    return [Edit(use.start, end, _unbracketed(use, new))] if is_one_line else []
+
+
+def _unbracketed(use: Mention, code: str) -> str:
+    """`(x)` becomes `x`, unless it follows a word such as `if`, or `decltype` may see it."""
+    before = use.file.token_before(use.start)
+    is_needed = (before.isidentifier() and before != "return") or "decltype" in use.file.code
+    return code if is_needed else re.sub(r"^\(([a-z\d]\w*)\)", r"\1", code)

@@ -78,7 +78,7 @@ def _plan(view: CppView, wrapper: Wrapper) -> dict[str, list[Edit]]:
     edits: dict[str, list[Edit]] = defaultdict(list)
     for use in uses:
         own = _is_reached(view, wrapper, use) and edits_at(view, wrapper, use)
-        if not own or not all(_fits_the_macros_around(view, use, edit.text) for edit in own):
+        if not own or not all(_fits_the_macros_around(view, wrapper, use, e.text) for e in own):
             return {}
         edits[use.path] += own
     edits[path] += cut(file, [(declaration.start, declaration.end)])
@@ -108,11 +108,16 @@ def _captures(definition: str, wrapper: Wrapper) -> bool:
     return not head or not words.isdisjoint(names_in(head[2] or ""))
 
 
-def _fits_the_macros_around(view: CppView, use: Mention, new: str) -> bool:
-    """A macro may spell out its argument, and splits it at a comma between `<` and `>`."""
+def _fits_the_macros_around(view: CppView, wrapper: Wrapper, use: Mention, new: str) -> bool:
+    """A macro may spell out its argument, and splits it at a comma between `<` and `>`.
+
+    It may also declare a type for its argument, as AT_DISPATCH_ALL_TYPES does `scalar_t`.
+    """
     code, callees = use.file.scan.code, list[str]()
     for mark in re.compile(r"(\w*)\s*\(|\)").finditer(code, 0, use.start):
         callees[len(callees) - (mark[0] == ")") :] = [mark[1]] * (mark[0] != ")")
     splits = "," in re.sub(r"\(.*\)", "", new, flags=re.S)
-    is_in_macro = any(name.isupper() or name in view.pasting.names for name in callees[-1:])
-    return not (any(map(view.pasting.sees_spelling, callees)) or (splits and is_in_macro))
+    macros = [name.isupper() or name in view.pasting.names for name in callees]
+    if any(macros) and wrapper.declaration.kind == "alias" and not use.qualifier:
+        return False
+    return not (any(map(view.pasting.sees_spelling, callees)) or (splits and any(macros[-1:])))

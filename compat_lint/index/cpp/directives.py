@@ -17,6 +17,7 @@ MAX_NESTING = 200
 OPENERS = ("if", "ifdef", "ifndef")
 LATER_ARMS = ("elif", "elifdef", "elifndef", "else")
 
+_GUARD = re.compile(r"(?i)(^|_)(h|hh|hpp|hxx|cuh|inl|included?|guard|header)(_|$)")
 _DIRECTIVE = re.compile(r"\s*(#)[ \t\f\v]*(\w*)[ \t\f\v]*([^\r\n]*)")
 
 
@@ -126,7 +127,9 @@ class Scan:
             return None, ""
         (opener, closer), define = self.groups[0].directives, significant[1]
         name = re.fullmatch(r"!\s*defined\s*\(?\s*(\w+)\s*\)?", condition_of(opener))
-        is_guard = name and define.keyword == "define" and define.text.split()[:1] == [name[1]]
+        words = define.text.split() if define.keyword == "define" else []
+        # With a value, it is more likely a default that the build may override.
+        is_guard = name and words[:1] == [name[1]] and (not words[1:] or _GUARD.search(name[1]))
         is_whole = significant[0] is opener and significant[-1] is closer
         return (self.groups[0], name[1]) if name and is_guard and is_whole else (None, "")
 

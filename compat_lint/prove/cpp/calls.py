@@ -112,6 +112,8 @@ class Call:
             )
         if not (returns and self.wrapper.callee):
             return False
+        if target and re.search(r"=[^,]*[({]", target.parameters or ""):
+            return False  # a default argument's temporary would live longer
         if type == "auto":
             is_copy = target and not re.search(r"&|decltype", target.type)
             return bool(copy or is_copy or _FACTORY.match(self.wrapper.callee))

@@ -32,6 +32,8 @@ class Wrapper(NamedTuple):
             body = body.removeprefix("return ").removesuffix(";").strip()
         if kind not in ("function", "macro", "alias") or re.search(r'[;{}"#]', body):
             return None
+        if kind == "function" and re.search(r"\b__\w+__\b", body):  # as `__func__`
+            return None
         if declaration.parameters is None:
             is_alias = re.fullmatch(_NAMED, body) and body not in ("true", "false")
             return cls(path, declaration, body) if is_alias else None
