@@ -1,6 +1,5 @@
 """The work on a batch of files, which may run in another process."""
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
@@ -105,6 +104,8 @@ class Worker:
 
     def outline(self, paths: Sequence[str]) -> list[str]:
         """Each C++ file's outline, in JSON."""
+        import json
+
         from compat_lint.index.cpp.definitions import Outline, outline
         from compat_lint.index.cpp.directives import Scan
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compat_lint.fixes.findings import comments
-from compat_lint.fixes.findings.comparisons import respellings
 from compat_lint.lint.findings import Applicability, Finding
 from compat_lint.model.checks import Check
 from compat_lint.model.plan import Plan
@@ -40,10 +39,16 @@ def offers(
             yield finding, "safe"
         elif check and (
             rule == "outdated-guard"
-            or (rule in WRONG_COMPARISONS and any(respellings(project, check, rule)))
+            or (rule in WRONG_COMPARISONS and _can_be_respelt(project, check, rule))
             or (rule == "check-outside-compat" and _switches_imports(project, check, plan))
         ):
             yield finding, "unsafe"
+
+
+def _can_be_respelt(project: Project, check: Check, rule: str) -> bool:
+    from compat_lint.fixes.findings.comparisons import respellings
+
+    return any(respellings(project, check, rule))
 
 
 def _switches_imports(project: Project, check: Check, plan: Plan | None) -> bool:
