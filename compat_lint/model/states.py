@@ -43,7 +43,7 @@ class Space:
         self.size = len(self.cells)
         self.everything = (1 << self.size * len(self.variants)) - 1
         self.releases = (1 << self.size) - 1  # the first variant: released, with nothing absent
-        self._letters: dict[Table, str] = {}
+        self._letters: dict[Table, bytes] = {}
         self._truths: dict[tuple[Table, bool], Truth] = {}
         self._stretched = cache(self._stretch)
         self.edges = cache(self._edges)
@@ -74,9 +74,8 @@ class Space:
             ours = (
                 grids[absent.intersection(table.groups), stage] for absent, stage in self.variants
             )
-            self._letters[table] = "".join(ours)[::-1]
-        bits = {ord(letter): "01"[letter in letters] for letter in "TFtf?E-"}
-        return int(self._letters[table].translate(bits), 2)
+            self._letters[table] = "".join(ours).encode()[::-1]
+        return int(self._letters[table].translate(_as_bits(letters)), 2)
 
     def truth(self, table: Table | None, *, is_guess: bool = False) -> Truth:
         """If `is_guess`, take what the version alone suggests as the result."""
@@ -160,3 +159,9 @@ class Space:
     def _has_result_before(self, edge: Version, level: int, truth: Truth, within: int) -> bool:
         series = self.from_release(edge[:level]) & ~self.from_release(edge)
         return bool(series & within & (truth.true | truth.false))
+
+
+@cache
+def _as_bits(letters: str) -> bytes:
+    """For `translate`: these letters become 1, and all others 0."""
+    return bytes(b"01"[chr(byte) in letters] for byte in range(256))

@@ -48,11 +48,13 @@ def _signatures(root: Path, paths: Iterable[str]) -> dict[str, Signature]:
         except OSError:
             found[path] = MISSING
             continue
-        times = status.st_mtime_ns, status.st_ctime_ns
+        modified, changed = status.st_mtime_ns, status.st_ctime_ns
         if stat.S_ISLNK(status.st_mode):
             found[path] = MISSING
+        elif modified < settled and changed < settled:
+            found[path] = status.st_size, modified, changed
         else:
-            found[path] = (status.st_size, *(times if max(times) < settled else (0, 0)))
+            found[path] = status.st_size, 0, 0
     return found
 
 
