@@ -74,7 +74,8 @@ def _require_closed(users: Users, owner: Ref, attribute: str) -> None:
     """Nothing sets a module's attribute without spelling it. Python itself sets those of `sys`."""
     if owner.name == "sys":
         raise RefusedError(Obstacle.REBOUND, attribute)
-    if use := users.setting_any(owner) or _set_from_data(users, attribute):
+    use = users.setting_any(owner) or (None if owner.file else _set_from_data(users, attribute))
+    if use:
         raise RefusedError(Obstacle.COMPUTED, attribute, use.path, use.line)
 
 
