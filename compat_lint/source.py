@@ -32,7 +32,7 @@ def language_of(path: str) -> Language | None:
 
 
 def is_fragment(path: str) -> bool:
-    return path.endswith(FRAGMENTS) and path.rpartition(".")[2] in FRAGMENTS
+    return path.rpartition(".")[2] in FRAGMENTS
 
 
 def split_lines(text: str) -> list[str]:

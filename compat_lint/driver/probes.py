@@ -32,7 +32,6 @@ from compat_lint.model.coverage import Note
 from compat_lint.model.items import Item
 from compat_lint.model.lines import dead_lines
 from compat_lint.model.project import Project
-from compat_lint.prove.python.operands import Properties
 from compat_lint.refusals import Refusal, RefusedError
 from compat_lint.scan.summaries import read, summarise
 from compat_lint.usage import Probe
@@ -64,10 +63,6 @@ class ProbePruner:
         self._probes: dict[tuple[str, bytes], list[Probe]] = {}  # by path and text
         self._written: dict[str, set[str]] = {}  # by path
         self._lines: set[tuple[str, int]] = set()  # on disk, of the sites that were cut
-
-    @cached_property
-    def _properties(self) -> Properties:
-        return Properties(self.workspace)
 
     def run(self, project: Project) -> bool:
         """Whether it changed a file."""
@@ -207,7 +202,7 @@ class ProbePruner:
             raise RefusedError(refusal.obstacle)
         for _, cut, more in rewrites:
             for operand in cut.dropped_operands():
-                self._properties.require_plain(module.source.slice(operand.span))
+                self.history.properties.require_plain(module.source.slice(operand.span))
             if more:
                 changes.statements |= more.statements
                 changes.inserted |= more.inserted

@@ -138,8 +138,7 @@ def _spellings(check: Check, old: Version, floor: Version) -> list[Spelling]:
 
 
 def _packed(check: Check, old: Version, floor: Version) -> list[Spelling]:
-    subject = check.space.subject
-    forms = {*subject.cpp.values(), *subject.python.values(), "major*100 + minor"}
+    forms = {*check.space.subject.forms, "major*100 + minor"}
     packed = (form for form in sorted(forms) if all((encodings.weights(form) or (0,))[:2]))
     numbers = ((encodings.encode(form, old), encodings.encode(form, floor)) for form in packed)
     return [(rf"\b{was}\b", partial(_always, str(now))) for was, now in numbers]

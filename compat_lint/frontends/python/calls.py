@@ -28,10 +28,7 @@ from compat_lint.frontends.python.commands import RUNNERS, command_in
 from compat_lint.frontends.python.functions import Functions, hints_at_a_version, is_constant
 from compat_lint.frontends.python.marks import Mark
 from compat_lint.frontends.python.statements import Closure, Frame
-from compat_lint.index.python.scopes import (
-    Definition,
-    dotted_name,
-)
+from compat_lint.index.python.scopes import Definition, dotted_name
 from compat_lint.refusals import Obstacle
 
 MAX_HELPER_ARGUMENTS = 4

@@ -3,13 +3,8 @@
 import ast
 import re
 
-from compat_lint.evaluate.values import (
-    Opaque,
-)
-from compat_lint.index.python.scopes import (
-    Scope,
-    dotted_name,
-)
+from compat_lint.evaluate.values import Opaque
+from compat_lint.index.python.scopes import Scope, dotted_name
 
 
 class Class(Opaque):

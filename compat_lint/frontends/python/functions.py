@@ -28,16 +28,8 @@ from compat_lint.facts import Link
 from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.memos import MAX_CALL_DEPTH, Memos
 from compat_lint.frontends.python.statements import Closure, Env, Frame
-from compat_lint.index.python.scopes import (
-    defaults_of,
-    end_of,
-    parameters_of,
-)
-from compat_lint.prove.python.evidence import (
-    Entered,
-    LocalContainer,
-    is_mutable,
-)
+from compat_lint.index.python.scopes import defaults_of, end_of, parameters_of
+from compat_lint.prove.python.evidence import Entered, LocalContainer, is_mutable
 
 MAX_HELPER_LINES = 150
 

@@ -7,27 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from compat_lint.config.subjects import Subject
-from compat_lint.evaluate.events import (
-    UNFOLLOWED,
-    Effect,
-    Needs,
-    Outcome,
-    Read,
-    State,
-    Trace,
-)
-from compat_lint.evaluate.values import (
-    UNKNOWN,
-    Alts,
-    BudgetError,
-    RaisedError,
-)
+from compat_lint.evaluate.events import UNFOLLOWED, Effect, Needs, Outcome, Read, State, Trace
+from compat_lint.evaluate.values import UNKNOWN, Alts, BudgetError, RaisedError
 from compat_lint.facts import Place
 from compat_lint.frontends.python.statements import Frame, Statements
-from compat_lint.index.python.scopes import (
-    Module,
-    Scope,
-)
+from compat_lint.index.python.scopes import Module, Scope
 
 MAX_CALL_DEPTH = 16
 MAX_NESTED_LOOKUPS = 350

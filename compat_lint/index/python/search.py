@@ -144,7 +144,7 @@ class PatchSearch:
         suspects = {binding for binding in found if _may_change(path, data, binding)}
         if path in self.by_path and _REFLECTS.search(data):
             suspects.update(self.by_path[path])
-        if _IMPORTERS.find_matches_as_indexes(data) and _SETS_ANY.search(data):
+        if computes_imports(data) and _SETS_ANY.search(data):
             homes = (home for home in self.by_path if may_compute(data, path, home))
             suspects.update(*map(self.by_path.__getitem__, homes))
         return sorted(suspects)

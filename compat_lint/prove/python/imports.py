@@ -89,8 +89,10 @@ class Loading:
             use = Use(path, node.lineno)
         elif isinstance(scope.node, Function):
             use = self.users.handling(scope.node.name)
-        for key in self._closure(named, staying, [path]) if use else ():
-            if use and self._is_a_subjects(key) and not _ALWAYS_LOADED.fullmatch(key):
+        if not use:
+            return
+        for key in self._closure(named, staying, [path]):
+            if self._is_a_subjects(key) and not _ALWAYS_LOADED.fullmatch(key):
                 raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
 
     def _is_a_subjects(self, key: str) -> bool:

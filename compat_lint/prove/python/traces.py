@@ -41,6 +41,8 @@ def of_definitions(users: Users, module: Module) -> Use | None:
 
 def _environment_read(module: Module) -> Iterator[str]:
     """The variables that it reads as it loads."""
+    if not re.search("environ|getenv", module.source.text):
+        return
     for node in module.scope.statements:
         for part in head_of(node):
             yield from _READS_VARIABLE.findall(ast.unparse(part))
