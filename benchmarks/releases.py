@@ -13,9 +13,9 @@ from contextlib import suppress
 from compat_lint import versions
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
-from compat_lint.index.api.lookup import Api
 from compat_lint.limits import allow_deep_recursion
-from compat_lint.scan.summaries import read
+from compat_lint.verify.api.lookup import Api
+from compat_lint.verify.summaries import read
 from compat_lint.workspace.files import list_files
 from compat_lint.workspace.texts import Workspace
 from tests.wheels import unzipped

@@ -11,8 +11,8 @@ from tests.harness import ROOT, Repo
 PARSERS = {"ast", "libcst", "tree_sitter", "tree_sitter_cpp"}
 
 
-def imports() -> Iterator[tuple[str, str]]:
-    for file in (ROOT / "compat_lint").rglob("*.py"):
+def imports(folder: str = "") -> Iterator[tuple[str, str]]:
+    for file in (ROOT / "compat_lint" / folder).rglob("*.py"):
         layer = file.relative_to(ROOT / "compat_lint").parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom) and not layer.startswith("__"):
@@ -41,12 +41,13 @@ def test_each_layer_imports_only_those_before_it() -> None:
 
 def test_the_model_the_rules_and_the_reports_see_no_syntax_tree() -> None:
     seeing = {layer for layer, name in imports() if name.split(".")[0] in PARSERS}
-    assert seeing == {"evaluate", "index", "prove", "frontends", "fixes", "validate", "driver"}
+    assert seeing == {"evaluate", "index", "prove", "frontends", "verify", "prune", "check"}
 
 
 def test_the_validator_shares_no_code_with_the_fixes() -> None:
-    used = {name for layer, name in imports() if layer == "validate"}
-    assert [name for name in used if name.startswith(("compat_lint.fixes", "libcst"))] == []
+    used = {name for _, name in imports("prune/validate")}
+    assert "ast" in used
+    assert [name for name in used if name.startswith(("compat_lint.prune.fixes", "libcst"))] == []
 
 
 def test_a_cached_run_loads_no_parser(repo: Repo) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from compat_lint.index.api import lookup
-from compat_lint.index.api.archive import Archive
-from compat_lint.index.api.recipe import FOLDER, recipes
-from compat_lint.index.api.static import StaticRelease
-from compat_lint.index.api.store import Release
+from compat_lint.verify.api import lookup
+from compat_lint.verify.api.archive import Archive
+from compat_lint.verify.api.recipe import FOLDER, recipes
+from compat_lint.verify.api.static import StaticRelease
+from compat_lint.verify.api.store import Release
 from tests.harness import Repo
 from tools import build_index
 

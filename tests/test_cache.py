@@ -14,8 +14,8 @@ from compat_lint.evaluate import machine
 from compat_lint.facts import FileFacts
 from compat_lint.frontends.python import memos
 from compat_lint.index.python import parse
-from compat_lint.scan import pool, search, worker
-from compat_lint.scan.gather import Inventory, Scanner
+from compat_lint.session import pool, search, worker
+from compat_lint.session.gather import Inventory, Scanner
 from compat_lint.source import Source
 from compat_lint.workspace import files
 from compat_lint.workspace.texts import Workspace

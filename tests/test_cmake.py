@@ -11,9 +11,9 @@ import pytest
 
 from compat_lint.facts import Span
 from compat_lint.frontends.cmake.comparisons import compare
+from compat_lint.prune.validate.cmake import validate
 from compat_lint.refusals import RefusedError
 from compat_lint.source import Source
-from compat_lint.validate.cmake import validate
 from compat_lint.workspace import files
 from tests.generate.cmake import program
 from tests.harness import FIXTURES, Repo

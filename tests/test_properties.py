@@ -10,7 +10,7 @@ import pytest
 
 from compat_lint.config.settings import load
 from compat_lint.model.project import Project
-from compat_lint.scan.gather import Scanner
+from compat_lint.session.gather import Scanner
 from tests import generate, long_run
 from tests.generate import projects, statements
 from tests.harness import INCLUDE, Repo

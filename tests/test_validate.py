@@ -2,7 +2,8 @@
 
 import pytest
 
-from compat_lint.fixes import cpp, python
+from compat_lint.prune.fixes.cpp import statements as cpp
+from compat_lint.prune.fixes.python import statements as python
 from compat_lint.source import Edit
 from tests.harness import IMPORT, INCLUDE, Repo
 

@@ -16,11 +16,11 @@ from typing import Any
 import msgspec
 
 from compat_lint import versions
-from compat_lint.index.api.archive import Archive
-from compat_lint.index.api.outline import When
-from compat_lint.index.api.recipe import Recipe, index_path, recipes
-from compat_lint.index.api.static import StaticRelease
-from compat_lint.index.api.store import (
+from compat_lint.verify.api.archive import Archive
+from compat_lint.verify.api.outline import When
+from compat_lint.verify.api.recipe import Recipe, index_path, recipes
+from compat_lint.verify.api.static import StaticRelease
+from compat_lint.verify.api.store import (
     IMPLICIT,
     IMPORTED,
     OPEN,

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from compat_lint.check.fixes.offers import offers
+from compat_lint.check.run import files_with_dead_code, lint
 from compat_lint.cli.reporting import Reporting
 from compat_lint.cli.request import Request, note, print_patch, requests
 from compat_lint.config.catalogue import SEVERITIES
 from compat_lint.errors import UserError
-from compat_lint.fixes.findings.offers import offers
-from compat_lint.lint.findings import Finding, Fix
-from compat_lint.lint.run import files_with_dead_code, lint
+from compat_lint.model.findings import Finding, Fix
 from compat_lint.model.project import Project
 from compat_lint.report.context import Reported
 from compat_lint.report.styled import counted
 
 if TYPE_CHECKING:
-    from compat_lint.driver.fixing import Fixer
+    from compat_lint.check.fixing import Fixer
 
 FORMATS_WITH_EDITS = ("json", "sarif", "lintrunner")
 
@@ -67,7 +67,7 @@ def _findings(
 
 
 def _fixer(request: Request, reporting: Reporting, is_unsafe: bool) -> "Fixer":
-    from compat_lint.driver.fixing import Fixer
+    from compat_lint.check.fixing import Fixer
 
     def find(project: Project) -> list[Finding]:
         return reporting.unknown(rules(project), project)

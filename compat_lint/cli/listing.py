@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from compat_lint.cli.request import Request, existing, note
-from compat_lint.driver import unfollowed
+from compat_lint.prune import unfollowed
 from compat_lint.report import listing
 from compat_lint.report.context import shown
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from compat_lint.cli.request import Request, note, print_patch, save
-from compat_lint.driver.leftovers import Leftover
-from compat_lint.driver.prune import Pruner
 from compat_lint.errors import UserError
 from compat_lint.model.project import Project
+from compat_lint.prune.leftovers import Leftover
+from compat_lint.prune.rounds import Pruner
 from compat_lint.report import pruning, styled
 from compat_lint.report.styled import counted
 from compat_lint.versions import Version, show

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from compat_lint.check import baseline as baselines
 from compat_lint.cli.batches import not_yet_printed
 from compat_lint.cli.request import Request, note, save
 from compat_lint.config.catalogue import known_rule
-from compat_lint.lint import baseline as baselines
-from compat_lint.lint.findings import Finding
+from compat_lint.model.findings import Finding
 from compat_lint.model.project import Project
 from compat_lint.report import findings as human
 from compat_lint.report.context import Reported
@@ -42,7 +42,7 @@ class Reporting(NamedTuple):
 
     def _known(self, project: Project) -> tuple[Path, Counter[baselines.Key]]:
         settings = project.settings
-        default = settings.root / (settings.options.baseline or baselines.DEFAULT_NAME)
+        default = settings.root / settings.baseline
         path = Path(self.baseline or os.path.relpath(default))
         is_required = (self.baseline or settings.options.baseline) and not self.update_baseline
         return path, baselines.load(path) if is_required or path.exists() else Counter()

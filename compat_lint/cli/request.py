@@ -13,12 +13,11 @@ from compat_lint.config import settings as settings_file
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError, suggestion
 from compat_lint.facts import FileFacts
-from compat_lint.lint.baseline import DEFAULT_NAME
 from compat_lint.model.project import Project
 from compat_lint.report import styled
 from compat_lint.report.context import shown
 from compat_lint.report.styled import Line
-from compat_lint.scan.gather import Progress, Scanner
+from compat_lint.session.gather import Progress, Scanner
 from compat_lint.versions import Version
 
 if TYPE_CHECKING:
@@ -145,7 +144,7 @@ class Request:
     def governing_files(self) -> set[str]:
         """The files whose change can alter verdicts anywhere."""
         settings = self.settings
-        names = (settings.stamp.version_from, settings.options.baseline or DEFAULT_NAME)
+        names = (settings.stamp.version_from, settings.baseline)
         paths = [settings.root / name for name in (*names, "pyproject.toml") if name]
         paths += [settings.file] if settings.file else []
         return {*map(settings.relative, paths), *(d.path for d in self.project.floors.declared)}

@@ -8,19 +8,19 @@ from compat_lint.cli.reporting import Reporting
 from compat_lint.cli.request import Request, existing, note, progress_bar, read_versions, requests
 from compat_lint.config.catalogue import VERIFY_RULES
 from compat_lint.errors import UserError, suggestion
-from compat_lint.index.api.recipe import recipes
-from compat_lint.lint.findings import Finding
+from compat_lint.model.findings import Finding
 from compat_lint.model.project import Project
 from compat_lint.report.context import Reported, shown
 from compat_lint.report.styled import counted
-from compat_lint.scan.usage import UsageScanner
+from compat_lint.verify.api.recipe import recipes
 from compat_lint.verify.program import Program
 from compat_lint.verify.run import verify, windows
+from compat_lint.verify.scanner import UsageScanner
 from compat_lint.verify.window import Window
 from compat_lint.versions import Version
 
 if TYPE_CHECKING:
-    from compat_lint.index.api.static import StaticRelease
+    from compat_lint.verify.api.static import StaticRelease
 
 RULES = (*VERIFY_RULES, "threshold-mismatch")
 
@@ -72,8 +72,8 @@ def _verify(
 
 
 def _release_at(text: str) -> "StaticRelease":
-    from compat_lint.index.api.archive import Archive
-    from compat_lint.index.api.static import StaticRelease
+    from compat_lint.verify.api.archive import Archive
+    from compat_lint.verify.api.static import StaticRelease
 
     existing(text)
     return StaticRelease(Archive(Path(text)))

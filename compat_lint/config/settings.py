@@ -46,6 +46,7 @@ class Options(toml.Section, frozen=True):
     ignore: tuple[str, ...] = ()
     per_path_ignores: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     baseline: str = ""
+    download: bool = False
     helpers: dict[str, str] = {}  # noqa: RUF012
     subject: dict[str, dict[str, Any]] = {}  # noqa: RUF012
     stamp: dict[str, Any] = {}  # noqa: RUF012
@@ -89,6 +90,11 @@ class Settings:
         given = self.options.min_supported
         pairs = given.items() if isinstance(given, dict) else [("", given)]
         return {name: read_version(text, "min-supported") for name, text in pairs}
+
+    @property
+    def baseline(self) -> str:
+        """The baseline's path from the root."""
+        return self.options.baseline or "compat-lint-baseline.json"
 
     @cached_property
     def helpers(self) -> dict[str, str]:

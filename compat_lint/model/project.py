@@ -14,7 +14,7 @@ from compat_lint.model.logic import Logic
 from compat_lint.model.states import Space
 from compat_lint.model.support import Support, nested_projects
 from compat_lint.refusals import Refusal
-from compat_lint.scan.gather import Inventory
+from compat_lint.session.gather import Inventory
 from compat_lint.source import Source
 from compat_lint.versions import Version
 

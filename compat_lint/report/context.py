@@ -8,7 +8,7 @@ from typing import NamedTuple
 from compat_lint import versions
 from compat_lint.config.settings import repository_of
 from compat_lint.facts import Span
-from compat_lint.lint.findings import Finding, Fix
+from compat_lint.model.findings import Finding, Fix
 from compat_lint.model.project import Project
 from compat_lint.versions import Version
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from compat_lint.config.catalogue import advice
 from compat_lint.errors import UnreadableError
-from compat_lint.lint.findings import Applicability, Finding
+from compat_lint.model.findings import Applicability, Finding
 from compat_lint.model.project import Project
 from compat_lint.report.context import Reported
 from compat_lint.report.styled import Line, counted

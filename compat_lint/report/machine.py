@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 
 from compat_lint import __version__
+from compat_lint.check.baseline import key_of
 from compat_lint.config import catalogue
 from compat_lint.facts import Span
-from compat_lint.lint.baseline import key_of
 from compat_lint.report.context import Reported, to_json
 from compat_lint.source import Edit
 

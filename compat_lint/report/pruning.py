@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from compat_lint.driver.leftovers import Leftover
-from compat_lint.driver.prune import Pruned
 from compat_lint.model.items import Item
 from compat_lint.model.lines import show_lines
+from compat_lint.prune.leftovers import Leftover
+from compat_lint.prune.rounds import Pruned
 from compat_lint.refusals import Obstacle
 from compat_lint.report.context import shown, to_json, version_or_null
 from compat_lint.report.styled import Line, counted

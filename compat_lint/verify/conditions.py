@@ -4,9 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 from compat_lint.facts import Cond, SiteKind, Span
-from compat_lint.scan.usage import conditions_in
-from compat_lint.usage import UNREADABLE, Term
 from compat_lint.verify.program import Program
+from compat_lint.verify.scanner import conditions_in
+from compat_lint.verify.usage import UNREADABLE, Term
 from compat_lint.verify.window import Window
 
 

@@ -6,11 +6,11 @@ from functools import reduce
 from operator import or_
 
 from compat_lint.config.catalogue import Severity
-from compat_lint.index.api import names
-from compat_lint.lint.findings import Finding
-from compat_lint.usage import Use
+from compat_lint.model.findings import Finding
+from compat_lint.verify.api import names
 from compat_lint.verify.conditions import Conditions
 from compat_lint.verify.reach import Reach
+from compat_lint.verify.usage import Use
 from compat_lint.versions import show
 
 RULE = "missing-api"

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from compat_lint.facts import Span
-from compat_lint.index.api import names
-from compat_lint.index.api.lookup import Answer, Api
-from compat_lint.lint.findings import Finding, at_note
-from compat_lint.usage import Probe
+from compat_lint.model.findings import Finding, at_note
+from compat_lint.verify.api import names
+from compat_lint.verify.api.lookup import Answer, Api
 from compat_lint.verify.program import Program
+from compat_lint.verify.usage import Probe
 from compat_lint.verify.window import Window
 from compat_lint.versions import Version, show
 

@@ -12,11 +12,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from compat_lint.evaluate.values import Ref
-from compat_lint.index.api.names import root_of, show
 from compat_lint.index.python.modules import Modules
-from compat_lint.scan.usage import UsageScanner
 from compat_lint.source import language_of
-from compat_lint.usage import Body, Reference, Usage
+from compat_lint.verify.api.names import root_of, show
+from compat_lint.verify.scanner import UsageScanner
+from compat_lint.verify.usage import Body, Reference, Usage
 
 MAX_REEXPORTS = 20
 

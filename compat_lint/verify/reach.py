@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from compat_lint.usage import Use
 from compat_lint.verify.conditions import Conditions
+from compat_lint.verify.usage import Use
 
 MAX_DEPTH = 500  # of callers; a longer chain counts as reached
 

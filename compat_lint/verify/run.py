@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from compat_lint.index.api.lookup import Answer, Api
-from compat_lint.index.api.recipe import recipes
-from compat_lint.lint.findings import Finding
+from compat_lint.model.findings import Finding
 from compat_lint.model.project import Project
 from compat_lint.verify import probes
+from compat_lint.verify.api.lookup import Answer, Api
+from compat_lint.verify.api.recipe import recipes
 from compat_lint.verify.conditions import Conditions
 from compat_lint.verify.missing import MissingApi
 from compat_lint.verify.program import Program
@@ -15,7 +15,7 @@ from compat_lint.verify.window import Window
 from compat_lint.versions import Version
 
 if TYPE_CHECKING:
-    from compat_lint.index.api.static import StaticRelease
+    from compat_lint.verify.api.static import StaticRelease
 
 
 def windows(

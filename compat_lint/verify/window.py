@@ -7,8 +7,8 @@ from itertools import groupby
 
 from compat_lint import versions
 from compat_lint.errors import UserError
-from compat_lint.index.api.lookup import Api
 from compat_lint.model.project import Project
+from compat_lint.verify.api.lookup import Api
 from compat_lint.versions import Version, show
 
 _UPPER_BOUND = re.compile(r"(<=?|===?|~=)\s*(\d{1,6}(?:\.\d{1,6}){0,3})")

@@ -1,0 +1,1 @@
+"""The edits to C++ and CUDA."""

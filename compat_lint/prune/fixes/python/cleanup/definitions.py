@@ -1,0 +1,131 @@
+"""The top-level functions, classes and constants whose last user the prune removed."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from compat_lint.frontends.python.names import FLOOR_NAMES
+from compat_lint.index.python.resolver import Global
+from compat_lint.index.python.scopes import (
+    Definition,
+    Module,
+    Scope,
+    end_of,
+    mutated_by,
+    start_of,
+    targets_of,
+)
+from compat_lint.index.python.usage import parents_in
+from compat_lint.index.python.users import Use, names_read
+from compat_lint.prune.fixes.python.cleanup.flags import remove_definition
+from compat_lint.prune.fixes.python.cleanup.view import View
+
+# The convention's own names, and those that Python or a test runner looks up.
+_LOOKED_UP = re.compile(
+    rf"CURRENT_VERSION|{'|'.join(FLOOR_NAMES)}|__\w+__|(?i:test|pytest|set_?up|tear_?down).*"
+    r"|collect_ignore\w*"
+)
+# Sphinx, torch.hub and nox run these files, and then look up their lower-case names.
+_READ_BY_A_TOOL = re.compile(r"(.*/)?(conf|hubconf|noxfile)\.py:[a-z]\w*")
+
+
+def orphaned(view: View) -> Iterator[Global]:
+    """Those that had a user on disk, and have none now."""
+    candidates = sorted({name for old, new in view.edited() for name in _less_used(view, old, new)})
+    defined = [
+        name
+        for name in candidates
+        if view.may_edit(name.path)
+        and name.path not in view.workspace.deleted
+        and not _LOOKED_UP.fullmatch(name.name)
+        and not _READ_BY_A_TOOL.fullmatch(f"{name.path}:{name.name}")
+        and name.name in view.modules.load(name.path).scope.bindings
+    ]
+
+    def is_needed(name: Global, use: Use) -> bool:
+        nodes = view.modules.load(name.path).scope.bindings[name.name]
+        return not (use.is_star or _is_inside(use, name.path, nodes))
+
+    for name, uses in view.users.everywhere(defined, is_needed).items() if defined else ():
+        if not any(is_needed(name, use) for use in uses):
+            yield name
+
+
+def remove_orphaned(view: View) -> None:
+    for name in orphaned(view):
+        scope = view.modules.load(name.path).scope
+        nodes = scope.bindings[name.name]
+        is_read = name.name in names_read(scope) - names_read(scope, with_strings=False)
+        is_documented = name.name[0] != "_" and view.history.is_spelt_elsewhere(name.name)
+        if is_read or is_documented or _is_the_version(view, name, nodes[0], scope):
+            continue
+        if all(_only_defines(view, node, scope) for node in nodes):
+            remove_definition(view, name)
+
+
+def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> bool:
+    """A constant that holds the version for other modules, which the next check will need."""
+    value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+    if not (value and "version" in name.name.lower() and view.reads_a_version(value, scope)):
+        return False
+    olds = (old for old, _ in view.edited() if old.path != name.path)
+    return any(old.positions_of([name.name]) for old in olds)
+
+
+@lru_cache(maxsize=256)
+def _fewer_words(old: Module, new: Module) -> set[str]:
+    """The names that are read less often. Only the statements whose text differs are counted."""
+    before, after = (
+        [("".join(m.source.lines[start_of(n)[0] - 1 : end_of(n)[0]]), n) for n in m.tree.body]
+        for m in (old, new)
+    )
+    counts = [Counter(text for text, _ in statements) for statements in (before, after)]
+
+    def words(statements: list[tuple[str, ast.stmt]]) -> Counter[str]:
+        changed = (node for text, node in statements if counts[0][text] != counts[1][text])
+        nodes = (node for statement in changed for node in ast.walk(statement))
+        names = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load))
+        return Counter(getattr(node, "id", "") or getattr(node, "attr", "") for node in names)
+
+    return {*(words(before) - words(after))} - {""}
+
+
+def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
+    """A public name that only its tests or examples used is there for the project's users."""
+    fewer, top_package = _fewer_words(old, new), view.modules.top_package
+    for statement, scope in old.statements_at(old.positions_of(fewer)):
+        for node in parents_in(statement):
+            if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
+                continue
+            word = node.id if isinstance(node, ast.Name) else node.attr
+            for target in view.history.before.resolve(node, scope) if word in fewer else ():
+                if target.name[0] != "_" and target.name == mutated_by(statement):
+                    continue  # a public list that was only added to has its reader elsewhere
+                if isinstance(target, Global) and (
+                    target.name[0] == "_"
+                    or view.history.settings.in_compat(target.path)
+                    or _is_test(target.path)
+                    or (
+                        top_package(target.path) == top_package(old.path) and not _is_test(old.path)
+                    )
+                ):
+                    yield target
+
+
+def _is_test(path: str) -> bool:
+    return bool(re.search(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|_test\.py$", path))
+
+
+def _is_inside(use: Use, path: str, nodes: list[ast.stmt]) -> bool:
+    lines = ((start_of(node)[0], end_of(node)[0]) for node in nodes)
+    return use.path == path and any(first <= use.line <= last for first, last in lines)
+
+
+def _only_defines(view: View, node: ast.stmt, scope: Scope) -> bool:
+    """Whether a statement binds one name, and registers it nowhere."""
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        is_single = [type(target) for target in targets_of(node)] == [ast.Name]
+        return is_single and (not node.value or view.is_inert(node.value, scope))
+    return isinstance(node, Definition) and view.top_level.is_plain(node, scope)

@@ -1,0 +1,82 @@
+"""Put brackets back on one line, where a prune has made their content short enough."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from compat_lint.index.python.parse import STRING_OR_COMMENT, parse_as_is
+from compat_lint.prune.fixes.python.layout import LINE_LENGTH
+from compat_lint.source import Source
+from compat_lint.workspace.texts import Draft, Workspace
+
+NARROW_LINE_LENGTH = 79
+_OPENING, _CLOSING = tuple("([{"), tuple(")]}")
+_TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|[][(){{}}]", STRING_OR_COMMENT.flags)
+# Parentheses that are there only for the line break: `if (a and b):`, `x = (a or b)`.
+_GROUPED = re.compile(r"(\s*(?:(?:el)?if|while|return|assert|[\w.]+ =) )\((.*)\)(:?\s*)")
+
+
+def join_short_lines(workspace: Workspace) -> None:
+    for path in workspace.changed("python"):
+        draft = workspace.drafts[path]
+        lines, origins = [*draft.source.lines], list(range(1, draft.source.line_count + 1))
+        for first, last, line in reversed(list(_joins(draft))):
+            lines[first - 1 : last], origins[first - 1 : last] = [line], [first]
+        text = "".join(lines)
+        if text != draft.source.text and (tree := _tree(text)) and tree == _tree(draft.source.text):
+            workspace.edit(path, draft.source, text, origins)
+
+
+def _joins(draft: Draft) -> Iterator[tuple[int, int, str]]:
+    """Only what was too long for one line, since other line breaks are the author's choice."""
+    longest = max(map(len, draft.original.text.splitlines()), default=0)
+    limit = LINE_LENGTH if longest > NARROW_LINE_LENGTH else NARROW_LINE_LENGTH
+    done = 0
+    for first, last in sorted(_wrapped(draft.source)):
+        line = _joined(draft.source, first, last)
+        was = _joined(draft.original, draft.origin(first), draft.origin(last))
+        is_whole = first > done and not line.rstrip().endswith(_OPENING)
+        if is_whole and len(line.rstrip()) <= limit < len(was.rstrip()):
+            done = last
+            yield first, last, line
+
+
+def _wrapped(source: Source) -> Iterator[tuple[int, int]]:
+    """The lines of brackets that open at the end of one and close at the start of another.
+
+    A comment, a string of several lines or a trailing comma asks for the breaks to stay.
+    """
+    opened: list[int] = []
+    pinned, text = -1, source.text
+    for token in _TOKEN.finditer(text):
+        at = token.start()
+        if token[0] in _OPENING:
+            opened.append(at)
+        elif token[0] in _CLOSING and opened:
+            start, last = opened.pop(), source.line_at(at)
+            if text[source.starts[last - 1] : at].strip():
+                continue
+            first = source.line_at(start)
+            if text[start:at].rstrip().endswith(","):
+                pinned = at
+            elif pinned < start and not text[start + 1 : source.starts[first]].strip():
+                yield first, last
+        elif token[0][0] == "#" or "\n" in token[0]:
+            pinned = at
+
+
+def _joined(source: Source, first: int, last: int) -> str:
+    head, *rest = source.lines[first - 1 : max(first, last)] or [""]
+    for part in map(str.lstrip, rest):
+        head = head.rstrip()
+        head += part if head.endswith(_OPENING) or part.startswith((".", *_CLOSING)) else f" {part}"
+    if (match := _GROUPED.fullmatch(head)) and (inner := _tree(match[2])):
+        return "".join(match.groups()) if inner == _tree(f"({match[2]})") else head
+    return head
+
+
+def _tree(text: str) -> str | None:
+    try:
+        return ast.dump(parse_as_is(text))
+    except SyntaxError:
+        return None

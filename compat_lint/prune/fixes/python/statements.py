@@ -1,0 +1,392 @@
+"""Rewrite Python with libcst, which keeps every byte that is not touched."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from compat_lint.facts import Span
+from compat_lint.index.python.scopes import Module
+from compat_lint.model.changes import Changes
+from compat_lint.model.reduction import Cut
+from compat_lint.prune.fixes.python.displays import merged
+from compat_lint.prune.fixes.python.expressions import bare, in_place_of, reduced
+from compat_lint.prune.fixes.python.items import with_ending, without_items
+from compat_lint.prune.fixes.python.layout import (
+    DOOMED,
+    Blanks,
+    dedented,
+    is_about_a_version,
+    meet,
+    on_one_line,
+    trimmed,
+    without_own_comment,
+)
+from compat_lint.prune.fixes.python.pieces import hollowed, pieces, refilled
+from compat_lint.refusals import Obstacle, RefusedError
+from compat_lint.source import Edit, Source, split_lines
+
+MAX_PIECE = 1_000_000  # characters, of which libcst takes some hundred bytes each
+
+_PRAGMA = re.compile(r"#\s*(noqa|type:|pragma|pylint|pyright|compat-lint|\ufdd0)")
+_GONE = cst.Pass()  # stands, by its identity, for a statement that was removed
+
+
+class Replacement(NamedTuple):
+    statements: Sequence[cst.BaseStatement]
+    before: Blanks = ()
+    after: Blanks = ()
+
+
+def edits(
+    module: Module,
+    cuts: Iterable[Cut],
+    comments: Iterable[Span],
+    changes: Changes,
+    is_thorough: bool,
+) -> list[Edit]:
+    """If `is_thorough`, a statement that goes takes the comment above it along."""
+    by_span = {cut.site.span: cut for cut in cuts}
+    marks = [Edit(*module.source.offsets(span), DOOMED) for span in comments]
+    lines = Source(module.source.edited(marks)).lines
+    touched = [(line, line) for line in changes.lines()]
+    touched += [
+        (s.line, ((cut.drops_tail and cut.site.tail) or s).end_line) for s, cut in by_span.items()
+    ]
+    hollow = hollowed(module, lines, touched)
+    due = {line for first, last in touched for line in range(first, last + 1)}
+    for first, last in reversed(pieces(module, touched)):
+        text = "".join(hollow[first - 1 : last])
+        if len(text) > MAX_PIECE:
+            raise RefusedError(Obstacle.TOO_LARGE, "", module.path, first)
+        try:
+            tree = cst.parse_module(text)
+            if tree.code != text:
+                raise RefusedError(Obstacle.NOT_REWRITTEN)
+            rewriter = Rewriter(tree, text, first - 1, by_span, changes, is_thorough, due)
+            new = Positioned(tree, unsafe_skip_copy=True).visit(rewriter)
+        except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
+            raise RefusedError(Obstacle.NOT_REWRITTEN) from error
+        code = new.code if new.body or new.header or new.footer else ""
+        lines[first - 1 : last] = [refilled(code, lines)]
+    text = re.sub(rf"(?m)^[ \t\f]*{DOOMED}(\r\n?|\n|\Z)", "", "".join(lines))
+    return [module.source.edit_to(trimmed(re.sub(rf"[ \t]*{DOOMED}", "", text), module.source))]
+
+
+class Positioned(MetadataWrapper):
+    """libcst copies the whole tree for a batch of visitors, even if the batch is empty."""
+
+    def visit_batched(
+        self, visitors: Iterable[cst.BatchableCSTVisitor], *args: Any, **keywords: Any
+    ) -> cst.CSTNode:
+        batch = list(visitors)
+        return super().visit_batched(batch, *args, **keywords) if batch else self.module
+
+
+class Rewriter(cst.CSTTransformer):
+    METADATA_DEPENDENCIES = (PositionProvider,)
+
+    def __init__(
+        self,
+        tree: cst.Module,
+        text: str,
+        offset: int,
+        cuts: Mapping[Span, Cut],
+        changes: Changes,
+        is_thorough: bool,
+        due: set[int],
+    ) -> None:
+        super().__init__()
+        self.due = due  # the lines that may change
+        self.tree = tree
+        self.lines = split_lines(text)
+        self.is_thorough = is_thorough
+        self.offset = offset
+        self.cuts = cuts
+        self.chains = {span.start: cut for span, cut in cuts.items() if cut.site.kind == "if"}
+        self.conds = {
+            rest.cond.span: rest
+            for cut in cuts.values()
+            for rest in cut.kept.values()
+            if rest and rest.is_changed
+        }
+        self.changes = changes
+
+    def _span(self, node: cst.CSTNode) -> Span:
+        at = self.get_metadata(PositionProvider, node)
+        first, last = at.start.line + self.offset, at.end.line + self.offset
+        return Span(first, at.start.column + 1, last, at.end.column + 1)
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if not isinstance(node, cst.SimpleStatementLine | cst.IndentedBlock):
+            return True
+        # The position of a definition, and so of a block, leaves out the decorators.
+        first = self._span([*getattr(node.body[0], "decorators", ()), node][0]).line
+        return not self.due.isdisjoint(range(first, self._span(node).end_line + 1))
+
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
+        return self._leave(original_node, updated_node)  # type: ignore[return-value]
+
+    def _leave(self, old: cst.CSTNode, new: cst.CSTNode) -> cst.CSTNode:
+        new = without_items(old, new, self._is_gone) if self.changes.items else new
+        new = merged(old, new, self._was_conditional) if self.is_thorough else new
+        if isinstance(new, cst.BaseExpression):
+            return self._enclosed(old, self._expression(self._span(old), new))
+        if isinstance(old, cst.If) and isinstance(old.orelse, cst.If):
+            is_gone = self._span(old.orelse).start in self.changes.statements
+            return new.with_changes(orelse=None) if is_gone else new
+        if isinstance(new, cst.BaseSmallStatement):
+            return self._small_statement(self._span(old), new)
+        if isinstance(old, cst.IndentedBlock | cst.Module) and isinstance(
+            new, cst.IndentedBlock | cst.Module
+        ):
+            return self._block(old, new)
+        if isinstance(old, cst.FunctionDef | cst.ClassDef) and isinstance(
+            new, cst.FunctionDef | cst.ClassDef
+        ):
+            return self._definition(old, new)
+        return new
+
+    def _is_gone(self, item: cst.CSTNode) -> bool:
+        return self._span(item) in self.changes.items
+
+    def _was_conditional(self, node: cst.CSTNode) -> bool:
+        return isinstance(node, cst.IfExp) and self._span(node) in self.cuts
+
+    def _enclosed(self, old: cst.CSTNode, new: cst.BaseExpression) -> cst.BaseExpression:
+        """In `if(a and b):`, the parentheses also keep the expression from a keyword."""
+        if not isinstance(old, cst.BaseExpression) or not old.lpar or new.lpar:
+            return new
+        at = (
+            self.get_metadata(PositionProvider, old.lpar[0]).start,
+            self.get_metadata(PositionProvider, old.rpar[-1]).end,
+        )
+        before = self.lines[at[0].line - 1][: at[0].column][-1:]
+        after = self.lines[at[1].line - 1][at[1].column :][:1]
+        return (
+            new.with_changes(lpar=old.lpar, rpar=old.rpar)
+            if re.search(r"\w", before + after)
+            else new
+        )
+
+    def _expression(self, span: Span, node: cst.BaseExpression) -> cst.BaseExpression:
+        if code := self.changes.expressions.get(span):
+            return in_place_of(cst.parse_expression(code, self.tree.config_for_parsing), node)
+        cut = self.cuts.get(span)
+        if (
+            cut
+            and cut.site.kind == "ternary"
+            and isinstance(node, cst.IfExp)
+            and not cut.kept.get(0)
+        ):
+            return in_place_of(node.body if 0 in cut.kept else node.orelse, node)
+        return reduced(node, self.conds[span]) if span in self.conds else node
+
+    def _small_statement(self, span: Span, node: cst.BaseSmallStatement) -> cst.BaseSmallStatement:
+        cut = self.cuts.get(span)
+        if isinstance(node, cst.Assert) and cut and not cut.kept:
+            return _GONE
+        if span.start in self.changes.statements:
+            return _GONE
+        if code := self.changes.replaced.get(span.start):
+            return self._line(code).body[0]
+        if not (unused := self.changes.imports.get(span.start)):
+            return node
+        assert isinstance(node, cst.Import | cst.ImportFrom) and isinstance(node.names, Sequence)
+        kept = [
+            a
+            for a in node.names
+            if (a.evaluated_alias or a.evaluated_name.split(".")[0]) not in unused
+        ]
+        if not kept:
+            return _GONE
+        node = node.with_changes(names=with_ending(kept, node.names))
+        return on_one_line(node, span.column) if self.is_thorough else node
+
+    def _line(self, code: str) -> cst.SimpleStatementLine:
+        line = cst.parse_statement(code, self.tree.config_for_parsing)
+        return cst.ensure_type(line, cst.SimpleStatementLine)
+
+    def _definition(
+        self, old: cst.FunctionDef | cst.ClassDef, new: cst.FunctionDef | cst.ClassDef
+    ) -> cst.CSTNode:
+        decorators: list[cst.Decorator] = []
+        carried: Blanks = ()
+        for before, decorator in zip(old.decorators, new.decorators, strict=True):
+            cut = self.cuts.get(self._span(before.decorator))
+            is_gone = (cut and not cut.kept) or self._is_gone(before.decorator)
+            lines = decorator.leading_lines
+            carried = (
+                *carried,
+                *(without_own_comment(lines) if is_gone and self.is_thorough else lines),
+            )
+            if not is_gone:
+                decorators.append(decorator.with_changes(leading_lines=carried))
+                carried = ()
+        is_first_gone = old.decorators and new.decorators[0].decorator not in (
+            d.decorator for d in decorators
+        )
+        if is_first_gone and self.is_thorough and is_about_a_version(new.leading_lines):
+            new = new.with_changes(leading_lines=without_own_comment(new.leading_lines))
+        new = new.with_changes(
+            decorators=decorators, lines_after_decorators=(*carried, *new.lines_after_decorators)
+        )
+        if old.get_docstring() is None and new.get_docstring() is not None:
+            filler = (
+                cst.SimpleStatementLine([cst.Pass()])
+                if isinstance(new.body, cst.IndentedBlock)
+                else cst.Pass()
+            )
+            return new.with_changes(body=new.body.with_changes(body=[filler, *new.body.body]))
+        return new
+
+    def _block(
+        self, old: cst.IndentedBlock | cst.Module, new: cst.IndentedBlock | cst.Module
+    ) -> cst.CSTNode:
+        is_module = isinstance(new, cst.Module)
+        body: list[cst.BaseStatement] = []
+        carried: Blanks = new.header if isinstance(new, cst.Module) else ()
+        footer, is_gap = new.footer, False
+        for before, statement in zip(old.body, new.body, strict=True):
+            assert isinstance(statement, cst.SimpleStatementLine | cst.BaseCompoundStatement)
+            cut = self.chains.get(self._span(before).start) if type(before) is cst.If else None
+            result = self._statement(before, statement, cut)
+            if self.is_thorough and not result.statements:
+                is_header = is_module and not body and not self.offset
+                carried = carried if is_header or is_gap else without_own_comment(carried)
+                result = result._replace(before=without_own_comment(result.before))
+            is_first = not (body or is_module)
+            carried = (
+                meet(carried, result.before, is_first=is_first)
+                if is_gap
+                else (*carried, *result.before)
+            )
+            is_gap = not result.statements
+            for kept in result.statements:
+                own = getattr(kept, "leading_lines", ())
+                lines = (
+                    meet(carried, own, is_first=is_first)
+                    if own and kept is result.statements[0]
+                    else (*carried, *own)
+                )
+                body.append(kept.with_changes(leading_lines=lines))
+                carried = ()
+            carried = (*carried, *result.after)
+            if cut and cut.drops_tail:
+                footer = footer if is_module else ()
+                break
+        footer = meet(carried, footer, is_first=False) if is_gap else (*carried, *footer)
+        if isinstance(new, cst.Module):
+            return new.with_changes(header=(), body=body, footer=footer)
+        while footer and is_gap and not footer[-1].comment:
+            footer = footer[:-1]
+        if not body:
+            body, footer = [cst.SimpleStatementLine([_GONE], leading_lines=footer)], ()
+        return new.with_changes(body=body, footer=footer)
+
+    def _statement(
+        self,
+        old: cst.BaseStatement,
+        new: cst.SimpleStatementLine | cst.BaseCompoundStatement,
+        cut: Cut | None,
+    ) -> Replacement:
+        start, indent = self._span(old).start, self.tree.default_indent
+        if cut and isinstance(new, cst.If):
+            result = _chain(new, cut, indent)
+        elif isinstance(new, cst.BaseCompoundStatement) and start in self.changes.statements:
+            result = Replacement([], new.leading_lines)
+        elif isinstance(old, cst.With) and all(self._is_gone(each.item) for each in old.items):
+            result = _unwrapped(cst.ensure_type(new, cst.With).body, [*new.leading_lines], indent)
+        elif isinstance(new, cst.Try) and not new.handlers and _is_emptied(new.finalbody):
+            result = _unwrapped(new.body, [*new.leading_lines], indent)
+        else:
+            result = _without_gone(new)
+        inserted = map(self._line, self.changes.inserted.get(start, ()))
+        appended = map(self._line, self.changes.appended.get(start, ()))
+        return result._replace(statements=[*inserted, *result.statements, *appended])
+
+
+def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:
+    before = statement.leading_lines
+    statement = _without_empty_clauses(statement)
+    if not isinstance(statement, cst.SimpleStatementLine) or not any(
+        s is _GONE for s in statement.body
+    ):
+        return Replacement([statement.with_changes(leading_lines=())], before)
+    kept = [small for small in statement.body if small is not _GONE]
+    if kept:
+        kept[-1] = kept[-1].with_changes(semicolon=cst.MaybeSentinel.DEFAULT)
+    return Replacement(
+        [statement.with_changes(body=kept, leading_lines=())] if kept else [], before
+    )
+
+
+def _without_empty_clauses(node: cst.CSTNodeT) -> cst.CSTNodeT:
+    if isinstance(inner := getattr(node, "orelse", None), cst.If):
+        return node.with_changes(orelse=_without_empty_clauses(inner))
+    emptied = (
+        field for field in ("orelse", "finalbody") if _is_emptied(getattr(node, field, None))
+    )
+    return node.with_changes(**dict.fromkeys(emptied))
+
+
+def _is_emptied(clause: cst.Else | cst.Finally | None) -> bool:
+    """Whether all of its statements were removed, and it has no comment."""
+    match clause and clause.body:
+        case cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[only])]) if clause:
+            code = cst.Module([]).code_for_node(clause).replace(DOOMED, "")
+            return only is _GONE and "#" not in code
+    return False
+
+
+def _chain(node: cst.If, cut: Cut, indent: str) -> Replacement:
+    clauses: list[cst.If | cst.Else] = [node]
+    while isinstance(last := clauses[-1], cst.If) and last.orelse:
+        clauses.append(last.orelse)
+    before = [*node.leading_lines]
+    if not cut.kept:
+        return Replacement([], before)
+    first = min(cut.kept)
+    before += [line for line in clauses[first].leading_lines if first and line.comment]
+    if cut.kept[first] is None:
+        return _unwrapped(clauses[first].body, before, indent)
+    chain: cst.If | cst.Else | None = None
+    for index, rest in reversed(cut.kept.items()):
+        clause = clauses[index]
+        if rest and isinstance(clause, cst.If):
+            if rest.is_changed:
+                clause = clause.with_changes(
+                    test=bare(clause.test), whitespace_before_test=cst.SimpleWhitespace(" ")
+                )
+            chain = clause.with_changes(orelse=chain)
+        else:
+            chain = (
+                clause
+                if isinstance(clause, cst.Else)
+                else cst.Else(clause.body, clause.leading_lines)
+            )
+    assert isinstance(chain, cst.If)
+    return Replacement([_without_empty_clauses(chain).with_changes(leading_lines=())], before)
+
+
+def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine], indent: str) -> Replacement:
+    if isinstance(suite, cst.SimpleStatementSuite):
+        line = cst.SimpleStatementLine(suite.body, trailing_whitespace=suite.trailing_whitespace)
+        return Replacement([] if _is_pass(line) else [line], before)
+    assert isinstance(suite, cst.IndentedBlock)
+    if (comment := suite.header.comment) and not _PRAGMA.match(comment.value):
+        before.append(cst.EmptyLine(comment=comment, newline=suite.header.newline))
+    only = suite.body[0]
+    if len(suite.body) == 1 and isinstance(only, cst.SimpleStatementLine) and _is_pass(only):
+        return Replacement([], [*before, *only.leading_lines, *suite.footer])
+    body = [dedented(statement, suite.indent or indent) for statement in suite.body]
+    return Replacement(body, before, suite.footer)
+
+
+def _is_pass(line: cst.SimpleStatementLine) -> bool:
+    return (
+        all(isinstance(small, cst.Pass) for small in line.body)
+        and not line.trailing_whitespace.comment
+    )

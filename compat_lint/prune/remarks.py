@@ -1,0 +1,67 @@
+"""The comments that a thorough prune leaves on what it could not remove."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from compat_lint.index.python.scopes import imported_as
+from compat_lint.prune.fixes.python.cleanup import imports
+from compat_lint.prune.fixes.python.cleanup.view import History, View
+from compat_lint.prune.leftovers import Leftover
+from compat_lint.source import Edit, language_of
+
+
+def write(view: View, left: Sequence[Leftover]) -> list[Leftover]:
+    """The leftovers, with their lines after the comments."""
+    workspace = view.workspace
+    edits: dict[str, set[Edit]] = defaultdict(set)
+    for path, edit in (*_kept_imports(view), *_advice(view.history, left)):
+        edits[path].add(edit)
+    added: dict[str, list[int]] = defaultdict(list)  # the lines that get a new one above them
+    for path, own in edits.items():
+        source = workspace.source(path)
+        added[path] = [source.line_at(edit.start) for edit in own if edit.text.endswith("\n")]
+        origins = sorted([*range(1, source.line_count + 1), *added[path]])
+        workspace.edit(path, source, source.edited(own), origins)
+
+    def moved(path: str, line: int) -> int:
+        return line + sum(number <= line for number in added[path])
+
+    return [
+        each._replace(
+            line=moved(each.path, each.line),
+            sites=tuple((path, moved(path, line)) for path, line in each.sites),
+        )
+        for each in left
+    ]
+
+
+def _kept_imports(view: View) -> Iterator[tuple[str, Edit]]:
+    """An import that stays for what it loads says so to other linters."""
+    for unused, _ in imports.remove_unused(view):
+        source = unused.scope.module.source
+        for alias in (a for a in unused.statement.names if imported_as(a) == unused.name):
+            line = source.line(alias.lineno)
+            end = source.starts[alias.lineno - 1] + len(line)
+            if codes := re.search(r"noqa: ?\w+", line):
+                at = end - len(line) + codes.end()
+                yield unused.path, Edit(at, at, ", F401")
+            elif not line.endswith("\\") and ";" not in line:
+                yield unused.path, Edit(end, end, "  # noqa: F401")
+
+
+def _advice(history: History, left: Sequence[Leftover]) -> Iterator[tuple[str, Edit]]:
+    """A wrapper in `_compat` that could not be inlined is listed again by the next run."""
+    for wrapper in (each for each in left if each.kind == "wrapper" and each.note):
+        source, note = history.workspace.source(wrapper.path), wrapper.note
+        first = wrapper.line
+        while re.match(r"\s*(@|template\b)", source.line(first - 1)):
+            first -= 1
+        line, at = source.lines[first - 1], source.starts[first - 1]
+        indent, end = line[: len(line) - len(line.lstrip())], line[len(line.rstrip("\r\n")) :]
+        floor = note and (note.can_remove or max(note.versions, default=None))
+        if note and floor and history.settings.in_compat(wrapper.path):
+            mark = "#" if language_of(wrapper.path) == "python" else "//"
+            advice = note.advice.rstrip("\\") or "put what this does in place of its calls"
+            text = f"{indent}{mark} CAN REMOVE when MIN_SUPPORTED >= {floor}: {advice}"
+            yield wrapper.path, Edit(at, at, text + (end or "\n"))
