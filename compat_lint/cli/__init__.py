@@ -11,10 +11,8 @@ from typing import TextIO
 
 import click
 
-from compat_lint import __version__ as __version__
 from compat_lint.cli.commands import cli
-from compat_lint.config.catalogue import SEVERITIES as SEVERITIES
-from compat_lint.errors import UserError, suggestion as suggestion
+from compat_lint.errors import UserError
 from compat_lint.limits import allow_deep_recursion, on_a_roomy_stack
 
 
