@@ -37,8 +37,8 @@ from compat_lint.evaluate.values import (
 from compat_lint.facts import Cond, Fault, Proof, Test, compares
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.scopes import Scope, start_of
-from compat_lint.index.python.usage import is_handled
 from compat_lint.prove.python import operands
 from compat_lint.prove.python.evidence import (
     Argument,

@@ -12,8 +12,8 @@ from compat_lint.evaluate.values import Alts, BudgetError, RaisedError, Unreache
 from compat_lint.facts import Crash
 from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.tracking import Tracker, survey
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.scopes import Scope, start_of, statements_in
-from compat_lint.index.python.usage import is_handled
 from compat_lint.refusals import Refusal
 from compat_lint.versions import dotted
 

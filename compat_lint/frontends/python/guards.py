@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
+from compat_lint.index.python.flow import fails, skips
 from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.scopes import Function, Import, Scope, bound_by, dotted_name
 from compat_lint.workspace.reads import FILE_LIST, name_node
@@ -17,14 +18,7 @@ _WARNS = re.compile(r"(?i)warn|\.(error|critical)$")
 def stops(block: Sequence[ast.stmt]) -> bool:
     """Whether a block only ends the program, perhaps after putting a message together."""
     *before, last = block
-    match last:
-        case ast.Expr(ast.Call(function)):
-            is_end = dotted_name(function) in ("sys.exit", "exit", "quit", "os._exit", "os.abort")
-        case ast.Assert(ast.Constant(value)):
-            is_end = not value
-        case _:
-            is_end = isinstance(last, ast.Raise)
-    return is_end and all(isinstance(node, ast.Expr | ast.Assign | ast.Import) for node in before)
+    return fails(last) and all(isinstance(n, ast.Expr | ast.Assign | ast.Import) for n in before)
 
 
 def only_warns(block: Sequence[ast.stmt]) -> bool:
@@ -46,10 +40,7 @@ def skips_test(block: Sequence[ast.stmt], scope: Scope) -> bool:
     """Whether a block ends a test without having called anything but a skip or a message."""
     is_test = isinstance(scope.node, Function) and scope.node.name.startswith("test")
     *before, last = block
-    is_bare = (isinstance(last, ast.Raise) and "Skip" in ast.unparse(last)) or (
-        isinstance(last, ast.Return) and not last.value
-    )
-    is_bare |= bool(re.match(r"(pytest\.skip|self\.skipTest)\(", ast.unparse(last)))
+    is_bare = skips(last) or (isinstance(last, ast.Return) and not last.value)
     calls = (ast.unparse(node) for node in before)
     return (
         is_test and is_bare and all(re.match(r"(?i)[\w.]*(print|skip|warn|log)", c) for c in calls)

@@ -15,6 +15,7 @@ from compat_lint.frontends.python.conditions import LATE, Conditions
 from compat_lint.frontends.python.marks import parts_of
 from compat_lint.frontends.python.requirements import requirements_in
 from compat_lint.frontends.python.statements import Env
+from compat_lint.index.python.flow import always_jumps, is_handled
 from compat_lint.index.python.scopes import (
     Definition,
     Scope,
@@ -26,10 +27,8 @@ from compat_lint.index.python.scopes import (
     parameters_of,
     target_names,
 )
-from compat_lint.index.python.usage import is_handled
 from compat_lint.refusals import Obstacle, Refusal
 
-Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
 Logical = (
     ast.BoolOp | ast.UnaryOp | ast.Compare | ast.Call | ast.Name | ast.Attribute | ast.Subscript
 )
@@ -210,7 +209,7 @@ class SiteFinder:
     ) -> Arm:
         stops = (guards.stops(block) or guards.only_warns(block)) and self._can_guard(node, scope)
         body = self.module.span(block[0], block[-1])
-        return Arm(cond, head, body, _exits(block), stops, guards.skips_test(block, scope))
+        return Arm(cond, head, body, always_jumps(block), stops, guards.skips_test(block, scope))
 
     def _cond(self, node: ast.expr, scope: Scope, shadowed: Env, is_branch: bool = True) -> Cond:
         cond = self.conditions.read(node, scope, shadowed, is_branch=is_branch)
@@ -282,10 +281,3 @@ def _as_a_flag(site: Site, statement: Span, name: str) -> Site:
     proof = replace(proof, rests_on=(*proof.rests_on, Binding(proof.path, name, "object")))
     cond = replace(cond, test=replace(cond.test, proof=proof), is_boolean=True)
     return replace(site, arms=(replace(site.arms[0], cond=cond),))
-
-
-def _exits(block: Sequence[ast.stmt]) -> bool:
-    last = block[-1] if block else None
-    if isinstance(last, ast.If):
-        return _exits(last.body) and _exits(last.orelse)
-    return isinstance(last, Exit)

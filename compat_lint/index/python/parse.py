@@ -13,6 +13,7 @@ from compat_lint.source import Source
 
 MAX_CHARACTERS = 20_000_000
 LIBCST_SECONDS = 30
+_EXCEPT_STAR = re.compile(r"except[\s\\]*\*")
 
 STRING_OR_COMMENT = re.compile(
     r"""(\#[^\r\n]*
@@ -53,11 +54,15 @@ def parse_as_is(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(text)
+            tree = ast.parse(text)
     except (RecursionError, MemoryError) as error:
         raise UnreadableError("it is too deeply nested or too large to parse") from error
     except ValueError as error:
         raise UnreadableError(str(error)) from error
+    for node in ast.walk(tree) if _EXCEPT_STAR.search(text) else ():
+        if type(node).__name__ == "TryStar":  # `except*` is a handler like any other
+            node.__class__ = ast.Try
+    return tree
 
 
 def _in_older_syntax(text: str) -> str:

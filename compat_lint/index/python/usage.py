@@ -1,10 +1,10 @@
-"""What the code around an expression can do to its value, or to an exception from it."""
+"""What the code around an expression can do to its value."""
 
 import ast
 import re
 from collections.abc import Callable
 
-from compat_lint.index.python.scopes import Scope, dotted_name, end_of, head_of, start_of
+from compat_lint.index.python.scopes import head_of
 
 Parents = dict[ast.AST, ast.AST]
 
@@ -27,20 +27,6 @@ def parents_in(statement: ast.stmt) -> Parents:
             parents[child] = node
             queue.append(child)
     return parents
-
-
-def is_handled(node: ast.expr | ast.stmt, scope: Scope) -> bool:
-    """Whether a `try` or a context manager around a node waits for an exception."""
-    at = start_of(node)
-    for outer, _ in scope.module.statements_at([at]):
-        match outer:
-            case ast.Try(body, [_, *_]) if at < end_of(body[-1]):
-                return True
-            case ast.With(items):
-                callees = (getattr(item.context_expr, "func", item.context_expr) for item in items)
-                if re.search(r"(?i)suppress|raises", " ".join(map(dotted_name, callees))):
-                    return True
-    return False
 
 
 def is_only_tested(node: ast.AST, parents: Parents) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
@@ -20,7 +21,6 @@ from compat_lint.index.python.search import (
     may_hold,
     stem_of,
 )
-from compat_lint.index.python.usage import is_handled
 from compat_lint.index.words import Words
 
 _NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from compat_lint.evaluate import library
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import Function, Import, Scope, imported_as
-from compat_lint.index.python.usage import is_handled
 from compat_lint.index.python.users import Use, Users
 from compat_lint.prove.python import traces
 from compat_lint.refusals import Obstacle, RefusedError

@@ -20,10 +20,10 @@ from compat_lint.evaluate.events import (
     Vouched,
 )
 from compat_lint.facts import Binding, Proof
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import Scope
-from compat_lint.index.python.usage import is_handled
 from compat_lint.prove.python import functions
 from compat_lint.prove.python.bindings import Bindings
 from compat_lint.prove.python.constants import Bounds

@@ -12,8 +12,8 @@ from compat_lint.frontends.python.conditions import Conditions
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.statements import Env
 from compat_lint.frontends.python.tracking import Tracker
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.scopes import Import, Module, Scope, dotted_name, end_of
-from compat_lint.index.python.usage import is_handled
 from compat_lint.model.changes import Changes
 from compat_lint.model.reduction import Cut, Fold, Reducer
 from compat_lint.prune.fixes.python.cleanup.view import Spot, View, start_in

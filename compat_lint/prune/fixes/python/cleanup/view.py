@@ -16,11 +16,12 @@ from compat_lint.frontends.python.reader import PythonReader
 from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.top_level import TopLevel
 from compat_lint.frontends.python.tracking import Tracker, subject_read, survey
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.parse import parse_as_is
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Module, Scope, start_of
-from compat_lint.index.python.usage import Parents, is_handled, parents_in
+from compat_lint.index.python.usage import Parents, parents_in
 from compat_lint.index.python.users import Users
 from compat_lint.model.changes import Changes, Start
 from compat_lint.model.items import Removed
