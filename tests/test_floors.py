@@ -34,7 +34,7 @@ def test_the_floor_is_raised_everywhere_and_never_lowered(repo: Repo) -> None:
         (
             "torch[opt]>=2.11.0a0; os_name == 'posix'",
             "2.13",
-            "torch[opt]>=2.13.0; os_name == 'posix'",
+            "torch[opt]>=2.13.0a0; os_name == 'posix'",
         ),
         ("torch~=2.11", "2.13", "torch~=2.13"),
         ("torch~=2.11", "2.13.1", "torch>=2.13.1,<3"),

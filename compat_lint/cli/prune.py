@@ -8,12 +8,13 @@ from typing import Any
 
 from compat_lint.cli.request import Request, note, print_patch, save
 from compat_lint.errors import UserError
+from compat_lint.model.gate import doubts
 from compat_lint.model.project import Project
 from compat_lint.prune.leftovers import Leftover
 from compat_lint.prune.rounds import Pruner
 from compat_lint.report import pruning, styled
 from compat_lint.report.styled import counted
-from compat_lint.versions import Version, show
+from compat_lint.versions import Version
 from compat_lint.workspace import writing
 from compat_lint.workspace.texts import Workspace
 
@@ -73,19 +74,14 @@ def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:
     floors = dict(project.floor_of)
     for nested in project.nested:
         note(f"note: {nested.folder} has settings of its own, so its own floors apply there")
-    for subject in project.floor_of:
-        floor, ceiling = project.window(subject)
-        if subject not in project.minimums and project.floors.disagree(subject):
-            problem = f"the floors of {subject} disagree: {project.floors.describe(subject)}"
-            if not project.minimums:
-                raise UserError(f"{problem}; make them equal, or pass --min")
-            note(f"note: {problem}; its checks are left alone")
-            del floors[subject]
-        elif floor and ceiling and floor[:2] > ceiling:
-            problem = f"{show(floor)} is above the newest version in the matrix, {show(ceiling)}"
-            if is_changing:
-                raise UserError(f"{problem}; add it to the matrix first")
-            note(f"note: {problem}")
+    for doubt in doubts(project):
+        if doubt.is_ambiguous and project.minimums:
+            note(f"note: {doubt.problem}; its checks are left alone")
+            del floors[doubt.subject]
+        elif doubt.is_ambiguous or is_changing:
+            raise UserError(str(doubt))
+        else:
+            note(f"note: {doubt.problem}")
     if not (floors or project.nested):
         raise UserError("no floor is declared; pass --min, as in `compat-lint prune --min 2.13`")
     return floors

@@ -1,6 +1,7 @@
 """What the commands that read a project have in common."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -48,8 +49,14 @@ def read_minimums(texts: Iterable[str]) -> dict[str, Version]:
 
 
 def read_versions(texts: Iterable[str], flag: str) -> dict[str, Version]:
-    pairs = (text.rpartition("=") for text in texts)
-    return {name.strip(): settings_file.read_version(version, flag) for name, _, version in pairs}
+    found = {}
+    for text in texts:
+        if bound := re.fullmatch(r"\s*([\w.-]*?)\s*(?:[<>~=!]=|[<>])\s*(.*)", text):
+            meant = f"{bound[1]}={bound[2]}".lstrip("=")
+            raise UserError(f"{flag} takes no operator; write {flag} {meant}")
+        name, _, version = text.rpartition("=")
+        found[name.strip()] = settings_file.read_version(version, flag)
+    return found
 
 
 def save(path: Path, text: str) -> None:

@@ -161,6 +161,8 @@ class Settings:
             for rule in rules:
                 known_rule(rule)
         for name, meaning in options.helpers.items():
+            if not name.rpartition(".")[2]:
+                raise UserError(f"helper '{name}' must be a dotted name, as in 'pkg.at_least'")
             if not (match := re.fullmatch(r"([\w-]+)\s*(?:[<>]=?|[=!]=)?", meaning)):
                 raise UserError(
                     f"helper {name} must mean 'SUBJECT' or 'SUBJECT >=', not '{meaning}'"

@@ -34,7 +34,7 @@ def read(path: Path) -> dict[str, Any]:
 
 def parse(text: str) -> dict[str, Any] | None:
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text))  # as reading a file does
     except tomllib.TOMLDecodeError:
         return None
 

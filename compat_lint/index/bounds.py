@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from compat_lint.config import toml
@@ -22,6 +23,11 @@ _REQUIREMENT = re.compile(
     rf"[ \t]*([\w.-]+[ \t]*(?:\[[\w ,.-]*\][ \t]*)?\(?{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*\)?)"
     r"(?=[ \t]*(?:[;#\r\n]|$)|[ \t]+--)"
 )
+_SPECIFIER = re.compile(rf"{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*(?=[ \t]*([\"'#\r\n]|$))")
+_PYTHON_KEY = re.compile(
+    r"""(?m)^[ \t]*(requires-python|python[-_]requires|python)[ \t]*[=:][ \t]*["']?(?=[<>~=!])"""
+)
+_PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
 _CFG_SECTION = re.compile(r"(?ms)^\[(options(?:\.extras_require)?)\](.*?)(?=^\[|\Z)")
 _CFG_OPTION = re.compile(r"(?m)^([\w.-]+)[ \t]*[=:](.*(?:\n(?:[ \t#;].*|\r?$))*)")
 _SEARCHES = ("remove", "discard", "index", "count", "pop", "get", "replace", "startswith")
@@ -57,6 +63,25 @@ def bounds_in(workspace: Workspace, paths: Iterable[str]) -> Iterator[Bound]:
                     yield Bound(path, source.line_at(offset), offset, match[1])
 
 
+def packaging_files(workspace: Workspace, paths: Iterable[str]) -> Iterator[tuple[str, Source]]:
+    for path in paths:
+        if path.rpartition("/")[2] in _PACKAGING and not _TEST_DATA.search(path):
+            with suppress(UnreadableError):
+                yield path, workspace.source(path)
+
+
+def python_bounds_in(workspace: Workspace, paths: Iterable[str]) -> Iterator[Bound]:
+    """Each `requires-python` and `python_requires`. Its text has no name: `>=3.9,<4`."""
+    for path, source in packaging_files(workspace, paths):
+        starts = [match.end() for match in _PYTHON_KEY.finditer(source.text)]
+        if path.endswith(".py"):  # where the text may come through a variable
+            with suppress(UnreadableError, RecursionError):
+                starts = [start for start, _ in _setup_py(source, ("python_requires",))]
+        for start in sorted(set(starts)):
+            if match := _SPECIFIER.match(source.text, start):
+                yield Bound(path, source.line_at(start), start, match[0])
+
+
 def quoted_in(workspace: Workspace, paths: Iterable[str]) -> Iterator[Bound]:
     """Those that a setup.py looks for, as in `requires.remove("torch>=2.1")`."""
     for path in (path for path in paths if path.rpartition("/")[2] == "setup.py"):
@@ -90,8 +115,13 @@ def _list_file(source: Source) -> Iterator[Range]:
 def _setup_cfg(source: Source) -> Iterator[Range]:
     for section in _CFG_SECTION.finditer(source.text):
         for option in _CFG_OPTION.finditer(source.text, *section.span(2)):
-            if section[1] != "options" or option[1].replace("-", "_") in SETUP_KEYS:
+            if section[1] == "options" and option[1].replace("-", "_") not in SETUP_KEYS:
+                continue
+            if "\n" in option[2].rstrip():
                 yield option.span(2)
+            else:  # setuptools splits a single line at its semicolons
+                items = re.compile(r"[^;]+").finditer(source.text, *option.span(2))
+                yield from (item.span() for item in items)
 
 
 def _pyproject(source: Source) -> Iterator[Range]:
@@ -116,14 +146,14 @@ def _table(table: dict[str, Any], key: str) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _setup_py(source: Source) -> Iterator[Range]:
+def _setup_py(source: Source, wanted: tuple[str, ...] = SETUP_KEYS) -> Iterator[Range]:
     """The literals that reach a key such as `install_requires`, directly or through names."""
-    if not any(key in source.text for key in SETUP_KEYS):
+    if not any(key in source.text for key in wanted):
         return
     tree = parse(source.text)
     module = Module("setup.py", source, tree)
-    values = _values_by_name(tree)
-    queue = [value for key in SETUP_KEYS for value in values.pop(key, ())]
+    values = _values_by_name(tree, wanted)
+    queue = [value for key in wanted for value in values.pop(key, ())]
     for node in queue:
         match node:
             case ast.Constant(str(text)):
@@ -151,7 +181,7 @@ def _setup_py(source: Source) -> Iterator[Range]:
                 queue += ast.iter_child_nodes(node)
 
 
-def _values_by_name(tree: ast.AST) -> dict[str, list[ast.AST]]:
+def _values_by_name(tree: ast.AST, wanted: tuple[str, ...]) -> dict[str, list[ast.AST]]:
     """What is assigned or added to each name, returned by each function, or given for each key."""
     values: dict[str, list[ast.AST]] = defaultdict(list)
     for node in ast.walk(tree):
@@ -163,15 +193,15 @@ def _values_by_name(tree: ast.AST) -> dict[str, list[ast.AST]]:
                 | ast.Call(ast.Attribute(target, "append" | "extend" | "update"), [value])
             ):
                 match target:
-                    case ast.Subscript(_, ast.Constant(str(key))) if key in SETUP_KEYS:
+                    case ast.Subscript(_, ast.Constant(str(key))) if key in wanted:
                         values[key].append(value)
                     case ast.Name(name) | ast.Subscript(ast.Name(name)):
                         values[name].append(value)
-            case ast.keyword(str(key), value) if key in SETUP_KEYS:
+            case ast.keyword(str(key), value) if key in wanted:
                 values[key].append(value)
             case ast.Dict(keys, items):
                 for label, item in zip(keys, items, strict=True):
-                    if isinstance(label, ast.Constant) and label.value in SETUP_KEYS:
+                    if isinstance(label, ast.Constant) and label.value in wanted:
                         values[str(label.value)].append(item)
             case ast.FunctionDef(name):
                 values[name] += [inner for inner in ast.walk(node) if isinstance(inner, ast.Return)]

@@ -8,9 +8,10 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from compat_lint import versions
+from compat_lint.config.releases import is_plausible
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError, UserError
-from compat_lint.facts import FileFacts, FloorPart
+from compat_lint.facts import Cond, FileFacts, FloorPart
 from compat_lint.model.checks import version_conditions
 from compat_lint.model.logic import sole_subject
 from compat_lint.source import Source, one_line
@@ -59,35 +60,55 @@ def is_near(major: int, floor: Version) -> bool:
     return abs(major - floor[0]) <= 2
 
 
-def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Version | None) -> str:
-    """The first that is configured, else what CURRENT_VERSION reads, else the most checked.
-
-    A prune changes the counts, so a `floor` without a subject also has to be near the checks:
-    12.4 is no floor for code that compares with 2.1. Once recorded, it stays with its subject.
-    """
+def named_subject(settings: Settings, files: Sequence[FileFacts]) -> str:
+    """The first subject in the settings, or else the one that CURRENT_VERSION reads, if any."""
     if settings.options.subjects:
         return settings.options.subjects[0]
     readers = sorted(files, key=lambda file: not file.in_compat)
-    if current := next((file.current_subject for file in readers if file.current_subject), ""):
-        return current
-    # CMake mostly asks about CUDA, whatever the library is for, so it decides only on its own.
+    return next((file.current_subject for file in readers if file.current_subject), "")
+
+
+def checks_by_subject(files: Sequence[FileFacts]) -> Counter[str]:
+    return Counter(
+        sole_subject(check) for cond in _conds(files) for check in version_conditions(cond)
+    )
+
+
+def _conds(files: Sequence[FileFacts]) -> list[Cond]:
+    """CMake mostly asks about CUDA, whatever the library is for, so it counts only on its own."""
     files = [file for file in files if file.language != "cmake"] or files
-    conds = [cond for file in files for site in file.sites for cond in site.conds()]
-    counts = Counter(sole_subject(check) for cond in conds for check in version_conditions(cond))
-    tables = {
-        test.table for cond in conds for test in cond.tests() if test.table and not test.is_lossy
-    }
+    return [cond for file in files for site in file.sites for cond in site.conds()]
 
-    def fits(name: str) -> bool:
-        majors = {major for table in tables if table.subject == name for major in table.axes[0][1:]}
-        return not (floor and majors) or any(is_near(major, floor or ()) for major in majors)
 
-    def rank(name: str) -> tuple[int, ...]:
-        recorded = settings.min_supported.get(name)
-        is_recorded = bool(floor and recorded and versions.show(recorded) == versions.show(floor))
-        return is_recorded, fits(name), counts[name], name == "torch"
+def subjects_fitting(settings: Settings, files: Sequence[FileFacts], floor: Version) -> list[str]:
+    """Those that have such a release, near the ones that their checks compare with."""
+    majors: dict[str, set[int]] = {name: set() for name in settings.subjects}
+    for test in (test for cond in _conds(files) for test in cond.tests()):
+        if test.table and not test.is_lossy:
+            majors.setdefault(test.table.subject, set()).update(test.table.axes[0][1:])
+    return [
+        name
+        for name, subject in settings.subjects.items()
+        if is_plausible(subject, floor)
+        if not majors[name] or any(is_near(major, floor) for major in majors[name])
+    ]
 
-    return max(settings.subjects, key=rank)
+
+def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Version | None) -> str:
+    """The subject of a `floor` that names none: the named one, or else the most checked that fits.
+
+    A prune changes the counts, so a floor that has been recorded stays with its subject.
+    """
+    if named := named_subject(settings, files):
+        return named
+    for name, recorded in settings.min_supported.items():
+        if name and floor and versions.normal(recorded) == versions.normal(floor):
+            return name
+    counts = checks_by_subject(files)
+    fitting = subjects_fitting(settings, files, floor) if floor else list(settings.subjects)
+    if not fitting and counts["torch"]:
+        return "torch"
+    return max(fitting or settings.subjects, key=lambda name: (counts[name], name == "torch"))
 
 
 class Floors:

@@ -37,11 +37,16 @@ class Project:
         self.paths = self.workspace.checked
         self.files = {file.path: file for file in files}
         self.nested = list(nested_projects(self.workspace, files))
-        own = [file for file in files if not self.nested_around(file.path)]
+        self.own_files = [file for file in files if not self.nested_around(file.path)]
+        self._given = minimums
+        bare = minimums.get("") or settings.min_supported.get("")
+        self.bare_floor = versions.normal(bare) if bare else None  # one that names no subject
         self.primary = primary or primary_subject(
-            settings, own, settings.min_supported.get("") or minimums.get("")
+            settings, self.own_files, settings.min_supported.get("") or bare
         )
-        self.floors = Floors(settings, self.workspace, own, self.primary)
+        if self.primary in minimums:
+            self.bare_floor = None
+        self.floors = Floors(settings, self.workspace, self.own_files, self.primary)
         self._patches: dict[Binding, list[Patch]] = {}
         for patch in inventory.patches:
             self._patches.setdefault(patch.binding, []).append(patch)
@@ -68,7 +73,7 @@ class Project:
 
     def after(self, inventory: Inventory) -> "Project":
         """The same project after edits, which must not change what an unnamed floor is for."""
-        return Project(self.settings, inventory, self.minimums, self.released_only, self.primary)
+        return Project(self.settings, inventory, self._given, self.released_only, self.primary)
 
     def nested_around(self, path: str) -> Support | None:
         return next((nested for nested in self.nested if path.startswith(nested.folder)), None)

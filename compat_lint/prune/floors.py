@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from compat_lint import versions
 from compat_lint.config import toml
-from compat_lint.index.bounds import Bound, bounds_in, quoted_in
-from compat_lint.model.floors import LOWER_BOUND, Declared, is_near
+from compat_lint.index.bounds import bounds_in, packaging_files, python_bounds_in, quoted_in
+from compat_lint.model.floors import Declared
 from compat_lint.model.project import Project
 from compat_lint.prune import mentions
-from compat_lint.prune.fixes.floor import pinned_by, raised_requirement, raised_value
+from compat_lint.prune.fixes.floor import (
+    dropped_classifiers,
+    pinned_by,
+    raised_requirement,
+    raised_value,
+)
 from compat_lint.prune.fixes.setting import added_floor
 from compat_lint.prune.leftovers import Leftover
 from compat_lint.source import Edit
@@ -38,6 +42,8 @@ def finish(project: Project, raised: Sequence[Declared]) -> tuple[list[str], lis
     outcomes += _unraised(project, raised)
     for subject, floor in project.minimums.items():
         outcomes += _raise_bounds(project, sorted({*paths, "pyproject.toml"}), subject, floor)
+    if python := project.minimums.get("python"):
+        outcomes += _drop_classifiers(workspace, paths, python)
     left = [outcome for outcome in outcomes if isinstance(outcome, Leftover)]
     done = [outcome for outcome in outcomes if isinstance(outcome, str)]
     return done, left + mentions.find(project, paths, {(entry.path, entry.line) for entry in left})
@@ -67,8 +73,8 @@ def _record(project: Project, subject: str, floor: Version) -> str | Leftover:
         path, how = settings.relative(settings.file), f"add {setting} to the settings"
         if not path.startswith("../") and is_writable(settings.file):
             text = workspace.source(path).text
-            if edit := added_floor(text, subject, show(floor)):
-                _apply(workspace, path, [edit])
+            if edits := added_floor(text, subject, show(floor)):
+                _apply(workspace, path, edits)
                 return f"Records {subject} {show(floor)} as min-supported in {path}."
     return Leftover("floor", path, 1, f"nothing declares the floor of {subject}; {how}")
 
@@ -78,6 +84,8 @@ def _raise_bounds(
 ) -> Iterator[str | Leftover]:
     is_ours = project.settings.subjects[subject].is_named_by
     bounds = [bound for bound in bounds_in(project.workspace, paths) if is_ours(bound.text)]
+    if subject == "python":
+        bounds = list(python_bounds_in(project.workspace, paths))
     quoted = list(quoted_in(project.workspace, paths)) if bounds else []
     for path, in_file in groupby(bounds, lambda bound: bound.path):
         edits = []
@@ -87,9 +95,6 @@ def _raise_bounds(
                 yield Leftover("floor", path, bound.line, f"{message}; edit it")
             elif new == bound.text:
                 continue
-            elif _may_be_for_another(project, subject, bound):
-                message = f"the dependency {bound.text} is far from {show(floor)}, so it stays"
-                yield Leftover("floor", path, bound.line, f"{message}; set `subjects`, or edit it")
             elif use := next((q for q in quoted if q.text in bound.text), None):
                 message = (
                     f"the dependency {bound.text} stays, since {use.path}:{use.line} spells it"
@@ -100,16 +105,18 @@ def _raise_bounds(
                 yield Leftover("floor", path, bound.line, f"{message}; make it {new}")
             else:
                 edits.append(Edit(bound.start, bound.start + len(bound.text), new))
-                yield f"Raises {bound.text} to {new} in {path}."
+                name = "Python " if subject == "python" else ""
+                yield f"Raises {name}{bound.text} to {new} in {path}."
         _apply(project.workspace, path, edits)
 
 
-def _may_be_for_another(project: Project, subject: str, bound: Bound) -> bool:
-    """Once its checks are pruned, nothing shows that a bare `--min 12.4` was meant for CUDA."""
-    lower = LOWER_BOUND.search(bound.text)
-    major = (versions.parse(lower[2]) or (0,))[0] if lower else 0
-    is_guessed = subject == project.primary and not project.settings.options.subjects
-    return is_guessed and not is_near(major, project.minimums[subject])
+def _drop_classifiers(workspace: Workspace, paths: Sequence[str], floor: Version) -> Iterator[str]:
+    for path, source in packaging_files(workspace, paths):
+        if (edits := list(dropped_classifiers(source, floor))) and is_writable(
+            workspace.root / path
+        ):
+            _apply(workspace, path, edits)
+            yield f"Removes the classifiers of the Pythons under {show(floor)} from {path}."
 
 
 def _apply(workspace: Workspace, path: str, edits: Sequence[Edit]) -> None:

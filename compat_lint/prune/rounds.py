@@ -156,9 +156,11 @@ class Pruner:
         """A file that this round has edited waits for the next, which knows its new positions."""
         waiting = set(self._edited_since(before))
         done = {declared.identity for declared in self.raised}
-        due = [
-            d
-            for d in self.project.floors.declared
-            if d.path not in waiting and d.identity not in done
-        ]
-        self.raised += floor.raise_floors(self.project, due)
+        for declared in self.project.floors.declared:
+            if declared.path in waiting or declared.identity in done:
+                continue
+            if edits := floor.edits(self.project, declared):
+                source = self.workspace.source(declared.path)
+                if (text := source.edited(edits)) != source.text:
+                    self.workspace.edit(declared.path, source, text, source.origins(edits))
+                    self.raised.append(declared)

@@ -46,7 +46,7 @@ class Resolver:
                 ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]
             ):
                 owners = (ref for ref in self.resolve(owner, scope) if isinstance(ref, Ref))
-                return [target for ref in owners for target in self._member(ref, name, 0)]
+                return [target for ref in owners for target in self.member(ref, name)]
             case ast.Subscript(table, key) | ast.Call(ast.Attribute(table, "get"), [key, *_]) if (
                 self.qualified(table, scope) == "sys.modules"
             ):
@@ -55,12 +55,16 @@ class Resolver:
                 return self._named_by(key, scope)
         return []
 
+    def member(self, package: Ref, name: str) -> list[Target]:
+        """What `package.name` can be, through any re-exports."""
+        return list(self._member(package, name, 0))
+
     def dotted(self, name: str, importer: str) -> list[Ref]:
         """The modules that a dotted name in a string can lead to."""
         top, *parts = name.split(".")
         refs = [self.modules.absolute(top, importer)]
         for part in parts:
-            refs = [t for ref in refs for t in self._member(ref, part, 0) if isinstance(t, Ref)]
+            refs = [t for ref in refs for t in self.member(ref, part) if isinstance(t, Ref)]
         return refs
 
     def _named_by(self, key: ast.expr, scope: Scope) -> list[Target]:

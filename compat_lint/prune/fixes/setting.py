@@ -1,7 +1,7 @@
-"""Add a subject's floor to the settings, and leave every other byte as it is."""
+"""Add or raise a subject's floor in the settings, and leave every other byte as it is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from compat_lint.config import toml
@@ -10,18 +10,39 @@ from compat_lint.source import Edit
 KEY = "min-supported"
 
 
-def added_floor(text: str, subject: str, floor: str) -> Edit | None:
-    """The first edit after which the file means what it did, and has the floor too."""
+def added_floor(text: str, subject: str, floor: str) -> list[Edit]:
     if (wanted := toml.parse(text)) is None:
-        return None
-    table: dict[str, Any] = wanted.get("tool", {}).get("compat-lint", wanted)
+        return []
+    table = _settings_in(wanted)
     if isinstance(old := table.get(KEY, {}), str):
-        return None  # only a person knows which subject a bare floor is for
+        return []  # only a person knows which subject a bare floor is for
     table[KEY] = old | {subject: floor}
-    for edit in _candidates(text, f'{toml.key(subject)} = "{floor}"'):
+    return _first_giving(wanted, text, _candidates(text, f'{toml.key(subject)} = "{floor}"'))
+
+
+def raised_floor(text: str, subject: str, floor: str) -> list[Edit]:
+    if (wanted := toml.parse(text)) is None:
+        return []
+    table = _settings_in(wanted)
+    holder, key = (table, KEY) if isinstance(table[KEY], str) else (table[KEY], subject)
+    if key not in holder:
+        return []
+    spellings = re.finditer(re.escape(holder[key]), text)
+    holder[key] = floor
+    return _first_giving(wanted, text, (Edit(*match.span(), floor) for match in spellings))
+
+
+def _settings_in(document: dict[str, Any]) -> dict[str, Any]:
+    table: dict[str, Any] = document.get("tool", {}).get("compat-lint", document)
+    return table
+
+
+def _first_giving(wanted: dict[str, Any], text: str, candidates: Iterable[Edit]) -> list[Edit]:
+    """The first edit after which the file means just that, if there is one."""
+    for edit in candidates:
         if toml.parse(text[: edit.start] + edit.text + text[edit.end :]) == wanted:
-            return edit
-    return None
+            return [edit]
+    return []
 
 
 def _candidates(text: str, pair: str) -> Iterator[Edit]:
