@@ -1,7 +1,6 @@
 """A macro may be relied on if the definition that reaches the test is known."""
 
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -12,9 +11,11 @@ from compat_lint.index.cpp.definitions import Macro, MacroTable, is_literal
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import Included, Includes, is_outside, is_standard
 from compat_lint.index.cpp.sketch import EVERY_MACRO
+from compat_lint.prove.cpp.version_headers import VersionHeaders
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
+NVCC_HEADER = "<cuda_runtime.h>"  # which nvcc includes by itself
 
 
 class Position(NamedTuple):
@@ -58,14 +59,7 @@ class MacroProver:
         self.table = table
         self.includes = includes
         self.always_present = settings.options.always_present
-        self.headers: dict[str, list[str]] = {}
-        self._own: dict[str, set[str]] = {}  # for each symbol, the headers of its subject
-        for subject in settings.known_subjects.values():
-            for name, patterns in subject.headers.items():
-                self.headers.setdefault(f"<{name}>", []).extend(patterns)
-            self._own |= {symbol: {f"<{h}>" for h in subject.headers} for symbol in subject.cpp}
-        self._gives = cache(self._defines)
-        self._givers = cache(self._headers_with)
+        self.headers = VersionHeaders(settings)
         self._fallback = cache(self._own_definition)
         self._lines: dict[tuple[str, str], int] = {}
 
@@ -101,24 +95,21 @@ class MacroProver:
             (at for at in self._others(symbol) if self.includes.can_meet(at[0], user)), None
         )
 
-    def _headers_with(self, symbol: str) -> list[str]:
-        return [header for header in self.headers if self._gives(header, symbol)]
-
     def lacking_header(self, symbol: str, at: Position) -> str:
         """A header that would define a symbol, if it is surely undefined at a place."""
-        givers = self._givers(symbol)
+        givers = self.headers.givers(symbol)
         if not (givers and at.path.endswith(SOURCES)) or symbol in self.table.others:
             return ""
         is_nvcc = at.path.endswith(".cu")
 
         def may_have(header: str) -> bool:
             """Under nvcc, another subject's header takes in much of the toolkit."""
-            is_foreign = header in self.headers and header not in self._own[symbol]
+            is_foreign = header in self.headers.listed and header not in self.headers.own[symbol]
             is_open = self._is_unknown(header) or (is_nvcc and is_foreign)
-            return is_open or header in givers or self._may_give(header, symbol)
+            return is_open or header in givers or self.headers.may_give(header, symbol)
 
         direct = (include.header for include in self.includes.of(at.path) if include.line < at.line)
-        is_implicit = is_nvcc and "<cuda_runtime.h>" in givers  # which nvcc includes by itself
+        is_implicit = is_nvcc and NVCC_HEADER in givers
         if is_implicit or any(map(may_have, direct)):
             return ""
         headers = at.included().possibly
@@ -177,16 +168,7 @@ class MacroProver:
         return next(map(scan.source.line_at, offsets), 0)
 
     def _is_unknown(self, header: str) -> bool:
-        return is_outside(header) and header not in self.headers and not is_standard(header)
-
-    def _may_give(self, header: str, symbol: str) -> bool:
-        globs = (glob for glob in self.headers if "*" in glob and fnmatchcase(header, glob))
-        return header not in self._own.get(symbol, ()) and any(
-            self._gives(glob, symbol) for glob in globs
-        )
-
-    def _defines(self, header: str, symbol: str) -> bool:
-        return any(fnmatchcase(symbol, pattern) for pattern in self.headers.get(header, ()))
+        return is_outside(header) and header not in self.headers.listed and not is_standard(header)
 
     def _absence(
         self, symbol: str, at: Position, called: set[str], seen: set[str]
@@ -196,18 +178,18 @@ class MacroProver:
         A header can have it from each of its includers. With no outside header in sight at all,
         it is taken to come from the build.
         """
-        if not self._givers(symbol):
+        if not self.headers.needs_header(symbol):
             return None
         included = at.included()
         homes = [self.includes.whole(path) for path in sorted(called)]
         surely = [header for each in (included, *homes) for header in each.surely]
-        if any(self._gives(header, symbol) for header in surely):
+        if at.path.endswith(".cu"):
+            surely.append(NVCC_HEADER)
+        if any(self.headers.surely_gives(header, symbol) for header in surely):
             return None
         for header, include in included.possibly.items():
-            if self._gives(header, symbol):
+            if self.headers.surely_gives(header, symbol):
                 return Refusal(Obstacle.CONDITIONAL_INCLUDE, symbol, include.path, include.line)
-        if any(self._may_give(header, symbol) for header in surely):
-            return None
         is_source = at.path.endswith(SOURCES)
         in_sight = self.includes.whole(at.path) if is_source else included
         has_outside = any(map(is_outside, in_sight.possibly))

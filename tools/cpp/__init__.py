@@ -1,0 +1,1 @@
+"""Read the C++ headers of real releases with a real preprocessor and compiler."""
