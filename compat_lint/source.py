@@ -21,6 +21,7 @@ LANGUAGES: dict[str, Language] = {
     **dict.fromkeys(FRAGMENTS, "cpp"),
     "cmake": "cmake",
 }
+UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 BOM = b"\xef\xbb\xbf"
 
 
@@ -79,6 +80,10 @@ class Source:
 
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding, "surrogateescape")
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.encode(self.text)
 
     @cached_property
     def lines(self) -> list[str]:

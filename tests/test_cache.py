@@ -1,6 +1,7 @@
 """The cache and the number of processes never change a result."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,8 +15,9 @@ from compat_lint.evaluate import machine
 from compat_lint.facts import FileFacts
 from compat_lint.frontends.python import memos
 from compat_lint.index.python import parse
+from compat_lint.model.inventory import Inventory
 from compat_lint.session import pool, search, worker
-from compat_lint.session.gather import Inventory, Scanner
+from compat_lint.session.session import Session
 from compat_lint.source import Source
 from compat_lint.workspace import files
 from compat_lint.workspace.texts import Workspace
@@ -93,19 +95,19 @@ def replace_files(repo: Repo, old: dict[str, str], new: dict[str, str]) -> None:
 
 
 def facts(repo: Repo, use_cache: bool) -> Inventory:
-    with Scanner(settings.load([repo.root], None), use_cache=use_cache) as scanner:
-        inventory = scanner.gather()
-        inventory = scanner.with_patches(inventory, inventory.files)
-        scanner.save()
-    return inventory
+    with Session(settings.load([repo.root], None), use_cache=use_cache) as session:
+        return session.open({}).inventory
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("COMPAT_LINT_EDIT_SEEDS", "8"))))
+SEEDS = range(int(os.environ.get("COMPAT_LINT_EDIT_SEEDS", "8")))
+KINDS = ("python", "cpp", "py-project", "python", "cmake", "cpp", "python", "cpp-directives")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_changes_give_the_results_of_a_run_without_the_cache(
     cached: Repo, seed: int
 ) -> None:
-    kinds = ("python", "cpp", "py-project", "python", "cmake", "cpp", "python", "cpp-directives")
-    random, kind = Random(seed), kinds[seed % len(kinds)]
+    random, kind = Random(seed), KINDS[seed % len(KINDS)]
     replace_files(cached, FILES, old := edits.project(kind, seed))
     for step in range(1, 13):
         warm, cold = facts(cached, True), facts(cached, False)
@@ -145,20 +147,27 @@ def test_a_file_that_was_not_read_for_another_can_come_to_matter(
     assert own(True) == own(False) != before
 
 
-@pytest.mark.parametrize("kind", ["python", "cpp"])
-def test_edits_in_memory_give_the_facts_of_edits_on_disk(cached: Repo, kind: str) -> None:
-    random = Random(0)
-    replace_files(cached, FILES, old := edits.project(kind, 0))
-    inventory = facts(cached, False)
-    for _ in range(15):
-        if (new := edits.changed(old, kind, random)).keys() == old.keys():
-            for path, text in new.items():
-                inventory.workspace.edit(path, Source(old[path]), text)
-            with Scanner(settings.load([cached.root], None)) as scanner:
-                inventory = scanner.regather(inventory)
-            replace_files(cached, old, old := new)
-            cold = facts(cached, False)
-            assert (inventory.files, inventory.patches) == (cold.files, cold.patches)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_edits_in_a_session_give_the_facts_of_edits_on_disk(cached: Repo, seed: int) -> None:
+    random, kind = Random(seed), KINDS[seed % len(KINDS)]
+    replace_files(cached, FILES, old := edits.project(kind, seed))
+    session = Session(settings.load([cached.root], None), is_editing=True)
+    session.open({})
+    for _ in range(12):
+        if (new := edits.changed(old, kind, random)).keys() != old.keys():
+            continue
+        checkpoint = session.checkpoint()
+        for path in (path for path in new if new[path] != old[path]):
+            session.workspace.edit(path, Source(old[path]), new[path])
+        live = session.project.inventory
+        if random.random() < 0.25:
+            session.roll_back(checkpoint)
+            continue
+        replace_files(cached, old, old := new)
+        cold = facts(cached, False)
+        assert (live.files, set(live.patches)) == (cold.files, set(cold.patches))
+        spelt = [p for p in sorted(new) if re.search(r"\bimport\b", new[p]) and p.endswith(".py")]
+        assert session.workspace.identifiers.files_with("import", "python") == spelt
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from compat_lint.config.settings import load
-from compat_lint.model.project import Project
-from compat_lint.session.gather import Scanner
+from compat_lint.session.session import Session
 from tests import generate, long_run
 from tests.generate import projects, statements
 from tests.harness import INCLUDE, Repo
@@ -49,7 +48,7 @@ def share_that_lost(outcomes: list[long_run.Outcome], text: str) -> float:
 def claims(repo: Repo, stage: str) -> dict[str, list[set[bool]]]:
     """For each file's one condition, the results that the evaluator allows on each release."""
     settings = load([repo.root])
-    project = Project(settings, Scanner(settings).gather(), {})
+    project = Session(settings).open({})
     space, found = project.logic.spaces["torch"], {}
     for chain in project.chains:
         if chain.file.path.startswith("case") and chain.site.kind != "value":

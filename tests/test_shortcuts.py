@@ -7,6 +7,7 @@ import re
 import pytest
 
 from compat_lint.errors import UnreadableError
+from compat_lint.index import sieve
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.python import bodies
 from compat_lint.index.words import Words
@@ -121,7 +122,9 @@ def test_lexing_few_lines_finds_the_directives_of_lexing_all() -> None:
     assert total > 500
 
 
-def test_the_sieves_find_every_whole_word() -> None:
+@pytest.mark.parametrize("limit", [0, 1 << 60], ids=["with the library", "without it"])
+def test_the_sieve_finds_every_whole_word(monkeypatch: pytest.MonkeyPatch, limit: int) -> None:
+    monkeypatch.setattr(sieve, "WORTH_THE_LIBRARY", limit)
     choices = random.Random(0).choices
     names = {"".join(choices("ab_", k=1) + choices("ab_.", k=n % 5) + ["b"]) for n in range(400)}
     data = "".join(choices("aabb_. ", k=20_000)).encode()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from compat_lint.check.fixes.cached import cached_fixes
 from compat_lint.check.fixes.offers import offers
 from compat_lint.check.run import files_with_dead_code, lint
 from compat_lint.cli.reporting import Reporting
@@ -11,6 +12,7 @@ from compat_lint.cli.request import Request, note, print_patch, requests
 from compat_lint.config.catalogue import SEVERITIES
 from compat_lint.errors import UserError
 from compat_lint.model.findings import Finding, Fix
+from compat_lint.model.gate import doubts
 from compat_lint.model.project import Project
 from compat_lint.report.context import Reported
 from compat_lint.report.styled import counted
@@ -26,7 +28,7 @@ def run(fix: bool, unsafe_fixes: bool, diff: bool, **common: Any) -> int:
     if (fix or diff) and reporting.update_baseline:
         raise UserError("give --update-baseline on its own, after the fixes")
     if fix or diff:
-        is_changed = _fix(list(requests(**common)), reporting, unsafe_fixes, diff)
+        is_changed = _fix(list(requests(**common, is_editing=True)), reporting, unsafe_fixes, diff)
         if diff:
             return int(is_changed and not reporting.exit_zero)
     asked = list(requests(**common, proved=files_with_dead_code))
@@ -62,8 +64,19 @@ def _findings(
     fixes = {finding: Fix(kind, []) for finding, kind in offers(project, findings)}
     is_due = is_unsafe or any(fix.applicability == "safe" for fix in fixes.values())
     if fixes and is_due and request.form in FORMATS_WITH_EDITS:
-        fixes |= _fixer(request, reporting, is_unsafe).single_fixes(findings)
+        fixes |= _with_edits(request, reporting, findings, is_unsafe)
     return (Reported(finding, project, fixes.get(finding)) for finding in findings)
+
+
+def _with_edits(
+    request: Request, reporting: Reporting, findings: list[Finding], is_unsafe: bool
+) -> dict[Finding, Fix]:
+    def compute() -> dict[Finding, Fix]:
+        with request.session:
+            return _fixer(request, reporting, is_unsafe).single_fixes(findings)
+
+    options = request.project.floor_of, request.project.released_only, is_unsafe
+    return cached_fixes(request.session, findings, options, compute)
 
 
 def _fixer(request: Request, reporting: Reporting, is_unsafe: bool) -> "Fixer":
@@ -73,7 +86,7 @@ def _fixer(request: Request, reporting: Reporting, is_unsafe: bool) -> "Fixer":
         return reporting.unknown(rules(project), project)
 
     rules = partial(lint, wants=request.wants, selected=_selected(request, reporting))
-    return Fixer(request.project, find, request.jobs, is_unsafe)
+    return Fixer(request.session, find, is_unsafe)
 
 
 def _fix(asked: list[Request], reporting: Reporting, is_unsafe: bool, is_diff: bool) -> bool:
@@ -83,7 +96,10 @@ def _fix(asked: list[Request], reporting: Reporting, is_unsafe: bool, is_diff: b
     count, changes = 0, list[writing.Change]()
     for request in asked:
         request.widen()
-        fixed, root = _fixer(request, reporting, is_unsafe).run(), request.settings.root
+        for doubt in doubts(request.project):
+            note(f"note: nothing is pruned for {doubt.subject}, since {doubt}")
+        with request.session:
+            fixed, root = _fixer(request, reporting, is_unsafe).run(), request.settings.root
         count += fixed.finding_count
         changes += writing.changes(request.project.workspace)
         changes += [writing.Change(root / p, None, t.encode()) for p, t in fixed.new_files.items()]

@@ -10,6 +10,7 @@ from compat_lint.cli.request import Request, note, print_patch, save
 from compat_lint.errors import UserError
 from compat_lint.model.gate import doubts
 from compat_lint.model.project import Project
+from compat_lint.prune.history import History
 from compat_lint.prune.leftovers import Leftover
 from compat_lint.prune.rounds import Pruner
 from compat_lint.report import pruning, styled
@@ -24,7 +25,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         raise UserError("give either --diff or --write, not both")
     if diff and common["form"] != "text" and not common["output"]:
         raise UserError("--diff prints a patch; save the report in another format with --output")
-    request = Request(**common)
+    request = Request(**common, is_editing=True)
     request.note_unreadable()
     request.note_what_is_passed_over(with_subjects=True)
     request.note_unowned_floors()
@@ -32,8 +33,9 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
     gc.enable()
     floors = _floors(request.project, is_changing=diff or write)
     root, workspace = request.settings.root, request.project.workspace
-    pruner = Pruner(request.project, floors, request.wants, request.jobs, thorough)
-    pruned = pruner.run(raises_floor=request.is_whole)
+    with request.session as session:
+        pruner = Pruner(History(session, request.wants, thorough), floors)
+        pruned = pruner.run(raises_floor=request.is_whole)
     changes = list(writing.changes(workspace))
     if write:
         if request.output:

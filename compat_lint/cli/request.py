@@ -18,7 +18,8 @@ from compat_lint.model.project import Project
 from compat_lint.report import styled
 from compat_lint.report.context import shown
 from compat_lint.report.styled import Line
-from compat_lint.session.gather import Progress, Scanner
+from compat_lint.session.progress import Progress
+from compat_lint.session.session import Session
 from compat_lint.versions import Version
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def progress_bar() -> Iterator[Progress | None]:
                 bar = stack.enter_context(Bar(console=Console(stderr=True), transient=True))
                 bars.append((bar, bar.add_task(phase)))
             for bar, task in bars:
-                bar.update(task, description=f"Reading {phase}", completed=done, total=total)
+                bar.update(task, description=phase, completed=done, total=total)
 
         yield advance
 
@@ -107,6 +108,7 @@ class Request:
         jobs: int | None = None,
         proved: Callable[[Project], Iterable[FileFacts]] = lambda project: project.files.values(),
         subjects: Callable[[Settings], Iterable[str]] = lambda settings: (),
+        is_editing: bool = False,
     ) -> None:
         """`proved` picks the files whose proofs are needed, which costs a search for patches.
 
@@ -121,15 +123,9 @@ class Request:
         settings = settings_file.load(absolute, existing(config) if config else None)
         self.settings = settings.with_subjects([*filter(None, floors), *subjects(settings)])
         self.chosen = {self.settings.relative(path) for path in absolute}
-        with (
-            progress_bar() as progress,
-            Scanner(self.settings, self.jobs, not no_cache, progress) as scanner,
-        ):
-            self.project = Project(self.settings, scanner.gather(), floors, released_only)
-            inventory = scanner.with_patches(self.project.inventory, proved(self.project))
-            scanner.save()
-        if inventory.patches:
-            self.project = self.project.after(inventory)
+        self.session = Session(self.settings, self.jobs, not no_cache, progress_bar, is_editing)
+        with self.session:
+            self.project = self.session.open(floors, released_only, proved)
 
     def widen(self) -> None:
         """A change of the settings or of a floor can alter verdicts anywhere."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from compat_lint import versions
 from compat_lint.facts import Annotation, Span, Suppression
-from compat_lint.index.words import sieves
+from compat_lint.index.sieve import Sieve
 from compat_lint.source import one_line
 from compat_lint.versions import Version
 
@@ -22,7 +22,7 @@ _FLOOR = re.compile(rf"MIN_SUPPORTED\w*\s*(>\s*=?)\s*(?:[a-z][\w-]*\s*)?{_NUMBER
 _PLACEHOLDER = re.compile(r"(?i)\b(x|major|\d+)\s*[.,]\s*(y|x|n|minor)\b|<\w+>|\{\w+\}|\.\.\.")
 _IGNORE = re.compile(r"(?:^|[#/]\s*)compat-lint\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?")
 _PRAGMA = re.compile(r"compat-lint|noqa|type:|pylint|fmt:|NOLINT|clang-format|TODO|FIXME")
-(_MARKS,) = sieves([b"COMPAT", b"REMOVE", b"compat-lint"])
+_MARKS = Sieve([b"COMPAT", b"REMOVE", b"compat-lint"])
 _WORD = re.compile(r"\w")
 _SIGNS = str.maketrans(
     {"≥": ">=", "≤": "<=", "≧": ">=", "≦": "<=", "。": ".", "【": "[", "】": "]"}
@@ -62,7 +62,8 @@ def _after(text: str, length: int) -> str:
 def may_be_in(text: str) -> bool:
     """Whether a file's comments are worth reading."""
     data = text.encode("ascii", "replace")
-    return any(not _WORD.match(text, end) for _, _, end in _MARKS.find_matches_as_indexes(data))
+    ends = (start + len(_MARKS.texts[number]) for start, number in _MARKS.find(data))
+    return any(not _WORD.match(text, end) for end in ends)
 
 
 def suppressions(comments: Iterable[Comment]) -> Iterator[Suppression]:

@@ -1,22 +1,14 @@
 """The words that make a file worth parsing, and a fast search for them in bytes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from operator import itemgetter
-
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from compat_lint.config.helpers import shipped
 from compat_lint.config.settings import Settings
 from compat_lint.config.subjects import Subject
 from compat_lint.facts import Language
-
-# The library takes its SIMD search, which is ten times as fast, for at most 64 patterns that do
-# not all begin with the same few bytes. These four, which no source holds, see to the latter.
-_FILLERS = [bytes([byte]) * 8 for byte in range(0xFB, 0xFF)]
-SIEVE_SIZE = 64 - len(_FILLERS)
-SHORTEST_FAST = 3  # bytes; that search looks at no more of each pattern than the shortest one has
+from compat_lint.index.sieve import Sieve
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _MARKERS = {
@@ -31,12 +23,6 @@ _ABOUT_VERSIONS = re.compile(rb"(?i)version|distribution|\d\.\d|operator")
 # These count only in a file that names a compiler.
 _VERSION_FLAGS = ("-V", "--version")
 _COMPILER = re.compile(rb"cc(?<=[a-z]{4})(?![a-z])")  # in lower case
-
-
-def sieves(texts: Sequence[bytes]) -> list[BytesAhoCorasick]:
-    """Fast searches that together cover the texts. Each finds only the longest match at a place."""
-    batches = (texts[first : first + SIEVE_SIZE] for first in range(0, len(texts), SIEVE_SIZE))
-    return [BytesAhoCorasick([*batch, *_FILLERS], MatchKind.LeftmostLongest) for batch in batches]
 
 
 class Words:
@@ -68,40 +54,14 @@ class Words:
         return patterns + [(marker, "marker") for marker in _MARKERS if self.markers]
 
     @cached_property
-    def _sieves(self) -> list[BytesAhoCorasick]:
-        """A text that begins with another needs no search, and a short one would slow the rest."""
-        kept: list[bytes] = []
-        for text, _ in sorted(self._patterns):
-            if not (kept and text.startswith(kept[-1])):
-                kept.append(text)
-        short = [text for text in kept if len(text) < SHORTEST_FAST]
-        return sieves(short) + sieves([text for text in kept if text not in short])
-
-    @cached_property
-    def _automaton(self) -> BytesAhoCorasick:
-        return BytesAhoCorasick([text for text, _ in self._patterns])
-
-    @cached_property
-    def _longest(self) -> int:
-        return max(len(text) for text, _ in self._patterns)
-
-    def _matches(self, data: bytes) -> Iterator[tuple[int, int, int]]:
-        """Every match, overlapping ones too. Each begins inside one that a sieve finds."""
-        sifted = (m[1:] for sieve in self._sieves for m in sieve.find_matches_as_indexes(data))
-        done = 0
-        for first, last in sorted(sifted):
-            first = max(first, done)
-            window = data[first : last + self._longest]
-            found = self._automaton.find_matches_as_indexes(window, overlapping=True)
-            for index, start, end in sorted(found, key=itemgetter(1)):
-                if first + start < last:
-                    yield index, first + start, first + end
-            done = max(done, last)
+    def _sieve(self) -> Sieve:
+        return Sieve(text for text, _ in self._patterns)
 
     def find(self, data: bytes) -> Iterator[tuple[int, str, str]]:
         """Each hit's offset, kind and word, in order."""
-        for index, start, end in self._matches(data):
-            text, kind = self._patterns[index]
+        for start, number in self._sieve.find(data):
+            text, kind = self._patterns[number]
+            end = start + len(text)
             if kind == "marker":
                 is_hit = bool(_MARKERS[text].match(data, start))
             elif kind == "package":
@@ -129,7 +89,7 @@ class Words:
 
 @lru_cache(maxsize=8)
 def shared_words(names: frozenset[str], packages: frozenset[str], markers: bool) -> Words:
-    """Each batch brings the words anew, but a process builds their automata once."""
+    """Each batch brings the words anew, but a process compiles their search once."""
     return Words(names, packages, markers)
 
 

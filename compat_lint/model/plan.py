@@ -1,7 +1,7 @@
 """The prune plan, which reports and fixes share: what is cut, and what is left alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 import msgspec
@@ -29,7 +29,10 @@ _PASSED_ON = {
 
 
 class Plan:
-    """`refused` are sites that cannot be edited. `left` has why each check is not cut."""
+    """`refused` are sites that cannot be edited. `left` has why each check is not cut.
+
+    `accepted` are the checks that a baseline lists, each by its path and its line on disk.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,9 @@ class Plan:
         wants: Callable[[str], bool] = lambda _: True,
         refused: Mapping[Chain, Refusal] | None = None,
         is_thorough: bool = False,
+        accepted: Collection[tuple[str, int]] = (),
     ) -> None:
+        self.accepted = accepted
         self.project = project
         self.floors = floors
         self.wants = wants
@@ -68,6 +73,8 @@ class Plan:
         settings, rule = self.project.settings, "stale-branch"
         for check in self.project.checks:
             is_suppressed = any(rule in s.rules for s in self.project.suppressions_of(check))
+            line = self.project.workspace.origin(check.path, check.span.line)
+            is_suppressed |= (check.path, line) in self.accepted
             if check.is_guard:
                 yield check, Refusal(Obstacle.GUARD)
             elif (

@@ -10,11 +10,11 @@ from compat_lint.facts import Binding, Cond, Patch, Proof, Span, Suppression, Te
 from compat_lint.model.checks import Chain, Check, chains_in
 from compat_lint.model.coverage import Note, cover
 from compat_lint.model.floors import Floors, Window, primary_subject
+from compat_lint.model.inventory import Inventory
 from compat_lint.model.logic import Logic
 from compat_lint.model.states import Space
 from compat_lint.model.support import Support, nested_projects
 from compat_lint.refusals import Refusal
-from compat_lint.session.gather import Inventory
 from compat_lint.source import Source
 from compat_lint.versions import Version
 
@@ -142,7 +142,8 @@ class Project:
             source = self.source(path)
         except UnreadableError as error:
             raise UserError(f"cannot read {path}: {error}") from error
-        if path in self.files and self.files[path].digest != source.digest:
+        facts = self.files.get(path)
+        if facts and not facts.unreadable and facts.digest != source.digest:
             raise UserError(
                 f"{path} changed while it was being read; nothing was written, so run again"
             )

@@ -19,8 +19,9 @@ from compat_lint.prune.fixes.python.cleanup import (
     variables,
     wrappers,
 )
-from compat_lint.prune.fixes.python.cleanup.view import History, View
-from compat_lint.prune.python_edits import Job, edit_all
+from compat_lint.prune.fixes.python.cleanup.view import View
+from compat_lint.prune.history import History
+from compat_lint.source import language_of
 
 Step = Callable[[View], object]
 
@@ -45,18 +46,23 @@ THOROUGH: tuple[Step, ...] = (
 
 
 def clean_up(history: History) -> None:
-    if history.cleaned == (history.workspace.drafts, history.needless):
+    if history.cleaned == _state(history):
         return
     steps = THOROUGH if history.is_thorough else PLAIN
-    view, idle = View(history), 0
+    idle = 0
     for step in cycle(steps):
-        needless = len(history.needless)
+        before, view = _state(history), View(history)
         step(view)
-        if _apply(view):
-            view, idle = View(history), 0
-        elif (idle := idle + 1 if needless == len(history.needless) else 0) == len(steps):
+        view.commit()
+        idle = idle + 1 if _state(history) == before else 0
+        if idle == len(steps):
             break
-    history.cleaned = {**history.workspace.drafts}, {*history.needless}
+    history.cleaned = _state(history)
+
+
+def _state(history: History) -> tuple[int, int]:
+    edits = sum(language_of(path) == "python" for path in history.workspace.edit_log)
+    return edits, len(history.needless)
 
 
 def settle_tests(history: History, plan: Plan) -> bool:
@@ -68,29 +74,4 @@ def settle_tests(history: History, plan: Plan) -> bool:
         ideal = Plan(unpatched, plan.floors, history.wants, is_thorough=True)
         patches.remove(view, dict(patches.settled_flags(view, ideal)))
     history.needless.update(flag for flag, _ in patches.settled_flags(view, plan))
-    return _apply(view)
-
-
-def _apply(view: View) -> bool:
-    """What cannot be done safely is harmless, and stays. Whether a text changed."""
-    history, workspace, done = view.history, view.workspace, set(view.deleted)
-    jobs = (
-        Job(path, view.modules.source(path), changes, history.is_thorough)
-        for path, changes in view.changes.items()
-        if changes.lines()
-    )
-    results = edit_all(list(jobs), history.jobs)
-    for path, result in results.items():
-        source = view.modules.source(path)
-        if result.text != source.text:
-            history.settled[path].update(
-                workspace.origin(path, n) for n in view.changes[path].lines()
-            )
-            workspace.edit(path, source, *result)
-            done.add(path)
-    for path in view.deleted:
-        workspace.delete(path)
-    history.removed += [each for each in dict.fromkeys(view.removed) if each.path in done]
-    view.changes.clear()
-    view.removed.clear()
-    return bool(done)
+    return bool(view.commit())

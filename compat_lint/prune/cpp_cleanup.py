@@ -33,13 +33,13 @@ THOROUGH = (
 def clean_up(view: CppView) -> None:
     """What cannot be done safely is harmless, and stays."""
     view.refresh()
-    drafts, before = view.workspace.drafts, None
-    while before != drafts:
-        before = {**drafts}
+    log, before = view.workspace.edit_log, -1
+    while before < len(log):
+        before = len(log)
         for step in THOROUGH if view.history.is_thorough else PLAIN:
             with suppress(UnreadableError, RefusedError):
                 step(view)
-            if before != drafts:  # a later step must not remove what an earlier one still reads
+            if before < len(log):  # a later step must not remove what an earlier one still reads
                 break
 
 

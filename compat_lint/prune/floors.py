@@ -16,14 +16,17 @@ from compat_lint.prune.fixes.floor import (
 )
 from compat_lint.prune.fixes.setting import added_floor
 from compat_lint.prune.leftovers import Leftover
+from compat_lint.prune.transaction import Transaction
+from compat_lint.session.session import Session
 from compat_lint.source import Edit
 from compat_lint.versions import Version, show
 from compat_lint.workspace.files import every_file
-from compat_lint.workspace.texts import Workspace
 from compat_lint.workspace.writing import is_writable
 
 
-def finish(project: Project, raised: Sequence[Declared]) -> tuple[list[str], list[Leftover]]:
+def finish(
+    session: Session, project: Project, raised: Sequence[Declared]
+) -> tuple[list[str], list[Leftover]]:
     """What was raised, in words, and what was not. `project` is the one on disk."""
     if not project.minimums:
         return [], []
@@ -38,12 +41,14 @@ def finish(project: Project, raised: Sequence[Declared]) -> tuple[list[str], lis
     ]
     for subject, floor in project.minimums.items():
         if not project.floors.of(subject):
-            outcomes.append(_record(project, subject, floor))
+            outcomes.append(_record(session, project, subject, floor))
     outcomes += _unraised(project, raised)
     for subject, floor in project.minimums.items():
-        outcomes += _raise_bounds(project, sorted({*paths, "pyproject.toml"}), subject, floor)
+        outcomes += _raise_bounds(
+            session, project, sorted({*paths, "pyproject.toml"}), subject, floor
+        )
     if python := project.minimums.get("python"):
-        outcomes += _drop_classifiers(workspace, paths, python)
+        outcomes += _drop_classifiers(session, paths, python)
     left = [outcome for outcome in outcomes if isinstance(outcome, Leftover)]
     done = [outcome for outcome in outcomes if isinstance(outcome, str)]
     return done, left + mentions.find(project, paths, {(entry.path, entry.line) for entry in left})
@@ -62,7 +67,7 @@ def _unraised(project: Project, raised: Sequence[Declared]) -> Iterator[Leftover
             yield Leftover("floor", declared.path, line, message)
 
 
-def _record(project: Project, subject: str, floor: Version) -> str | Leftover:
+def _record(session: Session, project: Project, subject: str, floor: Version) -> str | Leftover:
     """Settings from outside the root may serve other projects too, so they get no floor."""
     settings, workspace = project.settings, project.workspace
     setting = f'`min-supported = {{ {toml.key(subject)} = "{show(floor)}" }}`'
@@ -73,14 +78,13 @@ def _record(project: Project, subject: str, floor: Version) -> str | Leftover:
         path, how = settings.relative(settings.file), f"add {setting} to the settings"
         if not path.startswith("../") and is_writable(settings.file):
             text = workspace.source(path).text
-            if edits := added_floor(text, subject, show(floor)):
-                _apply(workspace, path, edits)
+            if _apply(session, path, added_floor(text, subject, show(floor))):
                 return f"Records {subject} {show(floor)} as min-supported in {path}."
     return Leftover("floor", path, 1, f"nothing declares the floor of {subject}; {how}")
 
 
 def _raise_bounds(
-    project: Project, paths: Sequence[str], subject: str, floor: Version
+    session: Session, project: Project, paths: Sequence[str], subject: str, floor: Version
 ) -> Iterator[str | Leftover]:
     is_ours = project.settings.subjects[subject].is_named_by
     bounds = [bound for bound in bounds_in(project.workspace, paths) if is_ours(bound.text)]
@@ -88,7 +92,7 @@ def _raise_bounds(
         bounds = list(python_bounds_in(project.workspace, paths))
     quoted = list(quoted_in(project.workspace, paths)) if bounds else []
     for path, in_file in groupby(bounds, lambda bound: bound.path):
-        edits = []
+        edits, raised = [], []
         for bound in in_file:
             if not (new := raised_requirement(bound.text, floor)):
                 message = f"the dependency {bound.text} excludes {show(floor)}, so it stays"
@@ -106,19 +110,20 @@ def _raise_bounds(
             else:
                 edits.append(Edit(bound.start, bound.start + len(bound.text), new))
                 name = "Python " if subject == "python" else ""
-                yield f"Raises {name}{bound.text} to {new} in {path}."
-        _apply(project.workspace, path, edits)
+                raised.append(f"Raises {name}{bound.text} to {new} in {path}.")
+        if _apply(session, path, edits):
+            yield from raised
 
 
-def _drop_classifiers(workspace: Workspace, paths: Sequence[str], floor: Version) -> Iterator[str]:
+def _drop_classifiers(session: Session, paths: Sequence[str], floor: Version) -> Iterator[str]:
+    workspace = session.workspace
     for path, source in packaging_files(workspace, paths):
-        if (edits := list(dropped_classifiers(source, floor))) and is_writable(
-            workspace.root / path
-        ):
-            _apply(workspace, path, edits)
+        edits = list(dropped_classifiers(source, floor))
+        if is_writable(workspace.root / path) and _apply(session, path, edits):
             yield f"Removes the classifiers of the Pythons under {show(floor)} from {path}."
 
 
-def _apply(workspace: Workspace, path: str, edits: Sequence[Edit]) -> None:
-    source = workspace.source(path)
-    workspace.edit(path, source, source.edited(edits), source.origins(edits))
+def _apply(session: Session, path: str, edits: list[Edit]) -> bool:
+    transaction = Transaction(session)
+    transaction.replace(path, edits)
+    return bool(transaction.commit())

@@ -1,6 +1,5 @@
 """Raise the guards that admit dropped versions, and keep what a new analysis confirms."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from compat_lint.model.checks import Check
@@ -8,21 +7,19 @@ from compat_lint.model.guards import admitted_under_the_floor
 from compat_lint.model.project import Project
 from compat_lint.model.support import Support
 from compat_lint.prune.fixes import guards
-from compat_lint.prune.fixes.python.cleanup.view import History
-from compat_lint.source import Edit
+from compat_lint.prune.history import History
 from compat_lint.versions import Version, show
 
 
 def raise_guards(
-    project: Project,
-    floors: Mapping[str, Version],
     history: History,
-    analyse: Callable[[], Project],
+    floors: Mapping[str, Version],
     is_chosen: Callable[[Check], bool] = lambda _: True,
-) -> tuple[Project, list[str]]:
-    """The project afterwards, and what was raised in words. `analyse` reads the edits."""
-    workspace = project.workspace
-    drafts = dict(workspace.drafts)
+) -> list[str]:
+    """What was raised, in words."""
+    session = history.session
+    start = session.checkpoint()
+    project = start.project
     due = {
         check: found
         for check in project.checks
@@ -33,24 +30,22 @@ def raise_guards(
         if all(history.wants(path) for path, _ in found)
     }
     while due:
-        by_file: dict[str, set[Edit]] = defaultdict(set)
-        for path, edit in (pair for pairs in due.values() for pair in pairs):
-            by_file[path].add(edit)
-        for path, edits in by_file.items():
-            source = project.analysed(path)
-            workspace.edit(path, source, source.edited(edits))
-        after = analyse()
+        transaction = history.transaction()
+        for path, edit in {pair for pairs in due.values() for pair in pairs}:
+            transaction.replace(path, [edit])
+        transaction.commit()
+        after = session.project
         if not (failed := [c for c in due if not _is_raised(c, after, floors[c.subject])]):
             for check in due:
-                history.settled[check.path].add(workspace.origin(check.path, check.span.line))
-            return after, [
+                line = history.workspace.origin(check.path, check.span.line)
+                history.settled[check.path].add(line)
+            return [
                 f"Raises the guard in {c.path} to {c.subject} {show(floors[c.subject])}."
                 for c in due
             ]
         due = {check: pairs for check, pairs in due.items() if check not in failed}
-        workspace.drafts.clear()
-        workspace.drafts.update(drafts)
-    return project, []
+        session.roll_back(start)
+    return []
 
 
 def _is_raised(old: Check, project: Project, floor: Version) -> bool:

@@ -1,7 +1,7 @@
 """What the rounds of a prune did with each check, in the lines of the files on disk."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -10,9 +10,8 @@ from compat_lint.model.items import Item, items_of
 from compat_lint.model.lines import dead_lines, merge_lines
 from compat_lint.model.plan import Plan
 from compat_lint.prune import leftovers
-from compat_lint.prune.fixes.python.cleanup.view import History
+from compat_lint.prune.history import History
 from compat_lint.refusals import Obstacle, Refusal
-from compat_lint.workspace.texts import Draft
 
 
 class Journal:
@@ -24,8 +23,9 @@ class Journal:
         self._is_open: list[bool] = []  # for each item, whether it was only planned
         self._last: set[tuple[object, ...]] = set()
 
-    def record(self, plan: Plan, drafts: Mapping[str, Draft], *, is_done: bool = True) -> None:
-        """`drafts` are the texts that the plan is about."""
+    def record(self, plan: Plan, *, is_done: bool = True) -> None:
+        """Before the edits, while the workspace has the texts that the plan is about."""
+        drafts = self.history.workspace.drafts
 
         def on_disk(path: str, *ranges: Lines) -> Iterator[Lines]:
             origin = drafts[path].origin if path in drafts else int

@@ -9,7 +9,7 @@ from compat_lint.config.subjects import NIGHTLIES
 from compat_lint.facts import Annotation
 from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Function, Import, Module
+from compat_lint.index.python.scopes import Definition, Function, Import, Module, Scope
 from compat_lint.index.python.search import stem_of
 from compat_lint.model.guards import outdated_guard
 from compat_lint.model.plan import Plan
@@ -79,15 +79,30 @@ def _what_is_left(function: Function) -> str:
     return ""
 
 
+def _qualified_name(scope: Scope) -> str:
+    if not (scope.parent and isinstance(scope.node, Definition)):
+        return ""
+    return f"{_qualified_name(scope.parent)}.{scope.node.name}".lstrip(".")
+
+
+def _definition(module: Module, qualified_name: str) -> Definition | None:
+    """The last one of that name."""
+    scope = module.scope
+    for name in qualified_name.split("."):
+        nodes = [node for node in scope.bindings.get(name, ()) if isinstance(node, Definition)]
+        if not nodes:
+            return None
+        scope = scope.child(nodes[-1])
+    return nodes[-1]
+
+
 def _wrappers(view: View, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:
     found: list[tuple[Global, bool, Leftover]] = []
     for old, module in view.edited():
         path, settled = old.path, view.history.settled
-        names = {scope: name for name, scope in old.scope.nested()}
-        new = dict(module.scope.nested())
         for scope in dict.fromkeys(map(old.scope.innermost, sorted(settled[path]))):
-            name = names[scope]
-            node = new[name].node if name in new else None
+            name = _qualified_name(scope)
+            node = _definition(module, name)
             is_reachable = "." not in name or view.history.settings.in_compat(path)
             was_one = (
                 isinstance(scope.node, Function)
@@ -141,12 +156,10 @@ def _unused_helpers(project: Project, view: View) -> Iterator[Leftover]:
 
 
 def _unused_modules(project: Project, view: View) -> Iterator[Leftover]:
-    before = view.history.before.modules
+    before = view.before.modules
     lost = (_imported(before, old) - _imported(view.modules, new) for old, new in view.edited())
     for file in sorted(set[str]().union(*lost)):
-        word = re.compile(rb"%s\b" % re.escape(stem_of(file)).encode())
-        others = (data for path, data in view.users.contents if path != file)
-        is_named = any(data is None or word.search(data) for data in others)
+        is_named = any(path != file for path, _ in view.users.files_with(stem_of(file)))
         if _is_plain(project, file) and not (is_named or file.endswith("__init__.py")):
             yield Leftover("unused", file, 1, "nothing in the project uses this file any more")
 
@@ -156,17 +169,14 @@ def _unused_headers(project: Project) -> Iterator[Leftover]:
     for old, new, _ in map(workspace.drafts.__getitem__, workspace.changed("cpp")):
         names |= {*_INCLUDE.findall(old.text)} - {*_INCLUDE.findall(new.text)}
     suffixes = tuple(f"/{name}" for name in names)
-    lost = {
-        file: file.rpartition("/")[2].encode()
-        for file in project.paths
-        if f"/{file}".endswith(suffixes)
-    }
-    for path, data in workspace.contents("cpp") if lost else ():
-        lost = {
-            file: name for file, name in lost.items() if file == path or name not in (data or name)
-        }
-    for file in (file for file in lost if _is_plain(project, file)):
-        yield Leftover("unused", file, 1, "nothing in the project uses this file any more")
+    for file in (file for file in project.paths if f"/{file}".endswith(suffixes)):
+        name = file.rpartition("/")[2]
+        others = (path for path in workspace.identifiers.files_with(name, "cpp") if path != file)
+        is_named = any(
+            data is None or name.encode() in data for data in map(workspace.data, others)
+        )
+        if _is_plain(project, file) and not is_named:
+            yield Leftover("unused", file, 1, "nothing in the project uses this file any more")
 
 
 def _guards(project: Project, floors: Mapping[str, Version]) -> Iterator[Leftover]:

@@ -2,22 +2,20 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from compat_lint.errors import UnreadableError
-from compat_lint.facts import Binding, FileFacts, Span
+from compat_lint.facts import Binding, Span
 from compat_lint.frontends.python.comments import comments_in
 from compat_lint.index.python.references import Access
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Module
-from compat_lint.index.python.search import PatchSearch
+from compat_lint.index.python.search import imports_any
 from compat_lint.model.changes import Changes
-from compat_lint.model.checks import Chain
 from compat_lint.model.coverage import Note
 from compat_lint.model.items import Item
 from compat_lint.model.lines import dead_lines
@@ -28,9 +26,9 @@ from compat_lint.prune.fixes.python.cleanup.flags import constant_flags
 from compat_lint.prune.fixes.python.cleanup.probes import Rewrite
 from compat_lint.prune.fixes.python.cleanup.view import Spot, View
 from compat_lint.prune.journal import Journal
-from compat_lint.prune.python_edits import Result, edit_python
-from compat_lint.prune.validate.scopes import ScopeChanges
-from compat_lint.refusals import Refusal, RefusedError
+from compat_lint.prune.transaction import FileEdit, Transaction
+from compat_lint.refusals import Refusal
+from compat_lint.session.worker import Worker
 from compat_lint.verify.api import names
 from compat_lint.verify.api.lookup import Api
 from compat_lint.verify.api.recipe import recipes
@@ -40,7 +38,8 @@ from compat_lint.verify.usage import Probe
 from compat_lint.verify.window import Window
 from compat_lint.versions import Version
 
-_MAY_PROBE = re.compile(rb"""attr\((?!self\b)\s*[\w.]+\s*,\s*["']|try\s*:""")
+_GETS_ATTRIBUTE = re.compile(rb"""attr\(\s*(\w+)[\w.]*\s*,\s*["']""")
+_TRIES_IMPORT = re.compile(rb"try\s*:(?:\s|#.*)*(?:from|import)\s+(\w+)")
 
 
 class Stale(NamedTuple):
@@ -61,48 +60,68 @@ class ProbePruner:
         self.left: list[Item] = []
         self._apis: dict[str, Api] = {}
         self._probes: dict[tuple[str, bytes], list[Probe]] = {}  # by path and text
-        self._written: dict[str, set[str]] = {}  # by path
+        self._bindings: set[Binding] = set()  # that any probe has rested on
         self._lines: set[tuple[str, int]] = set()  # on disk, of the sites that were cut
 
-    def run(self, project: Project) -> bool:
-        """Whether it changed a file."""
+    def add_cuts(self, project: Project, transaction: Transaction) -> None:
+        """For the files that the transaction does not edit yet."""
         view, self.left = View(self.history), []
         stale = {p: found for p in self._candidates() if (found := list(self._stale(project, p)))}
         flags = self._flag_values(view)
         for path, span, value in constants.tested_variables(view):
             flags.setdefault(path, {})[span] = value
-        is_changed = False
-        for path in sorted({*stale, *flags}):
-            try:
+        obstacles = self._obstacles(view, stale)
+        due: dict[str, list[Rewrite]] = {}
+        for path in sorted({*stale, *flags} - transaction.edits.keys()):
+            free = [each for each in stale.get(path, ()) if (path, each) not in obstacles]
+            with suppress(UnreadableError):
                 module = view.modules.load(path)
-                is_changed |= self._file(
-                    view, project, module, stale.get(path, ()), flags.get(path, {})
-                )
-            except UnreadableError:
-                continue
-        return is_changed
+                due[path] = list(_rewrites(view, module, free, flags.get(path, {})))
+        self._add(project, transaction, due)
+        for path, rewrites in due.items():
+            self._record(project, path, rewrites, stale.get(path, ()))
+            for each in () if rewrites else stale.get(path, ()):
+                unknown = f"{_reason(path, each)}, but no safe edit is known"
+                reason = obstacles.get((path, each), unknown)
+                self.left.append(self._item(path, each)._replace(action="manual", reason=reason))
 
-    def _candidates(self) -> Iterator[str]:
-        packages = [r.package.encode() for name, r in recipes().items() if name in self.floors]
-        for path in filter(self.history.wants, self.workspace.paths("python") if packages else ()):
-            data = self.workspace.data(path) or b""
-            if (
-                path.endswith(".py")
-                and any(p in data for p in packages)
-                and _MAY_PROBE.search(data)
-            ):
-                yield path
+    def _add(
+        self, project: Project, transaction: Transaction, due: dict[str, list[Rewrite]]
+    ) -> None:
+        """Those that are refused are taken out of `due`."""
+        pending = set(due)
+        while pending:
+            for path in pending:
+                transaction.edits.pop(path, None)
+                if due[path]:
+                    transaction.edits[path] = self._edit(project, path, due[path])
+            refused = transaction.refused()
+            pending &= refused.keys()
+            for path in pending:
+                blamed = refused[path].cuts or range(len(due[path]))
+                due[path] = [each for place, each in enumerate(due[path]) if place not in blamed]
+
+    def _candidates(self) -> list[str]:
+        """The files with a probe of a subject. Each text is read once."""
+        index = self.workspace.identifiers
+        packages = [recipe.package for name, recipe in recipes().items() if name in self.floors]
+        found = {path for package in packages for path in index.files_with(package, "python")}
+        paths = [p for p in self.workspace.paths("python") if p in found and self.history.wants(p)]
+        keys = {
+            path: (path, self.workspace.data(path) or b"") for path in paths if path.endswith(".py")
+        }
+        fresh = [key for key in keys.values() if key not in self._probes]
+        self._probes |= {key: [] for key in fresh}
+        due = [path for path, data in fresh if _may_probe(data, packages)]
+        results = self.history.session.pool.map("probes", _read_probes, due)
+        self._probes |= {keys[path]: probes for path, probes in zip(due, results, strict=True)}
+        return [path for path, key in keys.items() if self._probes[key]]
 
     def _stale(self, project: Project, path: str) -> Iterator[Stale]:
-        if (key := (path, self.workspace.data(path) or b"")) not in self._probes:
-            self._probes[key] = []
-            if summarise(self.workspace, path, {}).probed:
-                with suppress(UnreadableError):
-                    self._probes[key] = read(self.workspace, path, {}).probes
         settings = project.settings
         if RULE in settings.options.ignore or settings.ignores(RULE, path):
             return
-        for probe in self._probes[key]:
+        for probe in self._probes[path, self.workspace.data(path) or b""]:
             if any(RULE in s.rules for s in project.suppressions(path, probe.span, probe.head)):
                 continue
             for subject, recipe in recipes().items():
@@ -111,29 +130,31 @@ class ProbePruner:
                     api = self._apis[subject] = self._apis.get(subject) or Api(subject)
                     window = Window(project, api, None)
                     value = settled(probe, path, window)
-                    if value is not None and not any(map(self._is_written, needed_by(probe))):
+                    if value is not None:
                         yield Stale(probe, value, window)
 
-    def _is_written(self, name: str) -> bool:
-        """Whether any file may set or delete a name."""
-        word = name.rpartition(".")[2].encode()
-        for path, data in self._contents if "." in name else ():
-            if path not in self._written and (data is None or _may_write(data, word)):
-                self._written[path] = {
-                    *map(names.show, summarise(self.workspace, path, {}).written)
-                }
-        return any(name in found for found in self._written.values())
+    def _obstacles(
+        self, view: View, stale: dict[str, list[Stale]]
+    ) -> dict[tuple[str, Stale], Refusal]:
+        """What is in the way of each probe. One of a name that the project sets is not stale."""
+        rests_on: dict[tuple[str, Stale], list[Binding]] = {}
+        for path, found in stale.items():
+            with suppress(UnreadableError):
+                module = view.modules.load(path)
+                rests_on |= {(path, each): _bindings(module, each.probe) for each in found}
+        self._bindings.update(*rests_on.values())
+        patches = self._patches(self._bindings) if rests_on else {}
+        obstacles = {}
+        for (path, each), bindings in rests_on.items():
+            if any(not binding.path for binding in patches.keys() & bindings):
+                stale[path].remove(each)
+            elif refusals := [patches[binding] for binding in bindings if binding in patches]:
+                obstacles[path, each] = refusals[0]
+        return obstacles
 
-    @cached_property
-    def _contents(self) -> list[tuple[str, bytes | None]]:
-        return list(self.workspace.contents("python"))
-
-    def _patches(self, view: View, bindings: Sequence[Binding]) -> dict[Binding, Refusal]:
-        search, found = PatchSearch(bindings), dict[Binding, Refusal]()
-        for path, data in view.users.contents if bindings else ():
-            if suspects := search.bindings_in(path, data or b""):
-                found |= {p.binding: p.refusal for p in view.reader.patches(path, suspects)}
-        return found
+    def _patches(self, bindings: Collection[Binding]) -> dict[Binding, Refusal]:
+        found = self.history.session.patches_of(bindings) if bindings else ()
+        return {patch.binding: patch.refusal for patch in found}
 
     def _flag_values(self, view: View) -> dict[str, dict[Span, bool]]:
         """The tests of each flag that a probe left constant, and that nothing patches."""
@@ -156,7 +177,7 @@ class ProbePruner:
                     ):
                         values[flag] = bool(value)
         found: dict[str, dict[Span, bool]] = {}
-        patched = self._patches(view, [Binding(*flag, "value") for flag in values])
+        patched = self._patches([Binding(*flag, "value") for flag in values])
         for flag, uses in view.users.everywhere(values).items() if values else ():
             references = [use.reference for use in uses]
             is_fixed = all(r and r.access not in (Access.WRITE, Access.STRING) for r in references)
@@ -168,49 +189,17 @@ class ProbePruner:
                         found.setdefault(module.path, {})[module.span(each.node)] = values[flag]
         return found
 
-    def _file(
-        self,
-        view: View,
-        project: Project,
-        module: Module,
-        stale: Sequence[Stale],
-        flags: Mapping[Span, bool],
-    ) -> bool:
-        rests_on = {each: _bindings(module, each.probe) for each in stale}
-        patched = self._patches(view, sorted({b for found in rests_on.values() for b in found}))
-        obstacles = {e: next(filter(None, map(patched.get, rests_on[e])), None) for e in stale}
-        rewrites = list(_rewrites(view, module, [e for e in stale if not obstacles[e]], flags))
-        # All at once, or else the first that can be made alone. The next look finds the others.
-        for chosen in [rewrites, *([each] for each in rewrites if rewrites[1:])] * bool(rewrites):
-            try:
-                result = self._edit(project, module, chosen)
-            except RefusedError:
-                continue
-            if result.text != module.source.text:
-                self._record(project, module.path, chosen, stale)
-                self.workspace.edit(module.path, module.source, *result)
-                return True
-        for each in stale:
-            why = obstacles[each] or f"{_reason(module.path, each)}, but no safe edit is known"
-            self.left.append(self._item(module.path, each)._replace(action="manual", reason=why))
-        return False
-
-    def _edit(self, project: Project, module: Module, rewrites: Sequence[Rewrite]) -> Result:
-        file, changes = FileFacts(module.path, "python"), Changes()
-        cuts = {Chain(file, each.cut.site, {}): each.cut for each in rewrites}
-        for refusal in ScopeChanges(module, cuts).refused.values():
-            raise RefusedError(refusal.obstacle)
-        for _, cut, more in rewrites:
-            for operand in cut.dropped_operands():
-                self.history.properties.require_plain(module.source.slice(operand.span))
-            if more:
-                changes.statements |= more.statements
-                changes.inserted |= more.inserted
-                changes.expressions |= more.expressions
-        notes = [note.annotation for note in self._outdated(project, module.path, rewrites)]
+    def _edit(self, project: Project, path: str, rewrites: Sequence[Rewrite]) -> FileEdit:
+        changes = Changes()
+        for more in (each.changes for each in rewrites if each.changes):
+            changes.statements |= more.statements
+            changes.inserted |= more.inserted
+            changes.expressions |= more.expressions
+        notes = [note.annotation for note in self._outdated(project, path, rewrites)]
         lines = {line for note in notes for line in range(note.span.line, note.last_line + 1)}
-        going = [each.span for each in comments_in(module.source) if each.span.line in lines]
-        return edit_python(module, changes, True, [r.cut for r in rewrites if not r.changes], going)
+        comments = comments_in(self.workspace.source(path)) if lines else []
+        going = [each.span for each in comments if each.span.line in lines]
+        return FileEdit([each.cut for each in rewrites], going, changes)
 
     def _outdated(self, project: Project, path: str, rewrites: Sequence[Rewrite]) -> Iterator[Note]:
         """The annotations whose last probe goes."""
@@ -253,12 +242,23 @@ class ProbePruner:
                 self.items.append(item._replace(action="simplify") if is_partial else item)
 
 
-def _may_write(data: bytes, word: bytes) -> bool:
-    """Whether a word stands before an assignment's `=`, in quotes, or after `del`."""
-    ways = rb"""%s\b(["']|(?![.(])[^\n(#]*=(?!=))"""
-    return word in data and bool(
-        re.search(ways % word, data) or (b"del " in data and re.search(rb"del .*%s" % word, data))
-    )
+def _may_probe(data: bytes, packages: Sequence[str]) -> bool:
+    """Whether a `try` begins with an import of a package, or an imported name is asked about."""
+    if any(name.decode() in packages for name in _TRIES_IMPORT.findall(data)):
+        return True
+    owners = {name.decode() for name in _GETS_ATTRIBUTE.findall(data)} - {"self"}
+    return bool(owners) and imports_any(data, sorted(owners), or_a_star=False)
+
+
+def _read_probes(worker: Worker, paths: Sequence[str]) -> list[list[Probe]]:
+    found: list[list[Probe]] = []
+    for path in paths:
+        try:
+            is_probing = summarise(worker.workspace, path, {}).probed
+            found.append(read(worker.workspace, path, {}).probes if is_probing else [])
+        except UnreadableError:
+            found.append([])
+    return found
 
 
 def _reason(path: str, stale: Stale) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from compat_lint.index.python.scopes import imported_as
 from compat_lint.prune.fixes.python.cleanup import imports
-from compat_lint.prune.fixes.python.cleanup.view import History, View
+from compat_lint.prune.fixes.python.cleanup.view import View
+from compat_lint.prune.history import History
 from compat_lint.prune.leftovers import Leftover
 from compat_lint.source import Edit, language_of
 
@@ -18,14 +19,15 @@ def write(view: View, left: Sequence[Leftover]) -> list[Leftover]:
     for path, edit in (*_kept_imports(view), *_advice(view.history, left)):
         edits[path].add(edit)
     added: dict[str, list[int]] = defaultdict(list)  # the lines that get a new one above them
+    transaction = view.history.transaction()
     for path, own in edits.items():
         source = workspace.source(path)
         added[path] = [source.line_at(edit.start) for edit in own if edit.text.endswith("\n")]
-        origins = sorted([*range(1, source.line_count + 1), *added[path]])
-        workspace.edit(path, source, source.edited(own), origins)
+        transaction.replace(path, list(own), is_layout=True)
+    changed = transaction.commit()
 
     def moved(path: str, line: int) -> int:
-        return line + sum(number <= line for number in added[path])
+        return line + sum(number <= line for number in added[path] if path in changed)
 
     return [
         each._replace(

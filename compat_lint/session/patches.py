@@ -1,12 +1,16 @@
 """Search the project, on demand, for the code that can change some bindings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from compat_lint.facts import Binding
+from compat_lint.facts import Binding, Patch
+from compat_lint.index.python.search import sets_attribute, stem_of
+from compat_lint.refusals import Obstacle, Refusal
 from compat_lint.session.pool import Pool
 from compat_lint.session.records import Changed, PatchRecord, PatchSet
 from compat_lint.session.worker import Worker
+from compat_lint.workspace.identifiers import is_prose
 from compat_lint.workspace.reads import Reads
+from compat_lint.workspace.texts import Workspace
 
 MAX_PATCH_SETS = 4  # for one file; `check`, `list` and each floor ask about different bindings
 
@@ -34,3 +38,12 @@ def _search(
     if bindings:
         for path, found in pool.map("python", Worker.suspect, paths, tuple(sorted(bindings))):
             record.suspects.setdefault(path, set()).update(found)
+
+
+def patches_in_other_files(workspace: Workspace, bindings: Collection[Binding]) -> Iterator[Patch]:
+    """In a script, a notebook or a submodule, a text that looks like a patch counts as one."""
+    index = workspace.identifiers
+    for binding in sorted(each for each in bindings if each.path and each.kind != "import"):
+        for path in index.files_with(f"{stem_of(binding.path)} {binding.name}", "other"):
+            if not is_prose(path) and sets_attribute(index.data(path) or b"", binding.name):
+                yield Patch(binding, Refusal(Obstacle.UNREADABLE_USER, binding.name, path, 1))

@@ -1,5 +1,6 @@
 """Spread batches of files over processes, or run them in this one when there is little to do."""
 
+import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError
 from compat_lint.limits import allow_deep_recursion
-from compat_lint.session.gather import Progress
+from compat_lint.session.progress import Progress
 from compat_lint.session.worker import Worker
 from compat_lint.workspace.reads import Reads
 from compat_lint.workspace.texts import Workspace
@@ -17,27 +18,39 @@ from compat_lint.workspace.texts import Workspace
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from compat_lint.index.python.modules import Trees
+
 P = ParamSpec("P")
+J = TypeVar("J")
 T = TypeVar("T")
 
 WORTH_PROCESSES = 2_000_000  # bytes of source to search
 PARSING_COST = 5  # of a byte, beside that of searching it
 BATCHES_PER_JOB = 12
 SMALLEST_BATCH = 300_000  # bytes
+MAX_PROCESSES = 61  # Windows allows no more
+SEARCHES = ("select", "search", "suspect", "sketch", "outline", "read_cpp")  # the others parse
 PHASES = {"python": "Python", "cpp": "C++"}
 
 _worker: Worker | None = None
 
 
-def prepare_process() -> None:
+def _start(settings: Settings, workspace: Workspace, trees: "Trees | None") -> None:
+    global _worker
+    import threading
+
     allow_deep_recursion()  # a process that is spawned inherits no limit
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    _worker = Worker(settings, workspace, trees)
 
 
-def _start(settings: Settings, workspace: Workspace) -> None:
-    global _worker
-    prepare_process()
-    _worker = Worker(settings, workspace)
+def _end_with_the_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _work(
@@ -49,32 +62,76 @@ def _work(
 
 
 class Pool(ExitStack):
+    """Leaving it ends the processes. `trees` are syntax trees to share with them."""
+
     def __init__(
-        self, settings: Settings, workspace: Workspace, jobs: int, progress: Progress | None = None
+        self,
+        settings: Settings,
+        workspace: Workspace,
+        jobs: int,
+        progress: Progress | None = None,
+        trees: "Trees | None" = None,
     ) -> None:
         super().__init__()
         self.settings = settings
         self.workspace = workspace
-        self.jobs = jobs
+        self.jobs = min(jobs, MAX_PROCESSES)
         self.progress = progress
-        self.local = Worker(settings, workspace)
+        self.trees = trees
         self.executor: Executor | None = None
+        self._local = Worker(settings, workspace, trees)
+        self._seen = len(workspace.edit_log)
+        self.callback(self._stop)
+
+    @property
+    def local(self) -> Worker:
+        self._follow_edits()
+        return self._local
+
+    def _follow_edits(self) -> None:
+        """What the workers know of the files is void after an edit."""
+        if self._seen < len(self.workspace.edit_log):
+            self._seen = len(self.workspace.edit_log)
+            self._local = Worker(self.settings, self.workspace, self.trees)
+            self._stop()
+
+    def _stop(self) -> None:
+        if self.executor:
+            self.executor.shutdown(cancel_futures=True)
+        self.executor = None
 
     def _size(self, path: str) -> int:
         return self.workspace.listing.files[path][0]
 
     def _processes_for(self, paths: Sequence[str], cost: int = 1) -> "Executor | None":
-        """They start when there is first enough to do."""
-        is_due = not self.executor and self.jobs > 1 and len(paths) > 1
-        if is_due and cost * sum(map(self._size, paths)) > WORTH_PROCESSES:
+        self._follow_edits()
+        return self._started_if(
+            len(paths) > 1 and cost * sum(map(self._size, paths)) > WORTH_PROCESSES
+        )
+
+    def _started_if(self, is_worth_it: bool) -> "Executor | None":
+        if is_worth_it and not self.executor and self.jobs > 1:
             from concurrent.futures import ProcessPoolExecutor
 
             import_module("compat_lint.frontends.python.reader")  # once, before the fork
-            self.executor = ProcessPoolExecutor(
-                self.jobs, initializer=_start, initargs=(self.settings, self.workspace)
-            )
-            self.callback(self.executor.shutdown, cancel_futures=True)
+            given = self.settings, self.workspace, self.trees
+            self.executor = ProcessPoolExecutor(self.jobs, initializer=_start, initargs=given)
         return self.executor
+
+    def compute(self, doing: str, work: Callable[[J], T], jobs: Sequence[J], cost: int) -> list[T]:
+        """For work that needs no more than its job. `cost` is in bytes to search."""
+        is_worth_it = len(jobs) > 1 and cost > WORTH_PROCESSES
+        if is_worth_it and (executor := self._started_if(True)):
+            answers: Iterator[T] = map(_result_of, [executor.submit(work, job) for job in jobs])
+        else:
+            answers = map(work, jobs)
+        return list(self._counted(doing, answers, len(jobs)))
+
+    def _counted(self, doing: str, answers: Iterator[T], total: int) -> Iterator[T]:
+        for count, answer in enumerate(answers, 1):
+            if self.progress:
+                self.progress(doing, count, total)
+            yield answer
 
     def side_by_side(self, drivers: Sequence[Callable[[], None]], paths: Sequence[str]) -> None:
         """The drivers share the processes, so each fills the gaps between another's rounds."""
@@ -129,24 +186,23 @@ class Pool(ExitStack):
     ) -> list[T]:
         """The same as `map`, and what the work has read is added to `reads`."""
         batches = list(self._batches(paths))
-        cost = PARSING_COST if method.__name__ == Worker.read_python.__name__ else 1
+        cost = 1 if method.__name__ in SEARCHES else PARSING_COST
         if executor := self._processes_for(paths, cost):
             # The largest files go first, so that none of them is left to run alone at the end.
             order = sorted(range(len(batches)), key=lambda i: -max(map(self._size, batches[i])))
             futures = {i: executor.submit(_work, None, method, batches[i], *args) for i in order}
-            answers = (result_of(futures[i]) for i in range(len(batches)))
+            answers = (_result_of(futures[i]) for i in range(len(batches)))
         else:
             answers = (_work(self.local, method, batch, *args) for batch in batches)
         results: list[T] = []
-        for count, (answer, read) in enumerate(answers, 1):
+        doing = f"Reading {PHASES.get(phase, phase)}"
+        for answer, read in self._counted(doing, answers, len(batches)):
             results += answer
             reads.add(read)
-            if self.progress:
-                self.progress(PHASES.get(phase, phase), count, len(batches))
         return results
 
 
-def result_of(future: Any) -> Any:
+def _result_of(future: Any) -> Any:
     from concurrent.futures import BrokenExecutor
 
     try:

@@ -9,7 +9,7 @@ from compat_lint.session.records import WordIndex
 from compat_lint.session.worker import Worker
 
 # A flag that is renamed in each of many files takes as many rounds. After this many searches of
-# the whole project, a table of every name in it is cheaper.
+# the whole project, the index of its identifiers is cheaper.
 MAX_FULL_SEARCHES = 12
 
 
@@ -20,7 +20,6 @@ class Search:
         self.index = index
         self.paths = pool.workspace.paths(language)
         self._count = 0
-        self._by_name: dict[bytes, list[str]] = {}
 
     def update(self, changed: set[str]) -> list[str]:
         """Search the changed files for the known words, and return those that get findings."""
@@ -41,8 +40,6 @@ class Search:
         self._count += 1
         if self._count <= MAX_FULL_SEARCHES or not all(map(str.isascii, words)):
             return self.paths
-        if not self._by_name:
-            for path, names in self.pool.map(self.language, Worker.list_names, self.paths):
-                for name in names:
-                    self._by_name.setdefault(name, []).append(path)
-        return sorted({path for word in words for path in self._by_name.get(word.encode(), ())})
+        index = self.pool.workspace.identifiers
+        found = {path for word in words for path in index.files_with(word, self.language)}
+        return [path for path in self.paths if path in found]

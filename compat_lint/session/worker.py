@@ -24,14 +24,18 @@ if TYPE_CHECKING:
     from compat_lint.frontends.cpp.reader import CppReader
     from compat_lint.frontends.python.reader import PythonReader
     from compat_lint.index.cpp.definitions import MacroTable
+    from compat_lint.index.python.modules import Trees
 
 _CALL = re.compile(rb"[\s\\]*[(/]")  # a comment may hide the bracket
 
 
 class Worker:
-    """It serves one scan, during which no file changes."""
+    """It serves until a file is edited."""
 
-    def __init__(self, settings: Settings, workspace: Workspace) -> None:
+    def __init__(
+        self, settings: Settings, workspace: Workspace, trees: "Trees | None" = None
+    ) -> None:
+        self.trees = trees
         self.settings = settings
         self.workspace = workspace
         self.reads = Reads()
@@ -41,7 +45,7 @@ class Worker:
     def _python(self) -> "PythonReader":
         from compat_lint.frontends.python.reader import PythonReader
 
-        return PythonReader(self.settings, self.workspace, reads=self.reads)
+        return PythonReader(self.settings, self.workspace, self.trees, self.reads)
 
     def select(self, paths: Sequence[str], words: Words) -> list[str]:
         """The files that hold a word. One that cannot be opened may hold anything."""
@@ -59,11 +63,6 @@ class Worker:
                 )
                 results.append(Hits(path, {name for _, name in hits}, taken))
         return results
-
-    def list_names(self, paths: Sequence[str]) -> list[tuple[str, set[bytes]]]:
-        return [
-            (path, set(re.findall(rb"\w+", self.workspace.data(path) or b""))) for path in paths
-        ]
 
     def read_python(self, paths: Sequence[str], names: frozenset[str]) -> list[FileFacts]:
         words = shared_words(names, packages_of(self.settings), False)

@@ -7,8 +7,9 @@ import msgspec
 
 from compat_lint.config.settings import Settings
 from compat_lint.facts import Cond, FileFacts, SiteKind, Span
+from compat_lint.model.inventory import Inventory
 from compat_lint.session.cache import Cache
-from compat_lint.session.gather import Inventory, Progress
+from compat_lint.session.progress import Progress
 from compat_lint.source import language_of
 from compat_lint.verify.api.lookup import Answer
 from compat_lint.verify.api.recipe import FOLDER

@@ -2,17 +2,17 @@
 
 import os
 import posixpath
-import re
 import stat
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from compat_lint.config.settings import SETTINGS_FILES, Settings, repository_of
+from compat_lint.config.settings import SETTINGS_FILES, Settings
 from compat_lint.source import is_fragment, language_of
+from compat_lint.workspace import git
+from compat_lint.workspace.ignoring import IgnoreFile
 
 # Folders whose files get no findings, but whose uses of the project's names count.
 SKIPPED = frozenset(("third_party", "build"))
@@ -26,7 +26,7 @@ SETTLING_NS = 2_000_000_000
 
 Signature = tuple[int, int, int]  # size, and the times of the last write and the last change
 MISSING: Signature = (0, 1, 1)
-Ignores = tuple[int, Callable[[str], Any]]  # the length of a folder's path, and its ignore file
+Ignores = tuple[int, IgnoreFile]  # the length of a folder's path, and its ignore file
 
 
 class Listing(NamedTuple):
@@ -61,13 +61,16 @@ def _signatures(root: Path, paths: Iterable[str]) -> dict[str, Signature]:
 def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
     root = settings.root
     watched: list[str] = []
-    if not (paths := _from_git(root)):
+    if not (paths := git.files(root)):
         is_trusted = earlier and earlier.watched and all(s[2] for s in earlier.watched.values())
         if earlier and is_trusted and _signatures(root, earlier.watched) == earlier.watched:
             return earlier._replace(files=_signatures(root, earlier.files))
         walk = Walk(root, FOREIGN - _lifted(settings), _is_source_or_settings)
         paths, watched = walk.files, walk.watched
-    paths, is_skipped = _own(settings, paths), _skipped_folders(settings)
+    paths, is_skipped = (
+        _without_foreign(paths, FOREIGN - _lifted(settings)),
+        _skipped_folders(settings),
+    )
     is_excluded = settings.is_excluded
     signatures = _signatures(root, filter(language_of, paths))
     files = {path: signature for path, signature in signatures.items() if signature != MISSING}
@@ -83,13 +86,32 @@ def list_files(settings: Settings, earlier: Listing | None = None) -> Listing:
 def every_file(settings: Settings) -> list[str]:
     """The regular files of any kind that are not ignored, skipped or excluded."""
     root, is_skipped = settings.root, _skipped_folders(settings)
-    paths = _from_git(root) or Walk(root, FOREIGN - _lifted(settings), bool).files
+    paths = git.files(root) or Walk(root, FOREIGN - _lifted(settings), bool).files
     return [
         path
-        for path in _own(settings, paths)
+        for path in _without_foreign(paths, FOREIGN - _lifted(settings))
         if not (is_skipped(path.rpartition("/")[0]) or settings.is_excluded(path))
         and _is_regular(os.path.join(root, path))
     ]
+
+
+def every_entry(root: Path) -> list[str]:
+    """Files and links of any kind that are not ignored, in skipped folders and submodules too."""
+    if not (paths := git.files(root)):
+        walk = Walk(root, FOREIGN, bool)
+        return [*walk.files, *walk.links]
+    entries = []
+    for path in _without_foreign(paths, FOREIGN):
+        is_tracked = not path.endswith("/")  # git ends a checkout that it does not track so
+        if (
+            is_tracked
+            and os.path.lexists(os.path.join(root, path, ".git"))
+            and not (root / path).is_symlink()
+        ):
+            entries += [f"{path}/{inner}" for inner in every_entry(root / path)]
+        else:
+            entries.append(path)
+    return entries
 
 
 def _is_regular(path: str) -> bool:
@@ -107,10 +129,9 @@ def _lifted(settings: Settings) -> set[str]:
     return {glob.strip("!/") for glob in settings.options.exclude if glob.startswith("!")}
 
 
-def _own(settings: Settings, paths: Sequence[str]) -> list[str]:
+def _without_foreign(paths: Sequence[str], names: frozenset[str]) -> list[str]:
     """In order, and without the folders of tools."""
     environments = {posixpath.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
-    names = FOREIGN - _lifted(settings)
 
     @cache
     def is_foreign(folder: str) -> bool:
@@ -132,27 +153,6 @@ def _skipped_folders(settings: Settings) -> Callable[[str], bool]:
     return is_skipped
 
 
-def _from_git(root: Path) -> list[str]:
-    """Tracked files, and new ones that nothing ignores. Empty where git has no answer."""
-    if not repository_of(root):
-        return []
-    import subprocess
-
-    # A hook's variables are for the top of the repository, and a monitor is the project's code.
-    hook = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    command = "git -c core.fsmonitor= ls-files -z --cached --others --exclude-standard"
-    try:
-        output = subprocess.check_output(
-            command.split(),
-            cwd=root,
-            env={name: value for name, value in os.environ.items() if name not in hook},
-            stderr=subprocess.DEVNULL,
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return []
-    return os.fsdecode(output).split("\0")[:-1]
-
-
 class Walk:
     """The files under a root, less what its .gitignore files name. Links are not followed."""
 
@@ -161,6 +161,7 @@ class Walk:
         self.wants = wants
         self.foreign = foreign
         self.files: list[str] = []
+        self.links: list[str] = []
         self.watched: list[str] = []
         self._visit("", [])
 
@@ -170,13 +171,7 @@ class Walk:
             lines = (self.root / path).read_text("utf-8-sig", "surrogateescape").splitlines()
         except OSError:
             return []
-        from pathspec import GitIgnoreSpec
-
-        patterns: list[Any] = []
-        for line in lines:
-            with suppress(ValueError, re.error):  # git passes over a bad pattern too
-                patterns += GitIgnoreSpec.from_lines([line]).patterns
-        return [(len(folder), GitIgnoreSpec(patterns).check_file)]
+        return [(len(folder), IgnoreFile(lines))]
 
     def _visit(self, folder: str, ignores: list[Ignores]) -> None:
         self.watched.append(folder)
@@ -192,17 +187,16 @@ class Walk:
             if entry.is_dir(follow_symlinks=False):
                 if name not in self.foreign and not _is_ignored(f"{folder}{name}/", ignores):
                     self._visit(f"{folder}{name}/", ignores)
-            elif (
-                self.wants(name)
-                and entry.is_file(follow_symlinks=False)
-                and not _is_ignored(folder + name, ignores)
-            ):
-                self.files.append(folder + name)
+            elif self.wants(name) and not _is_ignored(folder + name, ignores):
+                if entry.is_symlink():
+                    self.links.append(folder + name)
+                elif entry.is_file():
+                    self.files.append(folder + name)
 
 
 def _is_ignored(path: str, ignores: list[Ignores]) -> bool:
     """The nearest ignore file with an opinion decides."""
-    for start, check in reversed(ignores):
-        if (is_ignored := check(path[start:]).include) is not None:
-            return bool(is_ignored)
+    for start, file in reversed(ignores):
+        if (is_ignored := file.ignores(path[start:])) is not None:
+            return is_ignored
     return False

@@ -1,17 +1,18 @@
 """The texts of a project: those on disk, and over them the edits so far."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Language
-from compat_lint.source import Source, language_of
+from compat_lint.source import UTF_16_MARKS, Source, language_of
 from compat_lint.workspace.files import Listing
 
-UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+if TYPE_CHECKING:
+    from compat_lint.workspace.identifiers import Identifiers
 
 
 class Draft(NamedTuple):
@@ -26,15 +27,37 @@ class Draft(NamedTuple):
 
 
 class Workspace:
-    """Paths start at the root."""
+    """Paths start at the root. `records` are files of our own that quote code, as a baseline."""
 
-    def __init__(self, root: Path, listing: Listing) -> None:
+    def __init__(self, root: Path, listing: Listing, records: Collection[str] = ()) -> None:
         self.root = root
         self.listing = listing
+        self.records = records
         self.drafts: dict[str, Draft] = {}
         self.deleted: set[str] = set()  # each has a draft without text
+        self.edit_log: list[str] = []  # the path of each edit so far
+        self.keeps_texts = False  # for a command that looks at files again and again
+        self._data: dict[str, bytes | None] = {}
+        self._sources: dict[str, Source] = {}
         self._paths: dict[tuple[Language, bool], list[str]] = {}
         self._prefix = os.path.join(root, "")
+
+    def __getstate__(self) -> dict[str, object]:
+        """A process that is spawned reads the disk for itself."""
+        state = {**vars(self), "_data": {}, "_sources": {}}
+        state.pop("identifiers", None)
+        return state
+
+    @cached_property
+    def identifiers(self) -> "Identifiers":
+        from compat_lint.workspace.identifiers import Identifiers
+
+        return Identifiers(self)
+
+    def without_edits(self) -> "Workspace":
+        workspace = Workspace(self.root, self.listing, self.records)
+        workspace.keeps_texts, workspace._sources = self.keeps_texts, self._sources
+        return workspace
 
     @cached_property
     def checked(self) -> list[str]:
@@ -64,7 +87,7 @@ class Workspace:
         try:
             size = self.listing.files.get(path, (0,))[0] + 1
             data = os.read(handle, size)
-            while len(data) >= size and (more := os.read(handle, 1 << 20)):  # it has grown
+            while len(data) >= size and (more := os.read(handle, len(data) + (1 << 16))):
                 data += more
             return data
         finally:
@@ -73,7 +96,14 @@ class Workspace:
     def data(self, path: str) -> bytes | None:
         """The bytes to search for words, or None if the file cannot be opened."""
         if draft := self.drafts.get(path):
-            return draft.source.encode(draft.source.text)
+            return draft.source.data
+        if not self.keeps_texts:
+            return self.on_disk(path)
+        if path not in self._data:
+            self._data[path] = self.on_disk(path)
+        return self._data[path]
+
+    def on_disk(self, path: str) -> bytes | None:
         try:
             data = self._read(path)
         except OSError:
@@ -88,24 +118,30 @@ class Workspace:
         if draft := self.drafts.get(path):
             return draft.source
         try:
-            return Source.decode(self._read(path), language_of(path))
+            source = self._sources.get(path) or Source.decode(self._read(path), language_of(path))
         except OSError as error:
             raise UnreadableError(error.strerror or str(error)) from error
+        if self.keeps_texts:
+            self._sources[path] = source
+        return source
 
     def edit(self, path: str, old: Source, text: str, origins: Sequence[int] = ()) -> None:
         """Replace a text in memory. `origins` has the line of `old` for each new line."""
-        if text == old.text:
-            return
         new = Source(text, old.encoding)
         origins = origins or range(1, new.line_count + 1)
         original = self.drafts[path].original if path in self.drafts else old
         self.drafts[path] = Draft(original, new, [self.origin(path, line) for line in origins])
+        self.edit_log.append(path)
 
     def delete(self, path: str) -> None:
-        old = self.source(path)
-        original = self.drafts[path].original if path in self.drafts else old
-        self.drafts[path] = Draft(original, Source("", old.encoding), ())
+        self.edit(path, self.source(path), "")
         self.deleted.add(path)
+
+    def restore(self, drafts: Mapping[str, Draft]) -> None:
+        """Go back to an earlier copy of the drafts."""
+        self.edit_log += [path for path in self.drafts if self.drafts[path] is not drafts.get(path)]
+        self.drafts = dict(drafts)
+        self.deleted &= drafts.keys()
 
     def origin(self, path: str, line: int) -> int:
         """The line on disk that a line of the edited text comes from."""

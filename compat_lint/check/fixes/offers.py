@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compat_lint.check.fixes import comments
+from compat_lint.check.window import stale_branch
 from compat_lint.model.checks import Check
 from compat_lint.model.findings import Applicability, Finding
+from compat_lint.model.gate import sure_floors
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.source import Edit
@@ -26,14 +28,33 @@ def comment_edits(project: Project, finding: Finding) -> list[Edit]:
     return list(IN_COMMENTS[finding.rule](project, finding)) if finding.rule in IN_COMMENTS else []
 
 
+def accepted_checks(project: Project, findings: Sequence[Finding]) -> set[tuple[str, int]]:
+    """The settled checks that are not among the findings, since a baseline lists them.
+
+    Each goes by its path and its line on disk.
+    """
+    reported = {(f.path, f.span) for f in findings if f.rule == "stale-branch"}
+    paths = {path for path, _ in reported}
+    return {
+        (finding.path, project.workspace.origin(finding.path, finding.span.line))
+        for finding in stale_branch(project)
+        if finding.path in paths and (finding.path, finding.span) not in reported
+    }
+
+
 def offers(
     project: Project, findings: Sequence[Finding]
 ) -> Iterator[tuple[Finding, Applicability]]:
     """An edit may still fail its proof or its validation."""
-    is_stale = any(finding.rule == "stale-branch" for finding in findings)
-    plan = Plan(project, project.floor_of) if is_stale else None
+    floors, plan = sure_floors(project) if findings else {}, None
+    if any(finding.rule == "stale-branch" for finding in findings):
+        plan = Plan(project, floors, accepted=accepted_checks(project, findings))
     for finding in findings:
         rule, check = finding.rule, check_of(project, finding)
+        if rule in ("stale-branch", "outdated-guard") and not (
+            finding.subject in floors or project.nested_around(finding.path)
+        ):
+            continue
         is_cut = plan and check and rule == "stale-branch" and check not in plan.left
         if is_cut or comment_edits(project, finding):
             yield finding, "safe"

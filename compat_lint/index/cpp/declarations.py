@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from compat_lint.index.cpp.brackets import closing, split_list
 from compat_lint.index.cpp.definitions import DEFINE, NAME, TOKEN, unconditional
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Directive, Scan
 
@@ -78,30 +79,6 @@ class Declaration(NamedTuple):
 def spelling(code: str) -> str:
     """The same for two pieces of code that differ only in their spaces."""
     return " ".join(TOKEN.findall(code))
-
-
-def closing(code: str, opening: int) -> int:
-    """The offset of the bracket that closes the one at an offset, or else the end of the code."""
-    pair = {"(": r"[()]", "<": r"<|(?<!-)>"}[code[opening]]
-    depth = 0
-    for mark in re.compile(pair).finditer(code, opening):
-        depth += 1 if mark[0] == code[opening] else -1
-        if not depth:
-            return mark.start()
-    return len(code)
-
-
-def split_list(code: str) -> list[str]:
-    """At the commas outside brackets. A `<` counts as one if it follows a name directly."""
-    cuts, opened = [-1], []
-    for mark in re.finditer(r"->|<<|<=|(?<=\w)<|[(){}\[\]>,]", code):
-        if mark[0] in ("(", "{", "[", "<"):
-            opened.append(mark[0])
-        elif mark[0] in ")}]" or (mark[0] == ">" and opened[-1:] == ["<"]):
-            del opened[-1:]
-        elif mark[0] == "," and not opened:
-            cuts.append(mark.start())
-    return [code[a + 1 : b].strip() for a, b in pairwise([*cuts, len(code)]) if code.strip()]
 
 
 def _kind(head: str, parent: Block) -> BlockKind:

@@ -81,15 +81,13 @@ def unconditional(scan: Scan) -> Iterator[tuple[Directive, Path]]:
         yield directive, path[1:] if is_guarded else path
 
 
-def outline(scan: Scan, file: str) -> Outline:
-    macros, conditions = [], set()
+def macros_in(scan: Scan, file: str) -> Iterator[Macro]:
+    """Each `#define`, `#undef` and `#pragma pop_macro`."""
     for directive, path in unconditional(scan):
-        if directive.keyword in OPENERS or directive.keyword in LATER_ARMS:
-            conditions.add(directive.text)
-        elif directive.keyword in ("define", "undef") and (head := DEFINE.match(directive.text)):
+        if directive.keyword in ("define", "undef") and (head := DEFINE.match(directive.text)):
             parameters = None if head[2] is None else tuple(re.findall(r"\w+|\.\.\.", head[2]))
             body = " ".join(directive.text[head.end() :].split())
-            macro = Macro(
+            yield Macro(
                 head[1],
                 parameters,
                 body if directive.keyword == "define" else None,
@@ -97,17 +95,20 @@ def outline(scan: Scan, file: str) -> Outline:
                 scan.source.line_at(directive.hash),
                 condition_around(path) if path else "",
             )
-            macros.append(macro)
         elif directive.keyword == "pragma" and (
             popped := _POP.match(scan.source.text, directive.argument)
         ):
-            macros.append(Macro(popped[1], None, None, file, scan.source.line_at(directive.hash)))
-    macros += _constants(scan, file)
+            yield Macro(popped[1], None, None, file, scan.source.line_at(directive.hash))
+
+
+def outline(scan: Scan, file: str) -> Outline:
+    macros = [*macros_in(scan, file), *_constants(scan, file)]
     for name, body, offset in getters_in(scan.code) if any(getter_heads(scan.source.text)) else ():
         macros.append(
             Macro(name, ("...",), body, file, scan.source.line_at(offset), is_function=True)
         )
-    return Outline(macros, set(map(names_in, conditions)))
+    tests = {d.text for d, _ in scan.directives if d.keyword in OPENERS or d.keyword in LATER_ARMS}
+    return Outline(macros, set(map(names_in, tests)))
 
 
 def _constants(scan: Scan, file: str) -> Iterator[Macro]:

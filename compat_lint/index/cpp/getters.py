@@ -9,6 +9,8 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from compat_lint.index.cpp.brackets import block_end
+
 _INTEGER = r"(?:auto|long|unsigned|size_t|u?int(?:\d+_t)?)"
 # A getter's name is searched for in every file, so it has to say more than `version`.
 _PARAMETERS = r"\s*\([^(){};]*\)\s*(?:const\s*|noexcept\s*)*\{"
@@ -22,7 +24,7 @@ _RETURN = re.compile(r"\breturn\b([^;{}]*);")
 _DECLARED = re.compile(rf"\b{_INTEGER}\s+(?:const\s+)?(\w+)\s*(?:=|\{{)([^;{{}}#]*)\}}?;")
 _CAST = re.compile(r"static_cast\s*<[^<>]*>|\(\s*(?:int|size_t|long)\s*\)")
 _QUALIFIER = re.compile(r"(?:\b\w+\s*)?::\s*")
-_BRACE = re.compile(r"[{}]")
+
 _ARITHMETIC = re.compile(r"[\w\s()*/%+:-]+")
 MAX_GETTER = 1500  # characters
 
@@ -42,15 +44,6 @@ class Variable(NamedTuple):
     end: int
 
 
-def _closing(code: str, start: int, limit: int) -> int:
-    depth = 0
-    for match in _BRACE.finditer(code, start, limit):
-        depth += 1 if match[0] == "{" else -1
-        if depth < 0:
-            return match.start()
-    return limit
-
-
 def getter_heads(text: str) -> Iterator[re.Match[str]]:
     for end in sorted({match.end() for each in _GETTER_ENDS for match in each.finditer(text)}):
         if head := _GETTER.search(text, text.rfind("{", 0, end - 1) + 1, end):
@@ -60,7 +53,7 @@ def getter_heads(text: str) -> Iterator[re.Match[str]]:
 def getters_in(code: str) -> Iterator[Getter]:
     """One that returns a variable is taken to give the only version that it reads."""
     for head in getter_heads(code):
-        body = code[head.end() : _closing(code, head.end(), head.end() + MAX_GETTER)]
+        body = code[head.end() : block_end(code, head.end(), head.end() + MAX_GETTER)]
         results = [_plain(result) for result in _RETURN.findall(body)]
         if results and re.fullmatch(r"[a-z_]\w*", results[-1]):
             local = set(re.findall(r"\b(\w+)\s*=\s*\[", body))  # lambdas
@@ -84,22 +77,20 @@ def variables_in(code: str, hits: list[int], functions: Collection[str]) -> Iter
         if target := re.search(r"&\s*(\w+)\s*$", call[2]):
             declarations = re.finditer(rf"\b{_INTEGER}\b[^;()]*\b{target[1]}\b", code[:hit][-5000:])
             declared = max((hit - min(hit, 5000) + m.end() for m in declarations), default=hit)
-            yield Variable(
-                target[1], f"{call[1]}()", call.end(), _closing(code, declared, len(code))
-            )
+            yield Variable(target[1], f"{call[1]}()", call.end(), block_end(code, declared))
         elif (found := _DECLARED.search(code, start, code.find(";", hit) + 1)) and (
             found.start(2) <= hit and _ARITHMETIC.fullmatch(found[2]) and "(" in found[2]
         ):
             value = _plain(found[2])
             if re.fullmatch(rf"[\d\s()*/%+-]*{call[1]} ?\([^()]*\)[\d\s()*/%+-]*", value):
-                yield Variable(found[1], value, found.end(), _closing(code, found.end(), len(code)))
+                yield Variable(found[1], value, found.end(), block_end(code, found.end()))
 
 
 def bounds_in(code: str) -> Iterator[Variable]:
     """Constants such as `constexpr int kGroupedVersion = 130300;`."""
     pattern = rf"const(?<!\wconst)(?:expr)?\s+{_INTEGER}\s+(\w*(?i:ver)\w*)\s*=\s*(\d{{3,9}})\s*;"
     for match in re.finditer(pattern, code):
-        yield Variable(match[1], match[2], match.end(), _closing(code, match.end(), len(code)))
+        yield Variable(match[1], match[2], match.end(), block_end(code, match.end()))
 
 
 def uses_of(code: str, variable: Variable) -> Iterator[int]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from compat_lint.index.words import sieves
+from compat_lint.index.sieve import Sieve
 
 # After a byte that is not UTF-8, a backslash is the second half of a GBK or Shift-JIS character.
 _HIDDEN = re.compile(
@@ -21,7 +21,7 @@ _HIDDEN = re.compile(
 _LOGICAL_LINE = re.compile(
     rf"""(?:[^/"'\\\r\n]+ | {_HIDDEN.pattern} | [^\r\n])* (?:\r\n?|\n|\Z)""", _HIDDEN.flags
 )
-_NOTABLE = sieves([b"#", b"/*", b'R"'])[0]
+_NOTABLE = Sieve([b"#", b"/*", b'R"'])
 
 
 def blanked(text: str) -> str:
@@ -45,7 +45,7 @@ def notable_lines(text: str) -> Iterator[re.Match[str]]:
     Only a block comment, a raw string or a splice carries a state past the end of a line.
     """
     done = 0
-    for _, at, _ in _NOTABLE.find_matches_as_indexes(text.encode("ascii", "replace")):
+    for at, _ in _NOTABLE.find(text.encode("ascii", "replace")):
         if at >= done:
             start = text.rfind("\n", done, at) + 1
             if start and not text[done:start].rstrip().endswith("\\"):

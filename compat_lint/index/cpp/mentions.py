@@ -10,15 +10,10 @@ from compat_lint.errors import UnreadableError
 from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import Includes, conditions_in, is_outside
+from compat_lint.index.cpp.macros import Macros
 from compat_lint.index.cpp.pasting import Pasting
-from compat_lint.index.cpp.sketch import sketch_of
-from compat_lint.source import Source, language_of
-from compat_lint.workspace.files import every_file
-from compat_lint.workspace.texts import Workspace
+from compat_lint.source import Source
 
-MAX_TEXT = 2_000_000  # bytes
-
-_RECORD = re.compile(r"(?i)(change|release|history|news)[^.]*(\.(md|rst|txt))?$")
 _ACCESS = re.compile(r"((?<![.\d])\.|(?<!-)->)\s*\Z")
 _QUALIFIER = re.compile(r"(?:::\s*)?(?:\b\w+\s*::\s*)*\Z")
 
@@ -68,9 +63,10 @@ def mentions_in(path: str, file: Structure, name: str) -> Iterator[Mention]:
 class Mentions:
     """A question that a file could answer raises `UnreadableError` if that file cannot be read."""
 
-    def __init__(self, settings: Settings, workspace: Workspace) -> None:
+    def __init__(self, settings: Settings, macros: Macros) -> None:
         self.settings = settings
-        self.workspace = workspace
+        self.macros = macros
+        self.workspace = workspace = macros.workspace
         self.headers = {name for each in settings.known_subjects.values() for name in each.headers}
         self.includes = Includes(workspace, self.headers)
         self._structures: dict[str, Structure] = {}  # by their texts
@@ -81,22 +77,11 @@ class Mentions:
         self.includes = Includes(self.workspace, self.headers)
 
     @cached_property
-    def _first_contents(self) -> dict[str, bytes | None]:
-        return dict(self.workspace.contents("cpp"))
-
-    @cached_property
-    def _other_texts(self) -> list[bytes]:
-        """Build files, Python, `.inc` files and docs, but no record of the past."""
-        workspace = self.workspace
-        paths = {*every_file(self.settings), *workspace.paths("python", with_skipped=True)}
-        current = (p for p in paths if language_of(p) != "cpp" and not _RECORD.search(p))
-        texts = (workspace.data(path) for path in current if workspace.size(path) < MAX_TEXT)
-        return [text for text in texts if text and b"\0" not in text]
-
-    @cached_property
     def pasting(self) -> Pasting:
-        others = (text for text in self._other_texts if b"#define" in text)
-        return Pasting([*filter(None, self._first_contents.values()), *others])
+        index = self.workspace.identifiers
+        others = map(index.data, index.files_with("define", "python", "cmake", "other"))
+        texts = [data for _, data in self.workspace.contents("cpp") if data]
+        return Pasting([*texts, *(data for data in others if data and b"#define" in data)])
 
     def file(self, path: str) -> Structure:
         draft = self.workspace.drafts.get(path)
@@ -115,11 +100,10 @@ class Mentions:
         return self._structures[source.text]
 
     def holding(self, text: str, paths: Iterable[str] | None = None) -> Iterator[str]:
-        """The files whose bytes hold a text."""
-        workspace, word = self.workspace, text.encode(errors="surrogateescape")
-        for path in self._first_contents if paths is None else paths:
-            data = workspace.data(path) if path in workspace.drafts else self._first_contents[path]
-            if data is None:
+        """The files, of those given or of all, that hold a text."""
+        word = text.encode(errors="surrogateescape")
+        for path in self.workspace.identifiers.files_with(text, "cpp") if paths is None else paths:
+            if (data := self.workspace.data(path)) is None:
                 raise UnreadableError("it cannot be opened")
             if word in data:
                 yield path
@@ -128,22 +112,14 @@ class Mentions:
         holding = self.holding(name, paths)
         return [each for path in holding for each in mentions_in(path, self.file(path), name)]
 
-    @cached_property
-    def _macro_names(self) -> frozenset[bytes]:
-        contents = self._first_contents.values()
-        if None in contents:
-            raise UnreadableError("it cannot be opened")
-        return frozenset[bytes]().union(*(sketch_of(data).defined for data in contents))
-
     def is_macro(self, name: str) -> bool:
-        """Whether any file of the project may define it."""
-        return name.encode(errors="surrogateescape") in self._macro_names
+        return self.macros.may_define(name)
 
     def is_spelt_elsewhere(self, name: str) -> bool:
-        """In a file that is no C++. A compiler flag runs into the name, as in `-DNAME`."""
-        word = name.encode(errors="surrogateescape")
-        pattern = re.compile(rb"(\b|-[DU])%s\b" % re.escape(word))
-        return any(word in text and pattern.search(text) for text in self._other_texts)
+        """In a file that is not read as C++."""
+        index, word = self.workspace.identifiers, name.encode(errors="surrogateescape")
+        paths = index.files_with(name, "python", "cmake", "other")
+        return any(data is None or word in data for data in map(index.data, paths))
 
     def is_hidden(self, name: str) -> bool:
         """Whether something may use a name without a mention."""

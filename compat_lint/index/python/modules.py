@@ -4,13 +4,14 @@ import ast
 import posixpath
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.bodies import Bodies
+from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.scopes import Import, Module, Scope, any_within
 from compat_lint.source import Source
 from compat_lint.workspace.reads import Reads, name_node
@@ -23,9 +24,20 @@ BACKENDS = ("torch", "paddle", "triton", "cudnn")
 SOURCE_FOLDERS = ("src", "python", "lib")
 MAX_RECORDED_TEXT = 50_000  # characters
 _PLAIN_ALL = re.compile(r"""\n__all__ = \[((?:\s*["']\w+["']\s*,)*(?:\s*["']\w+["'])?)\s*\]\r?\n""")
+_SEARCH_PATH = re.compile(r"sys\.path\b|addsitedir|syspath_prepend")
 _STAR = re.compile(r"import[\s\\]*\*")
 
-Trees = dict[tuple[str, str], tuple[Module, Bodies]]  # by path and text
+
+class Trees:
+    """What several looks at one list of files share, whichever of their texts change."""
+
+    def __init__(self) -> None:
+        self.parsed: dict[tuple[str, str], tuple[Module, Bodies]] = {}  # by path and text
+        self.by_name: dict[str, list[str]] = {}
+        self.found: dict[tuple[str, str], str | None] = {}  # by import and importing folder
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Trees, ()  # a process that is spawned parses for itself
 
 
 class Modules:
@@ -45,7 +57,7 @@ class Modules:
         self._sources: dict[str, Source] = {}
         self._stars: dict[tuple[Module, str], list[ast.stmt]] = {}
         self._exported: dict[str, str | None] = {}
-        self._found: dict[tuple[str, str], str | None] = {}
+        self._found = trees.found if trees else {}
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -54,7 +66,7 @@ class Modules:
 
     def load(self, path: str) -> Module:
         if not (module := self._loaded.get(path)):
-            source, trees = self.source(path), {} if self.trees is None else self.trees
+            source, trees = self.source(path), self.trees.parsed if self.trees else {}
             if (path, source.text) not in trees:
                 bodies = Bodies(source)
                 trees[path, source.text] = Module(path, source, bodies.module()), bodies
@@ -62,8 +74,10 @@ class Modules:
             self._loaded[path] = module
         return module
 
-    def require_parsed(self, module: Module, words: Iterable[str]) -> None:
-        """Raise if one of the words stands in a function whose body does not parse."""
+    def require_parsed(self, module: Module, words: Collection[str]) -> None:
+        """Raise if one of the words stands in code that the tree lacks."""
+        if not hidden_names(module.tree).isdisjoint(words):
+            raise UnreadableError("its syntax is newer than this Python")
         for node, error in self.bodies[module.path].broken:
             if any_within(module.positions_of(words), node):
                 raise error
@@ -72,7 +86,7 @@ class Modules:
         self._stars = {key: found for key, found in self._stars.items() if key[0].path != path}
         self._sources.pop(path, None)
         self.bodies.pop(path, None)
-        if module := self._loaded.pop(path, None):
+        if (module := self._loaded.pop(path, None)) and not self.trees:
             module.release()
 
     def release(self) -> None:
@@ -114,11 +128,13 @@ class Modules:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         """Each module and folder, without a suffix, under its last name."""
+        index = self.trees.by_name if self.trees else {}
+        if index:
+            return index
         stems = {path.rpartition(".")[0] for path in self.paths}
         folders = stems
         while folders := {folder.rpartition("/")[0] for folder in folders} - {""}:
             stems |= folders
-        index: dict[str, list[str]] = {}
         for stem in sorted(stems):
             index.setdefault(stem.rpartition("/")[2], []).append(stem)
         return index
@@ -151,6 +167,8 @@ class Modules:
             # A vendored package that is put on the path, and names its own submodules in full.
             return importer.startswith(f"{top}/") and len(parts) > 2
         tops = [stem for stem in self._by_name[parts[0]] if self._file_of(stem) in self.paths]
+        if tops[1:] and self.edits_search_path(importer) and not importer.startswith(f"{top}/"):
+            return False
         rivals = [
             t for t in tops if t != top and f"{posixpath.dirname(t)}/__init__.py" not in self.paths
         ]
@@ -159,6 +177,10 @@ class Modules:
         is_on_path = importer.startswith(base) or posixpath.basename(base) in SOURCE_FOLDERS
         is_package = f"{top}/__init__.py" in self.paths
         return is_on_path and (not rivals or (is_package and not base))
+
+    def edits_search_path(self, path: str) -> bool:
+        """Whether a file may decide for itself where its imports are found."""
+        return bool(_SEARCH_PATH.search(self.source(path).text))
 
     def exports(self, path: str, name: str) -> bool:
         """Whether a star import may take a name from a module."""

@@ -71,11 +71,12 @@ class References:
         self._patches_by_text = self._patches_a_variable = self._imports_by_text = False
         text = module.source.text
         self._executes = "exec(" in text
+        self._edits_search_path = self.modules.edits_search_path(module.path)
         present = (word for word in words if word in text)
         aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in present)
         self.words = set(words).union(*aliases)
         self.patchers = re.findall(r"patch\s+as\s+(\w+)", text)
-        self._computes = computes_imports(module.source.encode(text))
+        self._computes = computes_imports(module.source.data)
         inspecting = _INSPECTING if self._computes else ()
         positions = module.positions_of([*self.words, *self.patchers, *_REFLECTIVE, *inspecting])
         is_lazy = "__getattr__" in text  # then its exports may come from any module
@@ -118,7 +119,10 @@ class References:
         return spelt if _SETTERS.search(spelt) else ""
 
     def _dotted(self, ref: Ref) -> str:
-        return self.modules.dotted(ref.file) if ref.file else ref.name
+        """After an edit of `sys.path`, an import may mean any module whose name ends so."""
+        if not ref.file or (ref.name and self._edits_search_path):
+            return ref.name
+        return self.modules.dotted(ref.file)
 
     def _owners(self, node: ast.expr) -> list[str]:
         targets = self.resolver.resolve(node, self.scope)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from compat_lint.facts import Binding
-from compat_lint.index.words import SIEVE_SIZE, sieves
+from compat_lint.index.sieve import Sieve
 
 _IMPORTED = re.compile(rb"import\b\s*(\((?:[^)#]+|#.*)*|(?:[^\n\\]+|\\\s*)*)")
 _REFLECTS = re.compile(rb"globals|(vars|locals)\(\)|exec\(|\.modules\b|import_module\(__name__")
@@ -16,7 +16,7 @@ _SETS_ANY = re.compile(rb"setattr|__dict__|vars\(|patch")
 _COMPUTES = re.compile(rb"import_module|__import__|sys\.modules|getattr|patch")
 # The word before the computed part of a dotted name. A relative name has none.
 _BEFORE_COMPUTED = re.compile(rb"""(\w*)\}?\.\w*(?:\{|%[sd]|["']\s*\+)""")
-(_IMPORTERS,) = sieves([b"import_module", b"__import__"])
+_IMPORTERS = Sieve([b"import_module", b"__import__"])
 # What follows an attribute that is assigned, alone or in a tuple, or that is deleted.
 _ASSIGNED = rb"\s*(?:[-+|&*]?=[^=]|:[^\n=]*=[^=]|[,)\]][^\n(]*=[^=])"
 # The ways to spell a name that is set: as an attribute, in a string, or as a keyword.
@@ -54,10 +54,10 @@ def _bare(data: bytes, stem: str) -> list[int]:
     return [match.start() for match in re.finditer(pattern, data)]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def computes_imports(data: bytes) -> frozenset[bytes]:
     """The packages below which a file may import a module by a computed name."""
-    if not _IMPORTERS.find_matches_as_indexes(data):
+    if not _IMPORTERS.find(data):
         return frozenset()
     lines = (line for line in data.split(b"\n") if b"{" in line or b"%" in line or b"+" in line)
     return frozenset(_BEFORE_COMPUTED.findall(b"\n".join(lines)))
@@ -106,6 +106,11 @@ def _mentions(data: bytes, name: str) -> tuple[bool, list[bytes]]:
     return bool(is_assigned or is_deleted or is_keyword or any(is_argument)), texts
 
 
+def sets_attribute(data: bytes, name: str) -> bool:
+    """Whether a text assigns, deletes or patches an attribute of that name."""
+    return _mentions(data, name)[0]
+
+
 def _may_set(data: bytes, owner: str, name: str) -> bool:
     """Whether the name is assigned as an attribute, or spelt in a string as a patch would."""
     is_set, texts = _mentions(data, name)
@@ -129,18 +134,13 @@ class PatchSearch:
                 patterns = [name, stem_of(binding.path)]
             for pattern in patterns:
                 by_pattern[pattern].append(binding)
-        # A match hides the patterns inside it, so it stands for them too.
-        self.candidates = [
-            [b for inner in by_pattern if inner in pattern for b in by_pattern[inner]]
-            for pattern in by_pattern
-        ]
-        self.sieves = sieves([pattern.encode() for pattern in by_pattern])
+        by_pattern.pop("", None)
+        self.candidates = list(by_pattern.values())
+        self.sieve = Sieve(pattern.encode() for pattern in by_pattern)
 
     def bindings_in(self, path: str, data: bytes) -> list[Binding]:
-        found: set[Binding] = set()
-        for number, sieve in enumerate(self.sieves):
-            for index in {match[0] for match in sieve.find_matches_as_indexes(data)}:
-                found.update(*self.candidates[number * SIEVE_SIZE + index :][:1])
+        numbers = {number for _, number in self.sieve.find(data)}
+        found = {binding for number in numbers for binding in self.candidates[number]}
         suspects = {binding for binding in found if _may_change(path, data, binding)}
         if path in self.by_path and _REFLECTS.search(data):
             suspects.update(self.by_path[path])

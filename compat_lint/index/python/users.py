@@ -2,15 +2,15 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterator
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
-from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Import, Scope
@@ -21,11 +21,7 @@ from compat_lint.index.python.search import (
     may_hold,
     stem_of,
 )
-from compat_lint.index.words import Words
-
-_NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")
-_EVALUATES = re.compile(r"(?i)eval|exec|cast|type|timeit|timer|repeat|query|compile|ref")
-_CODE_WORDS = re.compile(r"""\b(not|and|or|in|is|if|else)\b|\[['"].*\]""")
+from compat_lint.workspace.identifiers import Kind, is_prose
 
 
 class Use(NamedTuple):
@@ -72,40 +68,22 @@ class Use(NamedTuple):
         return bool(found and found.name and not isinstance(found.node, ast.Constant | Import))
 
 
-@lru_cache(maxsize=16384)
-def names_read(scope: Scope, *, with_strings: bool = True) -> frozenset[str]:
-    """What a scope may read: in code, strings that are code, doctests and type comments."""
-    module, names = scope.module, hidden_names(scope.module.tree)
-    given: set[ast.expr] = set()  # a dotted name in a call, as in a patch, is one to import
-    for node in ast.walk(scope.node):
-        match node:
-            case ast.Call(ast.Attribute(_, callee) | ast.Name(callee), args):
-                given.update(() if _EVALUATES.search(callee) else args)
-            case ast.Constant(str(text)) if node in given and re.fullmatch(r"\w+\.[\w.*]+", text):
-                pass
-            case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
-                names.add(name)
-            case ast.Global(declared) | ast.Nonlocal(declared):
-                names.update(declared)
-            case ast.Constant(str(text)) if with_strings and ">>>" in text:
-                names.update(*map(_NAME.findall, re.findall(r"(?:>>>|\.\.\.) .*", text)))
-            case ast.Constant(str(text)) if with_strings:
-                is_prose = re.search(r"\w \w", _CODE_WORDS.sub("-", text))
-                names.update(() if is_prose else _NAME.findall(text))
-    return frozenset(
-        names.union(*map(_NAME.findall, re.findall(r"#\s*type:.*", module.source.text)))
-    )
-
-
 class Users:
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
         self.modules = resolver.modules
-        self.contents = list(self.modules.workspace.contents("python"))
+        self.index = self.modules.workspace.identifiers
+        self._reaching: dict[str, Use | None] = {}
+
+    def files_with(self, text: str) -> Iterator[tuple[str, bytes | None]]:
+        """The Python files that spell each identifier of a text."""
+        return ((path, self.index.data(path)) for path in self.index.files_with(text, "python"))
 
     @cached_property
-    def _computing(self) -> set[str]:
-        return {path for path, data in self.contents if data and computes_imports(data)}
+    def computing(self) -> list[str]:
+        """The files that import a module by a computed name."""
+        importers = {*self.files_with("import_module"), *self.files_with("__import__")}
+        return sorted(path for path, data in importers if data and computes_imports(data))
 
     def references(self, path: str, words: Collection[str]) -> References:
         module = self.modules.load(path)
@@ -117,24 +95,44 @@ class Users:
         """Every use, in the name's own module too."""
         uses: dict[Global, list[Use]] = {name: [] for name in names}
         is_ours = {name: self._is_ours(name) for name in names}
-        by_key: dict[str, list[int]] = {}  # the names for each word, and for each path
-        for index, name in enumerate(listed := list(names)):
-            for key in (name.name, stem_of(name.path), name.path):
-                by_key.setdefault(key, []).append(index)
-        words = Words({word for name in names for word in (name.name, stem_of(name.path)) if word})
-        for path, data in self.contents:
-            keys = {path, *(word for _, _, word in words.find(data or b""))}
-            keys.update(by_key if path in self._computing else ())
-            near = (listed[i] for i in sorted({i for key in keys for i in by_key.get(key, ())}))
-            wanted = [n for n in near if _may_use(path, data or b"", n, is_ours[n])]
-            wanted = list(names) if data is None else wanted
-            for name, use in self._uses_in(path, wanted, is_ours) if wanted else ():
+        wanted: dict[str, list[Global]] = defaultdict(list)  # by the file that may use them
+        for name in names:
+            near = {name.path, *self.computing}
+            for word in filter(None, (name.name, stem_of(name.path))):
+                near.update(self.index.files_with(word, "python"))
+            for path in near:
+                data = self.index.data(path)
+                if data is None or _may_use(path, data, name, is_ours[name]):
+                    wanted[path].append(name)
+        for path in sorted(wanted):
+            for name, use in self._uses_in(path, wanted[path], is_ours):
                 uses[name].append(use)
-        for path in filter(self.modules.workspace.exists, ("pyproject.toml", "setup.cfg")):
-            data = self.modules.workspace.data(path) or b""
-            for name in (n for n in names if f"{stem_of(n.path)}:{n.name}".encode() in data):
-                uses[name].append(Use(path, 1))  # an entry point
+        for name in names:
+            uses[name] += self._in_other_files(name, is_ours[name])
         return uses
+
+    def _in_other_files(self, name: Global, is_ours: bool) -> Iterator[Use]:
+        """Where no syntax tree can tell, a file that spells a name and its module uses it."""
+        module = self.modules.load(name.path)
+        is_defined = not all(
+            isinstance(n, Import) for n in module.scope.bindings.get(name.name, ())
+        )
+        is_offered = is_defined or (is_ours and name.path.endswith("__init__.py"))
+        links = self.index.links_to(name.path)  # under which an import is not followed
+        kinds: list[Kind] = ["cpp", "cmake", "other"]
+        if links:
+            kinds.append("python")
+        stems = {self.modules.dotted(name.path).rpartition(".")[2]}
+        stems.update(stem_of(link) for link in links if link.endswith(".py"))
+        for stem in sorted(stems):
+            for path in self.index.files_with(f"{stem} {name.name}", *kinds):
+                data = self.index.data(path)
+                if path == name.path or (is_prose(path) and b">>>" not in (data or b">>>")):
+                    continue
+                if data is None:
+                    yield Use(path, 1)
+                elif (is_offered and not is_prose(path)) or _takes(data, stem, name.name):
+                    yield Use(path, data.count(b"\n", 0, data.find(name.name.encode())) + 1)
 
     def everywhere(
         self, names: Collection[Global], is_enough: Callable[[Global, Use], bool] = lambda *_: False
@@ -200,16 +198,18 @@ class Users:
         """Whether it is an import under new names, which nothing else spells."""
         if not isinstance(node, Import) or not all(alias.asname for alias in node.names):
             return False
-        words = [str(alias.asname).encode() for alias in node.names]
-        texts = ((data, user == path) for user, data in self.contents)
-        return all(d is not None and d.count(w) <= is_own for d, is_own in texts for w in words)
+        for word in (str(alias.asname) for alias in node.names):
+            for user, data in self.files_with(word):
+                if data is None or user != path or data.count(word.encode()) > 1:
+                    return False
+        return True
 
     def _holding(self, pattern: bytes, word: str, owner: str) -> Iterator[Use]:
         """The references to a word in the files that match a pattern."""
         search = re.compile(pattern).search
-        for path, data in self.contents:
+        for path, data in self.files_with(word):
             try:
-                if data is None or (word.encode() in data and search(data)):
+                if data is None or search(data):
                     found = self.references(path, [word, owner]).found
                     yield from (Use(path, r.node.lineno, r) for r in found if r.name == word)
             except UnreadableError as error:
@@ -233,8 +233,8 @@ class Users:
         """Code that can set any attribute of a module: it computes the name, or passes it on."""
         module = self.modules.dotted(owner.file) if owner.file else owner.name
         word = module.rpartition(".")[2]
-        for path, data in self.contents:
-            if data and word.encode() in data and _may_pass_on(data, word.encode()):
+        for path, data in self.files_with(word):
+            if data and _may_pass_on(data, word.encode()):
                 try:
                     references = self.references(path, [word]).found
                 except UnreadableError as error:
@@ -246,22 +246,27 @@ class Users:
 
     def reaching(self, submodule: str) -> Use | None:
         """Code that gets at a submodule through its package, without importing it."""
+        if submodule not in self._reaching:
+            self._reaching[submodule] = next(self._reaches(submodule), None)
+        return self._reaching[submodule]
+
+    def _reaches(self, submodule: str) -> Iterator[Use]:
         parent, _, name = submodule.rpartition(".")
-        last, word = (re.escape(text.rpartition(".")[2]).encode() for text in (parent, name))
-        # `parent.name` outside an import, the name in quotes, or `.name` if the parent is renamed.
-        ways = rb"""\.NAME\b(?![\w.]* import)|(, |(\.__dict__|\))\S*)["']NAME| as (?s:.*)\.NAME\b"""
-        ways = ways.replace(b"NAME", word)
-        for use in self._holding(rb"%s(%s)" % (last, ways), name, last.decode()) if parent else ():
-            if self.modules.is_sphinx_setup(use.path) and submodule.partition(".")[0] in OUTSIDE:
+        last = parent.rpartition(".")[2]
+        for path, data in self.files_with(f"{last} {name}") if parent else ():
+            if self.modules.is_sphinx_setup(path) and submodule.partition(".")[0] in OUTSIDE:
                 continue
-            if not (found := use.reference):
-                return use
-            nodes = (*found.scope.node.body, *found.scope.module.tree.body)
-            aliases = (a for node in nodes if isinstance(node, ast.Import) for a in node.names)
-            is_loaded = any(f".{submodule}".endswith(f".{a.name}") for a in aliases if not a.asname)
-            if found.access is not Access.IMPORT and found.may_be_in(parent) and not is_loaded:
-                return use
-        return None
+            if data and not _may_read_member(data, last, name):
+                continue
+            try:
+                references = self.references(path, [name, last]).found
+            except UnreadableError as error:
+                yield Use(path, error.line)
+                continue
+            for found in references:
+                is_read = found.name == name and found.access is not Access.IMPORT
+                if is_read and found.may_be_in(parent) and not _imports(found.scope, submodule):
+                    yield Use(path, found.node.lineno, found)
 
     def handling(self, function: str) -> Use | None:
         """A call of any function of this name, under a handler that may wait for an import."""
@@ -274,7 +279,7 @@ class Users:
     def matching(self, word: bytes, pattern: bytes = b"") -> Use | None:
         """The first place where a word stands, with a pattern after it."""
         search = re.compile(re.escape(word) + pattern).search
-        for path, data in self.contents:
+        for path, data in self.files_with(word.decode()):
             if data and word in data and (match := search(data)):
                 return Use(path, data.count(b"\n", 0, match.start()) + 1)
         return None
@@ -283,19 +288,57 @@ class Users:
         """An import of a module that opens a `try`, and so waits for it to fail."""
         word = re.escape(stem_of(path)).encode()
         pattern = re.compile(rb"try:\s+(?:(?:from|import) .*\s+)*?(?:from|import) .*\b%s\b" % word)
-        for user, data in self.contents:
-            if data and b"try:" in data and user != path and (match := pattern.search(data)):
+        for user, data in self.files_with(f"try {stem_of(path)}"):
+            if data and user != path and (match := pattern.search(data)):
                 return Use(user, data.count(b"\n", 0, match.end()) + 1)
         return None
+
+
+def _may_read_member(data: bytes, owner: str, name: str) -> bool:
+    """`owner.name` outside an import, under any alias of the owner, or the name in quotes."""
+    spelt = re.escape(owner).encode()
+    owners = b"|".join({spelt, *re.findall(rb"%s\s+as\s+(\w+)" % spelt, data)})
+    member = rb"""\.NAME\b|(, |(\.__dict__|\))\S*)["']NAME""".replace(
+        b"NAME", re.escape(name).encode()
+    )
+    starts = (match.start() for match in re.finditer(rb"(%s)(%s)" % (owners, member), data))
+    return _any_in_code(data, starts)
+
+
+def _any_in_code(data: bytes, offsets: Iterable[int]) -> bool:
+    """Whether one of them is on a line that is neither an import nor a comment."""
+    heads = (data[data.rfind(b"\n", 0, offset) + 1 : offset].lstrip() for offset in offsets)
+    return not all(head.startswith((b"import ", b"from ", b"#")) for head in heads)
+
+
+def _imports(scope: Scope, submodule: str) -> bool:
+    """Whether a scope or its module has an import that is sure to load a submodule."""
+    for node in (*scope.node.body, *scope.module.tree.body):
+        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        is_relative = isinstance(node, ast.ImportFrom) and node.level
+        if not isinstance(node, Import) or is_relative:
+            continue
+        for alias in node.names:
+            parts = f"{prefix}{alias.name}".split(".")
+            loaded = (".".join(parts[:end]) for end in range(2, len(parts) + 1))
+            if any(f".{submodule}".endswith(f".{name}") for name in loaded):
+                return True
+    return False
+
+
+def _takes(data: bytes, module: str, name: str) -> bool:
+    """`module.name`, `module:name` as in an entry point, or `from module import name`."""
+    stem, word = re.escape(module).encode(), re.escape(name).encode()
+    if re.search(rb"%s[.:]%s\b" % (stem, word), data):
+        return True
+    return bool(re.search(rb"%s\s+import\b" % stem, data)) and imports_any(data, [name])
 
 
 def _may_pass_on(data: bytes, word: bytes) -> bool:
     """Whether a module's name, or an alias of it, stands as a value or with its namespace."""
     names = {word, *re.findall(rb"%s\s+as\s+(\w+)" % word, data)}
     ends = rb"%s(\s*[,)\]}]|\.__dict__|[ \t]*[\r\n#])"
-    found = (match.start() for name in names for match in re.finditer(ends % name, data))
-    heads = (data[data.rfind(b"\n", 0, start) + 1 : start].lstrip() for start in found)
-    return not all(head.startswith((b"import ", b"from ", b"#")) for head in heads)
+    return _any_in_code(data, (m.start() for name in names for m in re.finditer(ends % name, data)))
 
 
 def _passed_on(use: Use, name: str) -> Iterator[Global]:
@@ -316,5 +359,4 @@ def _may_use(path: str, data: bytes, name: Global, is_ours: bool) -> bool:
         return False
     if b"exec(" in data and b"%s.py" % stem in data:
         return True
-    is_source = re.search(rb"%s\s+import\b" % re.escape(stem), data)
-    return bool(is_source and imports_any(data, [name.name])) or may_hold(data, path, name.path)
+    return _takes(data, stem_of(name.path), name.name) or may_hold(data, path, name.path)

@@ -3,13 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from compat_lint.index.cpp.declarations import (
-    MACRO_NAME,
-    Declaration,
-    closing,
-    spelling,
-    split_list,
-)
+from compat_lint.index.cpp.brackets import closing, split_list
+from compat_lint.index.cpp.declarations import MACRO_NAME, Declaration, spelling
 from compat_lint.index.cpp.definitions import names_in
 from compat_lint.index.cpp.includes import is_outside, is_standard
 from compat_lint.index.cpp.mentions import Mention, Mentions

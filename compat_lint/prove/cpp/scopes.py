@@ -4,7 +4,7 @@ import re
 
 from compat_lint.index.cpp.directives import Scan
 from compat_lint.index.cpp.includes import is_standard
-from compat_lint.index.cpp.search import MacroSearch
+from compat_lint.index.cpp.macros import Macros
 from compat_lint.prove.cpp.locals import ASSERTION
 from compat_lint.source import language_of
 
@@ -23,7 +23,7 @@ _POINTER = re.compile(r"(?:^|;)\s*(?!return\b)[\w:]+\s*\(\s*[*&]\s*\w+\s*\)\s*[(
 _ARGUMENTS = re.compile(r"\([^()]*\)")
 
 
-def declares_nothing(macros: MacroSearch, scan: Scan, code: str) -> bool:
+def declares_nothing(macros: Macros, scan: Scan, code: str) -> bool:
     """What looks like a call may be a macro that declares a guard."""
     if _PLAIN_STATEMENT.sub("", code).strip() or _has_declaration(code):
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.index.cpp.search import MacroSearch
+from compat_lint.index.cpp.macros import Macros
 from compat_lint.refusals import Obstacle, RefusedError
 
 MAX_ARGUMENTS = 20_000  # characters of one call that are searched
@@ -13,7 +13,7 @@ _OUTSIDE = re.compile(r"(?i)stringi[fz]")  # as C10_STRINGIZE
 _MARK = re.compile(r"(?:\b(\w+)\s*)?\(|[),]")
 
 
-def require_unspelt(macros: MacroSearch, scan: Scan, offset: int) -> None:
+def require_unspelt(macros: Macros, scan: Scan, offset: int) -> None:
     for name, index in _calls_around(scan.code, offset):
         if _spells(macros, name, index, set()):
             raise RefusedError(Obstacle.SPELT, name, "", scan.source.line_at(offset))
@@ -31,7 +31,7 @@ def _calls_around(code: str, offset: int) -> Iterator[tuple[str, int]]:
     return ((name, index) for name, index in opened if name)
 
 
-def _spells(macros: MacroSearch, name: str, index: int, seen: set[tuple[str, int]]) -> bool:
+def _spells(macros: Macros, name: str, index: int, seen: set[tuple[str, int]]) -> bool:
     if (name, index) in seen:
         return False
     seen.add((name, index))

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from compat_lint.index.cpp.brackets import split_list
 from compat_lint.index.cpp.declarations import (
     SPECIFIERS,
     TYPE,
@@ -10,7 +11,6 @@ from compat_lint.index.cpp.declarations import (
     Declaration,
     Structure,
     spelling,
-    split_list,
 )
 from compat_lint.index.cpp.definitions import NAME
 

@@ -4,11 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from compat_lint.index.cpp.declarations import (
-    Declaration,
-    closing,
-    split_list,
-)
+from compat_lint.index.cpp.brackets import closing, split_list
+from compat_lint.index.cpp.declarations import Declaration
 from compat_lint.index.cpp.definitions import NAME, names_in
 
 _NAMED = r"(?:::)?[A-Za-z_][\w:]*(?:<[\w\s:,<>*&]*>(?:::\w+)*)?"

@@ -2,13 +2,11 @@
 
 import ast
 import re
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
 
 from compat_lint.errors import UnreadableError
-from compat_lint.index.python.parse import parse
-from compat_lint.refusals import Obstacle, Refusal, RefusedError
-from compat_lint.workspace.texts import Workspace
+from compat_lint.index.python.modules import Modules
+from compat_lint.refusals import Obstacle, Refusal
 
 # These cannot raise either, so they may go where a handler waits for an exception.
 SAFE = (
@@ -19,8 +17,6 @@ READS = (
     *SAFE, ast.Attribute, ast.List, ast.Set, ast.keyword, ast.BinOp, ast.cmpop, ast.unaryop,
     ast.Add, ast.Sub, ast.Mult, ast.Mod, ast.FloorDiv,
 )  # fmt: skip
-
-_PROPERTY = re.compile(rb"property\s+(?:@.*\s+)*def (\w+)")
 
 
 def effect_of(
@@ -53,37 +49,42 @@ def effect_of(
 class Properties:
     """Reading an attribute runs code if the project makes a property of that name."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
+        self._refusals: dict[str, Refusal | None] = {}
 
-    @cached_property
-    def _homes(self) -> dict[str, list[str]]:
-        homes: dict[str, list[str]] = {}
-        for path, data in self.workspace.contents("python"):
-            for name in set(_PROPERTY.findall(data or b"")):
-                homes.setdefault(name.decode(), []).append(path)
-        return homes
-
-    def require_plain(self, operand: str) -> None:
+    def effect_of(self, operand: ast.expr) -> Refusal | None:
         """Each such property must only return an expression that could be dropped too."""
-        for name in re.findall(r"\.\s*(\w+)\b(?!\()", operand):
-            for path in self._homes.get(name, ()):
-                if line := self._effect_line(path, name):
-                    raise RefusedError(Obstacle.EFFECT, f".{name}", path, line)
+        called = {node.func for node in ast.walk(operand) if isinstance(node, ast.Call)}
+        for node in ast.walk(operand):
+            if isinstance(node, ast.Attribute) and node not in called:
+                if node.attr not in self._refusals:
+                    self._refusals[node.attr] = next(self._with_effects(node.attr), None)
+                if refusal := self._refusals[node.attr]:
+                    return refusal
+        return None
 
-    def _effect_line(self, path: str, name: str) -> int:
-        try:
-            tree = parse(self.workspace.source(path).text)
-        except UnreadableError as error:
-            return error.line
-        for node in (
-            n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef) and n.name == name
-        ):
-            body = node.body[ast.get_docstring(node) is not None :]
-            inner = (part for statement in body for part in ast.walk(statement))
-            is_plain = all(
-                isinstance(n, (*READS, ast.Return, ast.Pass, ast.Subscript)) for n in inner
-            )
-            if not is_plain and any("property" in ast.unparse(d) for d in node.decorator_list):
-                return node.lineno
-        return 0
+    def _with_effects(self, name: str) -> Iterator[Refusal]:
+        workspace, head = self.modules.workspace, re.compile(rb"def\s+%s\b" % name.encode())
+        for path in workspace.identifiers.files_with(name, "python"):
+            data = workspace.data(path) or b""
+            if b"property" not in data or not head.search(data):
+                continue
+            try:
+                module = self.modules.load(path)
+            except UnreadableError as error:
+                yield Refusal(Obstacle.EFFECT, f".{name}", path, error.line)
+                continue
+            for node, _ in module.statements_at(module.positions_of([name])):
+                if isinstance(node, ast.FunctionDef) and node.name == name and _runs_code(node):
+                    yield Refusal(Obstacle.EFFECT, f".{name}", path, node.lineno)
+
+
+def _runs_code(function: ast.FunctionDef) -> bool:
+    """Whether it is a property that does more than read."""
+    if not any("property" in ast.unparse(each) for each in function.decorator_list):
+        return False
+    nodes = (node for statement in function.body for node in ast.walk(statement))
+    return not all(
+        isinstance(node, (*READS, ast.Return, ast.Pass, ast.Subscript, ast.Expr)) for node in nodes
+    )

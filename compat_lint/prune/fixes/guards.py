@@ -20,6 +20,10 @@ _ABOUT_A_DEFECT = re.compile(
     r"(?i)CVE-|vulnerab|affected by|(has|have) an? (known )?issue|miscompil|segfault|regression"
     r"|\b(bugs?|buggy|broken|crash(es)?|hangs?|(wrong|incorrect) results?)\b"
 )
+_WARNS = re.compile(r"(?i)warn")
+_STOPS = re.compile(r"\b(raise|assert|exit|FATAL_ERROR|SEND_ERROR)\b|#\s*error")
+_ABOUT_SUPPORT = re.compile(r"(?i)deprecat|no longer|unsupported|tested|recommend|minimum|oldest")
+_LACKS = re.compile(r"(?i)\b(lacks?|ha(s|ve) no|is missing|do(es)?( not|n't) (have|provide))\b")
 _PAST = r"(fixed|added|introduced|removed|changed) in( \w+)?"
 _NEEDS = re.compile(r" (needs|requires|depends|supports|only supports)\b")  # "pkg 2.1 needs ..."
 # The number in such a guard is compared with a stand-in, or not as a release.
@@ -41,6 +45,11 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
         return  # with another number, the message would be false
     if any(_only_tells_history(source.slice(span), old, floor) for span in arms):
         return  # it would no longer say why the code stops
+    if any(_states_a_fact(source.slice(span), old, floor) for span in arms):
+        return  # it would be false of the releases between
+    upper_end = re.search(r"\d\.\.\.<?([\d.]+)", source.slice(site.span))
+    if upper_end and versions.normal(versions.parse(upper_end[1]) or ()) <= floor:
+        return  # a range of `find_package` would be turned round
     in_cmake = _in_cmake(check, source.slice(check.cond.span), old, floor)
     spellings = _spellings(check, old, floor) + in_cmake
     found = [(check.path, edit) for edit in _respelt(source, check.cond.span, spellings)]
@@ -57,6 +66,15 @@ def edits(project: Project, check: Check, floor: Version) -> Iterator[tuple[str,
             is_taken = (check.path, edit) in found or _NEEDS.match(source.text, edit.end)
             if not (is_taken or _is_about_another(project, check, before)):
                 yield check.path, edit
+
+
+def _states_a_fact(code: str, old: Version, floor: Version) -> bool:
+    """As "torch < 2.4 lacks the fused kernel". A warning does, unless it is about support."""
+    if not re.search(_in_words(old, floor)[0], code):
+        return False
+    if _WARNS.search(code) and not _STOPS.search(code):
+        return not _ABOUT_SUPPORT.search(code)
+    return bool(_LACKS.search(code))
 
 
 def _only_tells_history(message: str, old: Version, floor: Version) -> bool:
@@ -102,8 +120,9 @@ def _only_guards_use(project: Project, link: Link) -> bool:
     pattern = re.compile(rb"%s|(?<!\w)(%s)(?!\w)" % (_NOT_A_USE, re.escape(word)))
     places = [(link.path, link.lines), *((c.path, c.chain.site.span.lines) for c in users)]
     places += [(each.path, each.lines) for c in users for test in c.tests for each in test.via]
-    for path, data in project.workspace.contents(language_of(link.path) or "python"):
-        for match in pattern.finditer(data) if data and word in data else ():
+    index = project.workspace.identifiers
+    for path in index.files_with(word.decode(), language_of(link.path) or "python"):
+        for match in pattern.finditer(index.data(path) or b""):
             line = match.string.count(b"\n", 0, match.start()) + 1
             if match[1] and not any(path == p and a <= line <= b for p, (a, b) in places):
                 return False

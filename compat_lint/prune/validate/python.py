@@ -5,6 +5,7 @@ Both trees are folded by the few rules here, and must then be equal.
 
 import ast
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
@@ -47,9 +48,21 @@ def validate(old: Source, text: str, values: Mapping[Span, bool], changes: Chang
         for a, b in reversed(list(pairs))
         if "lineno" in vars(a) and "lineno" in vars(b)
     }
-    origins = [0]
+    return _origins(old, new, anchors)
+
+
+def _origins(old: Source, new: Source, anchors: Mapping[int, int]) -> list[int]:
+    """A line without a node, such as a comment, is looked for between its neighbours' origins."""
+    origins, anchored = [0], sorted(anchors)
     for line in range(1, new.line_count + 1):
-        origins.append(anchors.get(line, origins[-1] + 1))
+        if line in anchors:
+            origins.append(anchors[line])
+            continue
+        following = bisect_right(anchored, line)
+        end = anchors[anchored[following]] if following < len(anchored) else old.line_count + 1
+        text, first = new.line(line).strip(), origins[-1] + 1
+        same = (n for n in range(first, end) if old.line(n).strip() == text) if text else iter(())
+        origins.append(next(same, first if text else max(origins[-1], min(first, end - 1))))
     return origins[1:]
 
 

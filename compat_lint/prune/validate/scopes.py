@@ -2,7 +2,8 @@
 
 import ast
 import builtins
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Sequence
 
 from compat_lint.facts import Span
 from compat_lint.index.python.parse import hidden_names
@@ -14,7 +15,6 @@ from compat_lint.index.python.scopes import (
     parameters_of,
     start_of,
 )
-from compat_lint.model.checks import Chain
 from compat_lint.model.reduction import Cut
 from compat_lint.refusals import Obstacle, Refusal
 
@@ -22,30 +22,34 @@ Opener = Definition | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | a
 
 
 class ScopeChanges:
-    """`refused` has the sites to leave alone, each with its reason."""
+    """`refused` has the cuts to leave out, by their place in the list, each with its reason."""
 
-    def __init__(self, module: Module, cuts: Mapping[Chain, Cut]) -> None:
+    def __init__(self, module: Module, cuts: Sequence[Cut]) -> None:
         self.module = module
         self.hidden = hidden_names(module.tree)
-        self.refused: dict[Chain, Refusal] = {}
-        self.deleted: dict[int, list[tuple[Span, Chain]]] = {}
-        for chain, cut in cuts.items():
+        self.refused: dict[int, Refusal] = {}
+        self.deleted: dict[int, list[tuple[Span, int]]] = {}
+        for place, cut in enumerate(cuts):
             for span in cut.deleted():
                 for line in range(span.line, span.end_line + 1):
-                    self.deleted.setdefault(line, []).append((span, chain))
+                    self.deleted.setdefault(line, []).append((span, place))
         self._free_names(module.tree, is_asked=False)
 
-    def _deleter(self, node: ast.AST, outer: Chain | None) -> Chain | None:
-        if outer or not isinstance(node, ast.stmt | ast.expr) or node.lineno not in self.deleted:
+    def _deleter(self, node: ast.AST, outer: int | None) -> int | None:
+        if (
+            outer is not None
+            or not isinstance(node, ast.stmt | ast.expr)
+            or node.lineno not in self.deleted
+        ):
             return outer
         span = self.module.span(node)
         return next(
-            (chain for whole, chain in self.deleted[node.lineno] if whole.holds(span)), None
+            (place for whole, place in self.deleted[node.lineno] if whole.holds(span)), None
         )
 
-    def _own_nodes(self, scope: ast.AST) -> Iterator[tuple[ast.AST, Chain | None]]:
-        """The nodes of one scope, each with the site that deletes it."""
-        stack: list[tuple[ast.AST, Chain | None]] = [(node, None) for node in _inside(scope)]
+    def _own_nodes(self, scope: ast.AST) -> Iterator[tuple[ast.AST, int | None]]:
+        """The nodes of one scope, each with the cut that deletes it."""
+        stack: list[tuple[ast.AST, int | None]] = [(node, None) for node in _inside(scope)]
         while stack:
             node, outer = stack.pop()
             deleter = self._deleter(node, outer)
@@ -59,16 +63,16 @@ class ScopeChanges:
         read: set[str] = set()
         openers: list[Opener] = []
         declared: dict[str, type] = {}
-        lost: dict[tuple[str, str], tuple[Chain, int]] = {}
+        lost: dict[tuple[str, str], tuple[int, int]] = {}
         yields = False
         for node, deleter in self._own_nodes(scope):
             is_yield = isinstance(node, ast.Yield | ast.YieldFrom)
             names = node.names if isinstance(node, ast.Global | ast.Nonlocal) else []
-            if deleter:
-                place = deleter, getattr(node, "lineno", 0)
-                lost |= {("binding", name): place for name in _bound(node)}
-                lost |= {("declaration", name): place for name in names}
-                lost |= {("yield", ""): place} if is_yield else {}
+            if deleter is not None:
+                found = deleter, getattr(node, "lineno", 0)
+                lost |= {("binding", name): found for name in _bound(node)}
+                lost |= {("declaration", name): found for name in names}
+                lost |= {("yield", ""): found} if is_yield else {}
                 continue
             yields |= is_yield
             declared |= dict.fromkeys(names, type(node))
@@ -83,7 +87,7 @@ class ScopeChanges:
             if is_asked or not self.deleted.keys().isdisjoint(lines):
                 inner |= self._free_names(node, is_asked)
         is_class, is_module = isinstance(scope, ast.ClassDef), isinstance(scope, ast.Module)
-        for (kind, name), (chain, line) in lost.items():
+        for (kind, name), (place, line) in lost.items():
             is_used = name in read or name in self.hidden or (name in inner and not is_class)
             is_still_bound = (
                 name in bound or name in declared or (is_module and hasattr(builtins, name))
@@ -96,7 +100,7 @@ class ScopeChanges:
                 obstacle = Obstacle.ONLY_BINDING
             else:
                 continue
-            self.refused[chain] = Refusal(obstacle, name, self.module.path, line)
+            self.refused[place] = Refusal(obstacle, name, self.module.path, line)
         return (read - bound) | (inner if is_class else inner - bound) | set(declared)
 
 
@@ -134,4 +138,17 @@ def _read(node: ast.AST) -> list[str]:
             | ast.AnnAssign(ast.Name("__all__"), _, ast.expr() as value)
         ):
             return [str(n.value) for n in ast.walk(value) if isinstance(n, ast.Constant)]
+        case (
+            ast.arg(_, ast.expr() as annotation)
+            | ast.AnnAssign(_, annotation)
+            | ast.FunctionDef(returns=ast.expr() as annotation)
+            | ast.AsyncFunctionDef(returns=ast.expr() as annotation)
+            | ast.Call(ast.Name("cast") | ast.Attribute(_, "cast"), [annotation, *_])
+            | ast.keyword("bound", annotation)
+            | ast.Subscript(
+                ast.Name("Optional" | "Union") | ast.Attribute(_, "Optional" | "Union"), annotation
+            )
+        ):
+            texts = (n.value for n in ast.walk(annotation) if isinstance(n, ast.Constant))
+            return [name for text in texts for name in re.findall(r"(?<![.\w])\w+", str(text))]
     return []

@@ -10,7 +10,7 @@ from compat_lint.facts import Cond, Span
 from compat_lint.index.cpp.declarations import Structure
 from compat_lint.index.cpp.definitions import NAME
 from compat_lint.index.cpp.directives import Scan
-from compat_lint.index.cpp.search import MacroSearch
+from compat_lint.index.cpp.macros import Macros
 from compat_lint.model.reduction import Cut, Rest
 from compat_lint.prove.cpp.locals import is_whole_body
 from compat_lint.prove.cpp.scopes import declares_nothing
@@ -31,7 +31,7 @@ _CLOSERS = re.compile(r"[ \t)]*[{;]?[ \t]*(?=\r?\n)")
 
 
 class CppEditor:
-    def __init__(self, path: str, source: Source, macros: MacroSearch, is_thorough: bool) -> None:
+    def __init__(self, path: str, source: Source, macros: Macros, is_thorough: bool) -> None:
         self.is_thorough = is_thorough
         self.path = path
         self.source = source

@@ -4,14 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from compat_lint.index.cpp.declarations import (
-    LABEL,
-    Block,
-    Declaration,
-    Structure,
-    closing,
-    split_list,
-)
+from compat_lint.index.cpp.brackets import closing, split_list
+from compat_lint.index.cpp.declarations import LABEL, Block, Declaration, Structure
 from compat_lint.index.cpp.definitions import NAME
 from compat_lint.prove.cpp.locals import ASSERTION, may_go, may_hide_code
 from compat_lint.prove.cpp.types import SCALAR, type_of, unqualified

@@ -10,7 +10,7 @@ from compat_lint.index.cpp.directives import Directive, Group, condition_of
 from compat_lint.prune.fixes.cpp.cleanup.orphans import declared
 from compat_lint.prune.fixes.cpp.cleanup.view import CppView, cut
 from compat_lint.refusals import RefusedError
-from compat_lint.source import Edit, Source
+from compat_lint.source import Edit
 
 _VALUES = {"": None, "0": False, "1": True}
 _ANNOTATION = re.compile(r"(?m)^[ \t]*// *(COMPAT\(|CAN REMOVE).*\n([ \t]*//.*\n)*\Z")
@@ -25,12 +25,14 @@ def settle(view: CppView) -> None:
             was_conditional = any(old.is_conditional(d.start) for d in declared(old, flag.name))
             if is_constant and was_conditional and not new.is_conditional(flag.start):
                 with suppress(UnreadableError, RefusedError):
-                    if edits := dict(_edits(view, path, flag)):
-                        return view.apply(edits)
+                    if found := list(_edits(view, path, flag)):
+                        edits = {user: ranges for user, ranges, _ in found}
+                        return view.apply(edits, same_as={user: text for user, _, text in found})
     return None
 
 
-def _edits(view: CppView, path: str, flag: Declaration) -> Iterator[tuple[str, list[Edit]]]:
+def _edits(view: CppView, path: str, flag: Declaration) -> Iterator[tuple[str, list[Edit], str]]:
+    """For each use its file, its edits, and the text with just the flag replaced."""
     uses = [each for each in view.of(flag.name) if not each.is_in(path, flag)]
     is_redefined = any(
         use.is_in(use.path, d) for use in uses for d in declared(use.file, flag.name)
@@ -60,9 +62,7 @@ def _edits(view: CppView, path: str, flag: Declaration) -> Iterator[tuple[str, l
             edits += _annotation(file, group)
         folded = (o if v is None else f"{v:d}" for o, v in zip(operands, values, strict=True))
         head = f"#{'el' * directive.keyword.startswith('el')}if {sign.join(folded)}\n"
-        expected = Source(file.source.edited([Edit(directive.start, directive.end, head)]))
-        view.require_same(expected, file.source.edited(edits))
-        yield use.path, edits
+        yield use.path, edits, file.source.edited([Edit(directive.start, directive.end, head)])
 
 
 def _value(operand: str, flag: Declaration) -> bool | None:

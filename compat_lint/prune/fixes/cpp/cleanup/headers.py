@@ -10,7 +10,6 @@ from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS
 from compat_lint.index.cpp.includes import Include, is_outside
 from compat_lint.index.cpp.mentions import is_header
-from compat_lint.model.items import Removed
 from compat_lint.prove.cpp.orphans import is_private
 from compat_lint.prune.fixes.cpp.cleanup.orphans import is_removable, less_used
 from compat_lint.prune.fixes.cpp.cleanup.shells import is_named
@@ -167,9 +166,7 @@ def delete_empty(view: CppView) -> None:
             continue
         had_users = any(name in old.source.text for user, old, _ in view.edited() if user != path)
         if not _is_included(view, path) and (had_users or not view.includes.of(path)):
-            view.workspace.delete(path)
-            view.history.removed.append(Removed("file", path, path, 1))
-            view.refresh()
+            view.delete(path)
 
 
 def _is_included(view: CppView, path: str) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 
-from compat_lint.index.cpp.declarations import closing, spelling, split_list
+from compat_lint.index.cpp.brackets import closing, split_list
+from compat_lint.index.cpp.declarations import spelling
 from compat_lint.index.cpp.definitions import NAME
 from compat_lint.index.cpp.mentions import Mention
 from compat_lint.prove.cpp.calls import Call

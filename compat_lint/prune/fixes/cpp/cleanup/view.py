@@ -1,29 +1,22 @@
 """The edited C++ of a project, beside that on disk, and the ways to edit it further."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from compat_lint.index.cpp.declarations import Declaration, Structure
 from compat_lint.index.cpp.mentions import Mentions
 from compat_lint.model.items import Removed
-from compat_lint.prune.fixes.python.cleanup.view import History
+from compat_lint.prune.history import History
+from compat_lint.prune.transaction import FileEdit
 from compat_lint.source import Edit, Source
-
-Validator = Callable[[Source, str], None]
 
 _NOTICE = re.compile(r"(?i)copyright|licen[cs]e|compat-lint|clang-format|NOLINT(BEGIN|END)")
 
 
 class CppView(Mentions):
-    """A validator takes a source and a new text, and raises unless the text passes."""
-
-    def __init__(
-        self, history: History, require_balanced: Validator, require_same: Validator
-    ) -> None:
-        super().__init__(history.settings, history.workspace)
+    def __init__(self, history: History) -> None:
+        super().__init__(history.settings, history.session.code.macros)
         self.history = history
-        self.require_balanced = require_balanced
-        self.require_same = require_same
 
     def edited(self) -> Iterator[tuple[str, Structure, Structure]]:
         """Each changed file: as it is on disk, and as it is now."""
@@ -47,15 +40,25 @@ class CppView(Mentions):
     def removal(self, path: str, declaration: Declaration) -> Removed:
         return Removed("name", declaration.name, path, self.lines_on_disk(path, declaration)[0])
 
-    def apply(self, edits: Mapping[str, Sequence[Edit]], removed: Iterable[Removed] = ()) -> None:
-        """In all of the files, or else in none."""
-        sources = {path: self.workspace.source(path) for path in edits}
-        texts = {path: source.edited(edits[path]) for path, source in sources.items()}
-        for path, source in sources.items():
-            self.require_balanced(source, texts[path])
-        for path, source in sources.items():
-            self.workspace.edit(path, source, texts[path], source.origins(edits[path]))
+    def apply(
+        self,
+        edits: Mapping[str, Sequence[Edit]],
+        removed: Iterable[Removed] = (),
+        same_as: Mapping[str, str] = {},
+    ) -> None:
+        """In all of the files, or else in none. `same_as` has texts with the intended tokens."""
+        transaction = self.history.transaction()
+        for path, ranges in edits.items():
+            transaction.edits[path] = FileEdit(ranges=list(ranges), same_as=same_as.get(path))
+        transaction.commit_all()
         self.history.removed += removed
+        self.refresh()
+
+    def delete(self, path: str) -> None:
+        transaction = self.history.transaction()
+        transaction.edits[path].is_deleted = True
+        transaction.commit()
+        self.history.removed.append(Removed("file", path, path, 1))
         self.refresh()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from compat_lint.frontends.python.names import FLOOR_NAMES
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import (
     Definition,
@@ -18,7 +19,7 @@ from compat_lint.index.python.scopes import (
     targets_of,
 )
 from compat_lint.index.python.usage import parents_in
-from compat_lint.index.python.users import Use, names_read
+from compat_lint.index.python.users import Use
 from compat_lint.prune.fixes.python.cleanup.flags import remove_definition
 from compat_lint.prune.fixes.python.cleanup.view import View
 
@@ -58,7 +59,7 @@ def remove_orphaned(view: View) -> None:
         scope = view.modules.load(name.path).scope
         nodes = scope.bindings[name.name]
         is_read = name.name in names_read(scope) - names_read(scope, with_strings=False)
-        is_documented = name.name[0] != "_" and view.history.is_spelt_elsewhere(name.name)
+        is_documented = name.name[0] != "_" and view.is_spelt_outside_python(name.name)
         if is_read or is_documented or _is_the_version(view, name, nodes[0], scope):
             continue
         if all(_only_defines(view, node, scope) for node in nodes):
@@ -100,7 +101,7 @@ def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
             if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
                 continue
             word = node.id if isinstance(node, ast.Name) else node.attr
-            for target in view.history.before.resolve(node, scope) if word in fewer else ():
+            for target in view.before.resolve(node, scope) if word in fewer else ():
                 if target.name[0] != "_" and target.name == mutated_by(statement):
                     continue  # a public list that was only added to has its reader elsewhere
                 if isinstance(target, Global) and (

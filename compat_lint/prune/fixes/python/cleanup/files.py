@@ -32,14 +32,20 @@ def _is_named(view: View, path: str) -> bool:
     word, parent = re.escape(stem), re.escape(folder) or r"(?!)"
     in_full = rf"\b{parent}[./]{word}\b|\b{word}\.pyi?\b|\b{word}:\w|-m {word}\b"
     in_code = re.compile(rf"""{in_full}|\b{word}\s+import\b|["']\.*{word}["'.]""".encode())
-    for user, data in view.users.contents:
-        if data is None or may_compute(data, user, path) or _may_list(data, user, path):
+    users = view.users
+    for user in users.computing:
+        if may_compute(users.index.data(user) or b"", user, path):
             return True
-        if user != path and stem.encode() in data:
-            is_imported = imports_any(data, [stem], or_a_star=False)
-            if is_imported or in_code.search(data):
-                return True
-    return view.history.is_spelt_elsewhere(in_full)
+    for user, data in (*users.files_with("iter_modules"), *users.files_with("walk_packages")):
+        if data is None or _may_list(data, user, path):
+            return True
+    for user, data in users.files_with(stem):
+        if data is None:
+            return True
+        if user != path and (imports_any(data, [stem], or_a_star=False) or in_code.search(data)):
+            return True
+    in_a_script = rf"{in_full}|\b{word}\s+import\b|\bimport\b[\w ,(]*\b{word}\b"
+    return bool(users.index.links_to(path)) or view.is_spelt_outside_python(stem, in_a_script)
 
 
 def _may_list(data: bytes, user: str, path: str) -> bool:

@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, end_of, imported_as, targets_of
-from compat_lint.index.python.users import Use, names_read
+from compat_lint.index.python.users import Use
 from compat_lint.prune.fixes.python.cleanup import imports
 from compat_lint.prune.fixes.python.cleanup.imports import Unused
 from compat_lint.prune.fixes.python.cleanup.view import View, start_in

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from compat_lint.index.python.modules import OUTSIDE
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import (
     Import,
@@ -16,7 +17,6 @@ from compat_lint.index.python.scopes import (
     statements_in,
 )
 from compat_lint.index.python.usage import parents_in
-from compat_lint.index.python.users import names_read
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects
 from compat_lint.prune.fixes.python.cleanup.view import View, start_in
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
@@ -66,7 +66,7 @@ def _may_be_module(view: View, found: Unused) -> bool:
     """A name that was called, or used by itself, is none."""
     if re.match(r"[A-Z]|__", found.name):
         return False
-    old = view.history.before.modules.load(found.path)
+    old = view.before.modules.load(found.path)
     heads = (parents_in(node) for node, _ in old.statements_at(old.positions_of([found.name])))
     return all(
         isinstance(parent, ast.Attribute)

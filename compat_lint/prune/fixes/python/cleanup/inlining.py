@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, Module, Scope, imported_as
-from compat_lint.index.python.users import Use, names_read
+from compat_lint.index.python.users import Use
 from compat_lint.model.changes import Changes
 from compat_lint.prove.python.targets import (
     require_lasting,

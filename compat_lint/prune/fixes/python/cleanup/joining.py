@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from compat_lint.index.python.parse import STRING_OR_COMMENT, parse_as_is
 from compat_lint.prune.fixes.python.layout import LINE_LENGTH
-from compat_lint.source import Source
-from compat_lint.workspace.texts import Draft, Workspace
+from compat_lint.prune.history import History
+from compat_lint.source import Edit, Source
+from compat_lint.workspace.texts import Draft
 
 NARROW_LINE_LENGTH = 79
 _OPENING, _CLOSING = tuple("([{"), tuple(")]}")
@@ -16,15 +17,14 @@ _TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|[][(){{}}]", STRING_OR_COMMEN
 _GROUPED = re.compile(r"(\s*(?:(?:el)?if|while|return|assert|[\w.]+ =) )\((.*)\)(:?\s*)")
 
 
-def join_short_lines(workspace: Workspace) -> None:
-    for path in workspace.changed("python"):
-        draft = workspace.drafts[path]
-        lines, origins = [*draft.source.lines], list(range(1, draft.source.line_count + 1))
-        for first, last, line in reversed(list(_joins(draft))):
-            lines[first - 1 : last], origins[first - 1 : last] = [line], [first]
-        text = "".join(lines)
-        if text != draft.source.text and (tree := _tree(text)) and tree == _tree(draft.source.text):
-            workspace.edit(path, draft.source, text, origins)
+def join_short_lines(history: History) -> None:
+    transaction = history.transaction()
+    for path in history.workspace.changed("python"):
+        draft = history.workspace.drafts[path]
+        starts = draft.source.starts
+        edits = [Edit(starts[first - 1], starts[last], line) for first, last, line in _joins(draft)]
+        transaction.replace(path, edits, is_layout=True)
+    transaction.commit()
 
 
 def _joins(draft: Draft) -> Iterator[tuple[int, int, str]]:

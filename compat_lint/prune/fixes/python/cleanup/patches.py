@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.references import Access, Reference
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Function, dotted_name, end_of, start_of
-from compat_lint.index.python.users import names_read
 from compat_lint.model.plan import Plan
 from compat_lint.prune.fixes.python.cleanup import tests
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes

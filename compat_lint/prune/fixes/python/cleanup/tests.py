@@ -55,17 +55,21 @@ def can_delete(view: View, node: ast.stmt, scope: Scope) -> bool:
         inside = range(node.lineno, end_of(node)[0] + 1)
         named = (use for use in uses if not use.reference or use.reference.name)
         return all(use.path == scope.module.path and use.line in inside for use in named)
-    is_called = any(f".{node.name}(".encode() in (data or b"") for _, data in view.users.contents)
+    call = f".{node.name}(".encode()
+    is_called = any(call in (data or b"") for _, data in view.users.files_with(node.name))
     return not (is_called or _inherits(view, scope, node.name) or _is_mixed_in(view, scope, node))
 
 
 def _is_mixed_in(view: View, scope: Scope, test: Definition) -> bool:
     """Whether a class is a base beside another, whose test of that name it may hide."""
-    owner, name = (str(getattr(node, "name", "")).encode() for node in (scope.node, test))
-    texts = [data or b"" for _, data in view.users.contents]
-    bases = (m for text in texts if owner in text for m in _SEVERAL_BASES.findall(text))
-    is_beside = any(re.search(rb"\b%s\b" % owner, listed) for listed in bases)
-    return is_beside and sum(len(re.findall(rb"%s\b" % name, text)) for text in texts) > 1
+    owner = str(getattr(scope.node, "name", ""))
+    bases = (
+        m for _, data in view.users.files_with(owner) for m in _SEVERAL_BASES.findall(data or b"")
+    )
+    if not any(re.search(rb"\b%s\b" % owner.encode(), listed) for listed in bases):
+        return False
+    word = re.compile(rb"%s\b" % test.name.encode())
+    return sum(len(word.findall(data or b"")) for _, data in view.users.files_with(test.name)) > 1
 
 
 def _inherits(view: View, scope: Scope, name: str, depth: int = 10) -> bool:

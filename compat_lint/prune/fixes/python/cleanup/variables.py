@@ -3,8 +3,8 @@
 import ast
 from itertools import pairwise
 
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.scopes import Scope, dotted_name, end_of, start_of, target_names
-from compat_lint.index.python.users import names_read
 from compat_lint.prune.fixes.python.cleanup.flags import assigns_a_boolean
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects
 from compat_lint.prune.fixes.python.cleanup.view import View, code_of, start_in

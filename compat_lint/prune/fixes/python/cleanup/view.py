@@ -3,73 +3,22 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from compat_lint.config.settings import Settings
 from compat_lint.facts import Span
 from compat_lint.frontends.python.conditions import Conditions
 from compat_lint.frontends.python.marks import MARKS, condition_in, parts_of
-from compat_lint.frontends.python.reader import PythonReader
 from compat_lint.frontends.python.statements import Frame
-from compat_lint.frontends.python.top_level import TopLevel
 from compat_lint.frontends.python.tracking import Tracker, subject_read, survey
 from compat_lint.index.python.flow import is_handled
-from compat_lint.index.python.modules import Modules, Trees
 from compat_lint.index.python.parse import parse_as_is
-from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Module, Scope, start_of
 from compat_lint.index.python.usage import Parents, parents_in
-from compat_lint.index.python.users import Users
 from compat_lint.model.changes import Changes, Start
 from compat_lint.model.items import Removed
 from compat_lint.prove.python.imports import Loading
-from compat_lint.prove.python.operands import Properties
-from compat_lint.refusals import RefusedError
-from compat_lint.source import language_of
-from compat_lint.workspace.files import every_file
-from compat_lint.workspace.texts import Workspace
-
-MAX_TEXT = 2_000_000  # bytes
-
-
-@dataclass
-class History:
-    """What a prune is asked to do, and has done so far. Lines are those of the files on disk."""
-
-    settings: Settings
-    workspace: Workspace
-    wants: Callable[[str], bool]
-    is_thorough: bool
-    jobs: int = 1
-    settled: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    removed: list[Removed] = field(default_factory=list)
-    needless: set[Global] = field(default_factory=set)  # these go once only imports name them
-    trees: Trees = field(default_factory=dict)
-    cleaned: object = None  # the drafts and the needless names when the last cleanup ended
-
-    @cached_property
-    def before(self) -> Resolver:
-        return Resolver(Modules(Workspace(self.workspace.root, self.workspace.listing), self.trees))
-
-    @cached_property
-    def properties(self) -> Properties:
-        return Properties(self.workspace)
-
-    def is_spelt_elsewhere(self, pattern: str) -> bool:
-        """Whether a file that is no Python, and no record of the past, matches as a whole word."""
-        return any(map(re.compile(rf"(?<!\w)({pattern})(?!\w)".encode()).search, self._other_texts))
-
-    @cached_property
-    def _other_texts(self) -> list[bytes]:
-        paths = (path for path in every_file(self.settings) if language_of(path) != "python")
-        current = (
-            path for path in paths if not re.search(r"(?i)change|release|history|news", path)
-        )
-        texts = (self.workspace.data(p) for p in current if self.workspace.size(p) < MAX_TEXT)
-        return [text for text in texts if text and b"\0" not in text]
+from compat_lint.prune.history import History
 
 
 class Spot(NamedTuple):
@@ -112,26 +61,50 @@ class View:
     def __init__(self, history: History) -> None:
         self.history = history
         self.workspace = history.workspace
-        self.reader = PythonReader(history.settings, history.workspace, history.trees)
-        self.modules = self.reader.modules
-        self.resolver = self.reader.resolver
-        self.top_level = TopLevel(self.reader.interpreter, self.reader.prover.present)
+        self.python = history.session.code.python
+        self.before = history.session.code.on_disk
+        self.reader = self.python.reader
+        self.modules = self.python.modules
+        self.resolver = self.python.resolver
+        self.users = self.python.users
+        self.top_level = self.python.top_level
         self.changes: dict[str, Changes] = defaultdict(Changes)
         self.removed: list[Removed] = []  # if the edit of its file succeeds
         self.deleted: list[str] = []
 
-    @cached_property
-    def users(self) -> Users:
-        return Users(self.resolver)
-
     def loading(self) -> Loading:
-        return Loading(self.users, self.top_level.installed, cache(self.top_level.first_effect))
+        return self.python.loading()
+
+    def commit(self) -> set[str]:
+        """Make the edits that pass, and give their files. The others are harmless, and stay."""
+        history, transaction = self.history, self.history.transaction()
+        lines = {}
+        for path, changes in self.changes.items():
+            if changes.lines():
+                transaction.edits[path].changes = changes
+                lines[path] = {self.workspace.origin(path, line) for line in changes.lines()}
+        for path in self.deleted:
+            transaction.edits[path].is_deleted = True
+        changed = transaction.commit()
+        for path in changed & lines.keys():
+            history.settled[path] |= lines[path]
+        history.removed += [each for each in dict.fromkeys(self.removed) if each.path in changed]
+        self.changes.clear()
+        self.removed.clear()
+        return changed
+
+    def is_spelt_outside_python(self, word: str, pattern: str = "") -> bool:
+        """Whether a file that is not read as Python has a word, and matches a pattern too."""
+        index = self.workspace.identifiers
+        search = re.compile(pattern.encode()).search
+        texts = map(index.data, index.files_with(word, "cpp", "cmake", "other"))
+        return any(data is None or search(data) for data in texts)
 
     def edited(self) -> Iterator[tuple[Module, Module]]:
         """The modules in which something was settled: as they are on disk, and as they are now."""
-        for path in self.workspace.changed("python"):
+        for path in self.history.session.each("Cleaning up", self.workspace.changed("python")):
             if path in self.history.settled and path not in self.workspace.deleted:
-                yield self.history.before.modules.load(path), self.modules.load(path)
+                yield self.before.modules.load(path), self.modules.load(path)
 
     def may_edit(self, path: str) -> bool:
         return path in self.modules.paths and self.history.wants(path)
@@ -151,9 +124,7 @@ class View:
 
     def is_inert(self, node: ast.expr, scope: Scope) -> bool:
         """Whether an expression can go unevaluated. Taking a version apart changes nothing."""
-        try:
-            self.history.properties.require_plain(ast.unparse(node))
-        except RefusedError:
+        if self.python.properties.effect_of(node):
             return False
         tracker = Tracker(self.reader.interpreter, scope.module, [])
         if not Conditions(tracker, self.reader.prover, {}).effect_of(node, scope, {}):
