@@ -45,3 +45,13 @@ def write(files: dict[str, bytes], root: Path) -> None:
     for path, data in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(data)
+
+
+def checked_out(repository: str, commit: str) -> Path:
+    """Every file of one commit, in a checkout that is made on first use."""
+    tree = STORE / f"{repository.replace('/', '+')}-{commit[:12]}"
+    if not tree.exists():
+        clone = git(repository, "rev-parse", "--absolute-git-dir").decode().strip()
+        subprocess.run(["git", "clone", "--quiet", "--shared", "-n", clone, tree], check=True)
+        subprocess.run(["git", "-C", tree, "checkout", "--quiet", commit], check=True)
+    return tree

@@ -118,6 +118,7 @@ class Obstacle(Enum):
     OFFERED = "the package offers `{}` to its users"
 
     # The site is tied to another one, or is meant to stay.
+    SHARED = "a project with a lower floor includes this file"
     NEEDED = "a check that is left to you depends on it"
     HOLDS_KEPT = "a check that stays would go with it"
     IN_KEPT = "it stands in an outdated branch that stays"

@@ -15,6 +15,14 @@ file, the line `$V` sets V to torch's (major, minor), and `$GE` defines the macr
   absent PATH    the file is gone
   clean          ruff finds no unused import or variable, and no undefined name, afterwards
   same           no file changes
+
+Those under fixtures/cases have no `item`, and may have these keys too:
+
+  do ARGS        run this in place of `prune --write`; repeatable
+  exit N         the last command's exit code
+  finds RULE PATH:LINE, no RULE [PATH:LINE]               what `check` reports at first, or does not
+  lists PATH:LINE SUBJECT THRESHOLD, unlisted PATH:LINE   the same for `list`
+  verify SEVERITY PATH:LINE, verified [PATH:LINE]         the same for `verify`
 """
 
 import os
@@ -90,7 +98,8 @@ def cases_in(file: Path) -> Iterator[Case]:
             re.sub(r"\$\w+\n", lambda m: SHORTHAND.get(m[0], m[0]), text) for text in pieces[1::2]
         )
         files = dict(zip(pieces[::2], texts, strict=True))
-        has_settings = "pyproject.toml" in files or "git" in keys
+        is_init = any(command.startswith("init") for command in keys.get("do", ()))
+        has_settings = "pyproject.toml" in files or "git" in keys or is_init
         yield Case(
             head.split()[0], keys, files if has_settings else {"compat-lint.toml": "", **files}
         )

@@ -14,6 +14,7 @@ import click
 from compat_lint.cli.commands import cli
 from compat_lint.errors import UserError
 from compat_lint.limits import allow_deep_recursion, on_a_roomy_stack
+from compat_lint.source import printable
 
 
 def _expanded(args: Sequence[str]) -> Iterator[str]:
@@ -39,11 +40,18 @@ def run(args: Sequence[str]) -> int:
         return 2
     except (UserError, click.ClickException) as error:
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
-        click.echo(f"error: {' '.join(message.splitlines())}", err=True)
-        return 2
+        return _fail(message)
+    except OSError as error:  # such as a full disk
+        return _fail(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
     except click.Abort:
         return 130
     return int(code or 0)
+
+
+def _fail(message: str) -> int:
+    with suppress(OSError):
+        click.echo(f"error: {printable(' '.join(message.splitlines()))}", err=True)
+    return 2
 
 
 def _nowhere() -> TextIO:

@@ -1,8 +1,8 @@
 """pre-commit splits a long list of files over several calls, and one may check the whole tree."""
 
 import os
-import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from compat_lint.report.context import Reported
@@ -13,14 +13,15 @@ def not_yet_printed(reported: Sequence[Reported], options: str) -> Sequence[Repo
     parent = Path("/proc", str(os.getppid()), "stat")
     if not (reported and os.environ.get("PRE_COMMIT") and parent.exists()):
         return reported
-    import tempfile
+    from compat_lint.workspace.undo import state_folder
 
-    keys = [repr((each.path, *each.finding[1:])) for each in reported]
+    keys = [ascii((each.path, *each.finding[1:], options)) for each in reported]
     started = parent.read_text(errors="replace").rpartition(")")[2].split()[19]
-    run = zlib.crc32(f"{os.getppid()} {started} {os.getcwd()} {options}".encode(errors="replace"))
-    record = Path(tempfile.gettempdir(), f"compat-lint-{os.getuid()}-{run:08x}")
-    with record.open("a+", encoding="utf-8", errors="replace") as file:
-        file.seek(0)
-        printed = set(file.read().splitlines())
-        file.writelines(f"{key}\n" for key in keys if key not in printed)
+    run, record = f"{os.getppid()} {started}", state_folder(Path.cwd()) / "printed"
+    printed: set[str] = set()
+    with suppress(OSError):  # a finding is then printed again
+        record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lines = record.read_text(encoding="utf-8").splitlines() if record.exists() else []
+        printed = set(lines[1:]) if lines[:1] == [run] else set()
+        record.write_text("\n".join([run, *printed.union(keys)]), encoding="utf-8")
     return [each for each, key in zip(reported, keys, strict=True) if key not in printed]

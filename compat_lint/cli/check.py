@@ -8,8 +8,8 @@ from compat_lint.check.fixes.cached import cached_fixes
 from compat_lint.check.fixes.offers import offers
 from compat_lint.check.run import files_with_dead_code, lint
 from compat_lint.cli.reporting import Reporting
-from compat_lint.cli.request import Request, note, print_patch, requests
-from compat_lint.config.catalogue import SEVERITIES
+from compat_lint.cli.request import Request, note, print_patch, requests, undoable
+from compat_lint.config.catalogue import SEVERITIES, VERIFY_RULES
 from compat_lint.errors import UserError
 from compat_lint.model.findings import Finding, Fix
 from compat_lint.model.gate import doubts
@@ -50,6 +50,8 @@ def _findings(
 ) -> Iterator[Reported]:
     project, selected = request.project, _selected(request, reporting)
     request.note_what_is_passed_over(with_subjects=False)
+    for rule in sorted(reporting.select.intersection(VERIFY_RULES)):
+        note(f"note: {rule} is a rule of `compat-lint verify`, which `check` does not run")
     request.widen()
     findings = lint(project, request.wants, selected)
     unfloored = {c.subject for c in project.checks if request.wants(c.path)} - {*project.floor_of}
@@ -106,7 +108,8 @@ def _fix(asked: list[Request], reporting: Reporting, is_unsafe: bool, is_diff: b
     if is_diff:
         print_patch(changes, asked[0].settings.root)
     else:
-        writing.write(changes)
+        with undoable(changes, asked[0].settings.root):
+            writing.write(changes)
     if changes:
         done = "Would fix" if is_diff else "Fixed"
         note(f"{done} {counted(count, 'finding')} in {counted(len(changes), 'file')}.")

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from compat_lint.cli.request import Request, note, print_patch, save
+from compat_lint.cli.request import Request, note, print_patch, save, undoable
 from compat_lint.errors import UserError
 from compat_lint.model.gate import doubts
 from compat_lint.model.project import Project
@@ -37,27 +37,26 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         pruner = Pruner(History(session, request.wants, thorough), floors)
         pruned = pruner.run(raises_floor=request.is_whole)
     changes = list(writing.changes(workspace))
-    if write:
-        if request.output:
-            save(Path(request.output), "")  # if that fails, no file has changed yet
-        writing.write(changes)
-    else:
+    if not write:
         pruned = pruned._replace(leftovers=[_on_disk(workspace, left) for left in pruned.leftovers])
     text = partial(pruning.text, root, pruned)
     forms: dict[str, Callable[[], Any]] = {
         "json": partial(pruning.as_json, root, pruned),
         "markdown": partial(pruning.as_markdown, root, pruned),
     }
-    if not diff:
-        request.emit(text, forms)
-    else:
-        print_patch(changes, root)
+    report = forms.get(request.form, lambda: styled.plain(text()))
+    with undoable(changes if write else (), root):
         if request.output:
-            save(
-                Path(request.output),
-                forms[request.form]() if request.form in forms else styled.plain(text()),
-            )
+            save(Path(request.output), report(), changes if write else ())
+        elif write:
+            writing.write(changes)
+    if diff:
+        print_patch(changes, root)
         note(styled.plain(pruning.what_needs_a_person(root, pruned)).rstrip())
+    elif request.output:
+        styled.show(text())
+    else:
+        request.emit(text, forms)
     if write:
         note(f"Changed {counted(len(changes), 'file')}.")
         if request.project.minimums and not request.is_whole:

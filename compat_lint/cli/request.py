@@ -5,12 +5,13 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from compat_lint.cli import notes
 from compat_lint.config import settings as settings_file
+from compat_lint.config.misplaced import misplaced_settings
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError, suggestion
 from compat_lint.facts import FileFacts
@@ -20,6 +21,7 @@ from compat_lint.report.context import shown
 from compat_lint.report.styled import Line
 from compat_lint.session.progress import Progress
 from compat_lint.session.session import Session
+from compat_lint.source import printable
 from compat_lint.versions import Version
 
 if TYPE_CHECKING:
@@ -29,7 +31,9 @@ PATIENCE_SECONDS = 0.7
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    """A reader that has left changes neither the run nor its exit code."""
+    with suppress(BrokenPipeError):
+        print(printable(message), file=sys.stderr)
 
 
 def existing(text: str) -> Path:
@@ -60,12 +64,28 @@ def read_versions(texts: Iterable[str], flag: str) -> dict[str, Version]:
     return found
 
 
-def save(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from error
+def save(path: Path, text: str, beside: "Sequence[Change]" = ()) -> None:
+    """All or nothing, together with the changes `beside` it."""
+    from compat_lint.workspace import writing
+
+    data = text.encode(errors="backslashreplace")
+    is_stream = path.exists() and not (path.is_file() or path.is_dir())
+    if is_stream or path.parent == Path("/dev"):  # as /dev/stdout, which may lead to a file
+        writing.write(beside)
+        path.write_bytes(data)
+    else:
+        writing.write([*beside, writing.replacing(path, data)])
+
+
+@contextmanager
+def undoable(changes: "Sequence[Change]", root: Path) -> Iterator[None]:
+    """Around a write, which may delete text that git does not have."""
+    from compat_lint.workspace.undo import save_patch
+
+    command = save_patch(changes, root)
+    yield
+    if command:
+        note(f"note: git cannot restore all that changed. To undo it, run: {command}")
 
 
 @contextmanager
@@ -157,6 +177,7 @@ class Request:
         project = self.project
         for message in (
             *notes.unread_files(project, self.chosen, self.governing_files),
+            *misplaced_settings(self.settings),
             *notes.idle_settings(project),
             *(notes.subjects_that_are_off(project, self.wants) if with_subjects else ()),
         ):
@@ -216,6 +237,6 @@ def print_patch(changes: "Sequence[Change]", root: Path) -> None:
         os.path.commonpath([root, *(c.path for c in changes)])
     )
     base = here if is_within else top
-    styled.write(b"".join(patch(change, base) for change in sorted(changes, key=lambda c: c.path)))
+    styled.write(patch(changes, base))
     if changes and (base != here or settings_file.repository_of(root) not in (None, here)):
         note(f"note: the patch has paths from {base}, so apply it there")

@@ -11,6 +11,8 @@ from compat_lint.model.project import Project
 from compat_lint.source import language_of
 from compat_lint.versions import Version
 
+_NOT_SHIPPED = re.compile(r"(tests?|examples?|docs?|benchmarks?|tools|scripts)\b")
+
 PYTHON = '''\
 """The version of {name}. Every check of it lives in this folder, under a COMPAT annotation."""
 
@@ -63,16 +65,17 @@ def scaffold_files(project: Project, floor: Version | None) -> dict[Path, str]:
 
 
 def _package(project: Project) -> str:
-    """The top-level package that most files import. One with a setup.py is another project."""
+    """The outermost package that most files import. One with a setup.py is another project."""
     folders = {posixpath.dirname(path) for path in project.paths if path.endswith("/__init__.py")}
     tops = sorted(folder for folder in folders if posixpath.dirname(folder) not in folders)
 
     def weight(top: str) -> tuple[bool, int, int]:
-        is_ours = not re.match(r"(tests?|examples?|docs?|benchmarks?)\b", top)
-        is_ours &= not project.workspace.exists(f"{top}/setup.py")
+        is_ours = not (_NOT_SHIPPED.match(top) or project.workspace.exists(f"{top}/setup.py"))
+        parts = top.split("/")
+        names = (".".join(parts[start:]) for start in range(len(parts)))  # a namespace may hold it
         return (
             is_ours,
-            imports_of(project, posixpath.basename(top)),
+            max(imports_of(project, name) for name in names),
             sum(path.startswith(f"{top}/") for path in project.paths),
         )
 

@@ -14,7 +14,7 @@ from compat_lint.check.baseline import key_of
 from compat_lint.config import catalogue
 from compat_lint.facts import Span
 from compat_lint.report.context import Reported, to_json
-from compat_lint.source import Edit
+from compat_lint.source import Edit, printable
 
 SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 # In a message, brackets make a link and braces a placeholder.
@@ -47,7 +47,7 @@ def as_json(reported: Sequence[Reported]) -> str:
 
 
 def _escaped(text: str, also: str = "") -> str:
-    return text.translate({ord(char): f"%{ord(char):02X}" for char in f"%\r\n{also}"})
+    return printable(text.translate({ord(char): f"%{ord(char):02X}" for char in f"%\r\n{also}"}))
 
 
 def as_github(reported: Sequence[Reported]) -> str:

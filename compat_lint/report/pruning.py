@@ -168,9 +168,8 @@ def text(root: Path, pruned: Pruned, actions: Collection[str] = COLOURS) -> Iter
 def _escaped(text: str) -> str:
     """Text that stays text in a table on a code host: no markup, link, mention or reference."""
     escaped = re.sub(r"([\\`*_\[\]|~$!])", r"\\\1", printable(" ".join(text.split())))
-    return escaped.translate({ord(char): f"&#{ord(char)};" for char in "&<>"}).replace(
-        "@", "@&#8203;"
-    )
+    escaped = re.sub(r"(?i)(@|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.))", "\\1\u200b", escaped)
+    return escaped.translate({ord(char): f"&#{ord(char)};" for char in "&<>\u200b"})
 
 
 def as_markdown(root: Path, pruned: Pruned) -> str:

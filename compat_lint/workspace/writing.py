@@ -30,6 +30,14 @@ def changes(workspace: Workspace) -> Iterator[Change]:
         yield Change(real, old.encode(old.text), data)
 
 
+def replacing(path: Path, data: bytes) -> Change:
+    """For a file of our own, such as a report, which may not exist yet."""
+    change = Change(Path(os.path.realpath(path)), None, data)
+    with _naming(change):
+        change.path.parent.mkdir(parents=True, exist_ok=True)
+        return change._replace(old=change.path.read_bytes()) if change.path.exists() else change
+
+
 def _quoted(prefix: str, path: str) -> bytes:
     """A name as git writes it in a patch."""
     name = os.fsencode(prefix + path.replace(os.sep, "/"))
@@ -38,7 +46,11 @@ def _quoted(prefix: str, path: str) -> bytes:
     return name + b"\t" * (b" " in name)
 
 
-def patch(change: Change, base: Path) -> bytes:
+def patch(changes: Sequence[Change], base: Path) -> bytes:
+    return b"".join(_diff(change, base) for change in sorted(changes, key=lambda c: c.path))
+
+
+def _diff(change: Change, base: Path) -> bytes:
     path = os.path.relpath(change.path, base)
     old, new = (io.BytesIO(data).readlines() for data in (change.old or b"", change.new or b""))
     target = b"/dev/null" if change.new is None else _quoted("b/", path)

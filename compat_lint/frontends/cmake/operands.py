@@ -194,7 +194,7 @@ class Operands:
 
     def _flag(self, name: str, at: Command) -> Operand | None:
         """A variable that is only ever set to ON or OFF, under checks."""
-        own = self.flow.writes.get(name, [])
+        own = self.flow.writes_seen(name, at)
         letters = {w: _BOOLEANS.get("".join(w.words[1:2]).upper()) for w in own if w.name == "set"}
         is_plain = all(letters.get(w) and w.words[2:] in ([], ["PARENT_SCOPE"]) for w in own)
         writes = [write for write in self.flow.reaching(own, at) if write] if is_plain else []

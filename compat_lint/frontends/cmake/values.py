@@ -138,7 +138,7 @@ class Values:
         return None
 
     def _assigned(self, name: str, at: Command) -> Value | None:
-        own = self.flow.writes.get(name, [])
+        own = self.flow.writes_seen(name, at)
         found = self.flow.reaching(own, at)
         writes = [write for write in found if write] or (own if len(own) == 1 else [])
         values = [value for write in writes if (value := self._written(name, write))]

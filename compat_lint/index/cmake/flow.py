@@ -44,6 +44,13 @@ class Flow:
                 leaving += {call.unit for call in self.callers[unit]}.difference(leaving)
         self._leaving.update(leaving)
 
+    def writes_seen(self, name: str, at: Command) -> list[Command]:
+        """A parameter hides every variable of its name, and its value is not known."""
+        definitions = (head for head in at.enclosing() if head.name in DEFINITIONS)
+        return (
+            [] if any(name in head.words[1:] for head in definitions) else self.writes.get(name, [])
+        )
+
     def reaching(
         self, targets: Collection[Command], at: Command, decide: Decide = lambda _: None
     ) -> Found:

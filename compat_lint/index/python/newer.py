@@ -5,10 +5,13 @@ Reads a module on stdin and writes the result to stdout.
 
 import re
 import sys
+from collections.abc import Iterator
 
 import libcst as cst
 from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
 
+from compat_lint.errors import UnreadableError
+from compat_lint.index.python.parse import parse_as_is
 from compat_lint.source import Edit, Source
 
 
@@ -19,11 +22,30 @@ def _blank(text: str) -> str:
 
 def _replaced(text: str, start: str, end: str = "") -> str:
     blank = _blank(text)
-    return start + blank[len(start) : len(blank) - len(end)] + end
+    at = len(blank) - len(blank.lstrip("\r\n"))
+    return blank[:at] + start + blank[at + len(start) : len(blank) - len(end)] + end
 
 
 def _continued(text: str) -> str:
     return re.sub(r"\r\n?|\n", r"\\\g<0>", text)
+
+
+def _parses(code: str) -> bool:
+    try:
+        parse_as_is(code)
+    except (SyntaxError, UnreadableError):
+        return False
+    return True
+
+
+def _fields_of(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
+    """The expressions in a string's braces, those of its formats too."""
+    for child in node.children:
+        is_field = isinstance(node, cst.FormattedStringExpression | cst.TemplatedStringExpression)
+        if is_field and isinstance(child, cst.BaseExpression):
+            yield child
+        else:
+            yield from _fields_of(child)
 
 
 class Respeller(cst.CSTVisitor):
@@ -46,18 +68,40 @@ class Respeller(cst.CSTVisitor):
             Edit(start, end, _replaced(self.source.text[start:end], opening, closing))
         )
 
+    def _as_a_call(self, string: cst.CSTNode) -> None:
+        """`f"{a["k"]} and {b}"` becomes `0( a["k"],      b )`: its value is unknown."""
+        text, (start, end) = self.source.text, self._range(string)
+        fields = list(_fields_of(string))
+        opening, done = "0(", start
+        for field in fields:
+            first, last = self._range_with_brackets(field)
+            self._replace(done, first, opening)
+            field.visit(self)
+            opening, done = ",", last
+        rest = text[done:end]
+        self.edits.append(Edit(done, end, _replaced(rest, "" if fields else opening, ")")))
+
+    def _range_with_brackets(self, node: cst.BaseExpression) -> tuple[int, int]:
+        if not node.lpar:
+            return self._range(node)
+        return self._range(node.lpar[0])[0], self._range(node.rpar[-1])[1]
+
     def on_visit(self, node: cst.CSTNode) -> bool:
         text = self.source.text
-        if isinstance(node, cst.FormattedString | cst.TemplatedString):
+        if isinstance(node, cst.FormattedString | cst.TemplatedString | cst.ConcatenatedString):
             start, end = self._range(node)
-            self.edits.append(Edit(start, end, _continued(_replaced(text[start:end], 'f"', '"'))))
+            if not _parses(f"({text[start:end]})"):
+                self._as_a_call(node)
             return False
         if isinstance(node, cst.TypeParameters):
             start, end = self._range(node)
             self.edits.append(Edit(start, end, _continued(_blank(text[start:end]))))
             return False
         if isinstance(node, cst.TypeAlias):
-            self._replace(*self._range(node), "(", ")")
+            start, (value, _) = self._range(node)[0], self._range(node.value)
+            head = text[start : text.rindex("=", start, value) + 1]
+            self.edits.append(Edit(start, start + len(head), _continued(_replaced(head, "0,"))))
+            node.value.visit(self)
             return False
         if isinstance(node, cst.ExceptStarHandler):
             star = text.index("*", self._range(node)[0])

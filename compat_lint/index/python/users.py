@@ -13,7 +13,7 @@ from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Global, Resolver
-from compat_lint.index.python.scopes import Import, Scope
+from compat_lint.index.python.scopes import Import, Scope, imported_as
 from compat_lint.index.python.search import (
     computes_imports,
     imports_any,
@@ -22,6 +22,8 @@ from compat_lint.index.python.search import (
     stem_of,
 )
 from compat_lint.workspace.identifiers import Kind, is_prose
+
+ImportedName = tuple[ast.stmt, str]  # an import statement, and one of the names that it binds
 
 
 class Use(NamedTuple):
@@ -73,7 +75,7 @@ class Users:
         self.resolver = resolver
         self.modules = resolver.modules
         self.index = self.modules.workspace.identifiers
-        self._reaching: dict[str, Use | None] = {}
+        self._reaching: dict[str, list[Use]] = {}
 
     def files_with(self, text: str) -> Iterator[tuple[str, bytes | None]]:
         """The Python files that spell each identifier of a text."""
@@ -244,11 +246,14 @@ class Users:
                         return Use(path, found.node.lineno, found)
         return None
 
-    def reaching(self, submodule: str) -> Use | None:
-        """Code that gets at a submodule through its package, without importing it."""
+    def reaching(self, submodule: str, removed: Collection[ImportedName]) -> Iterator[Use]:
+        """Code that gets at a submodule through its package, with no import of it that stays."""
         if submodule not in self._reaching:
-            self._reaching[submodule] = next(self._reaches(submodule), None)
-        return self._reaching[submodule]
+            self._reaching[submodule] = list(self._reaches(submodule))
+        for use in self._reaching[submodule]:
+            imports = _imports_of(use.reference.scope, submodule) if use.reference else ()
+            if all(each in removed for each in imports):
+                yield use
 
     def _reaches(self, submodule: str) -> Iterator[Use]:
         parent, _, name = submodule.rpartition(".")
@@ -265,7 +270,7 @@ class Users:
                 continue
             for found in references:
                 is_read = found.name == name and found.access is not Access.IMPORT
-                if is_read and found.may_be_in(parent) and not _imports(found.scope, submodule):
+                if is_read and found.may_be_in(parent):
                     yield Use(path, found.node.lineno, found)
 
     def handling(self, function: str) -> Use | None:
@@ -311,8 +316,8 @@ def _any_in_code(data: bytes, offsets: Iterable[int]) -> bool:
     return not all(head.startswith((b"import ", b"from ", b"#")) for head in heads)
 
 
-def _imports(scope: Scope, submodule: str) -> bool:
-    """Whether a scope or its module has an import that is sure to load a submodule."""
+def _imports_of(scope: Scope, submodule: str) -> Iterator[ImportedName]:
+    """The imports of a scope or of its module that are sure to load a submodule."""
     for node in (*scope.node.body, *scope.module.tree.body):
         prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
         is_relative = isinstance(node, ast.ImportFrom) and node.level
@@ -322,8 +327,7 @@ def _imports(scope: Scope, submodule: str) -> bool:
             parts = f"{prefix}{alias.name}".split(".")
             loaded = (".".join(parts[:end]) for end in range(2, len(parts) + 1))
             if any(f".{submodule}".endswith(f".{name}") for name in loaded):
-                return True
-    return False
+                yield node, imported_as(alias)
 
 
 def _takes(data: bytes, module: str, name: str) -> bool:

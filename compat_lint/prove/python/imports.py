@@ -3,13 +3,13 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from compat_lint.evaluate import library
 from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import Function, Import, Scope, imported_as
-from compat_lint.index.python.users import Use, Users
+from compat_lint.index.python.users import ImportedName, Use, Users
 from compat_lint.prove.python import traces
 from compat_lint.refusals import Obstacle, RefusedError
 
@@ -19,9 +19,16 @@ _ALWAYS_LOADED = re.compile(
 )
 _SETS_ENVIRONMENT = re.compile(r"environ(\[.*\]\s*\+?=(?!=)|\.(setdefault|update|pop))|putenv")
 
-Name = tuple[ast.stmt, str]  # an import statement, and one of the names that it binds
+
 # Modules, and `path:line` for each line that has an effect, could see one, or is the file's own.
 Order = dict[str, Literal["module", "effect", "reader", "own"]]
+
+
+class Run(NamedTuple):
+    """What importing a package loads, and the imports that are the first to name something."""
+
+    modules: set[str]
+    first_imports: set[ImportedName]
 
 
 class Loading:
@@ -38,8 +45,9 @@ class Loading:
         self.modules = users.modules
         self.installed = installed
         self.first_effect = first_effect
-        self.removed: set[Name] = set()
+        self.removed: set[ImportedName] = set()
         self._in_cycles: set[str] = set()
+        self._runs: dict[str, Run] = {}
         self._known: dict[ast.alias, list[str]] = {}
 
     def prove(
@@ -66,9 +74,12 @@ class Loading:
         if not may_be_module and isinstance(node, ast.ImportFrom):
             member = next(alias.name for alias in node.names if imported_as(alias) == name)
             staying.add(f"{self.modules.imported_from(node, path).name}.{member}")
+        if self._is_loaded_anyway(scope, (node, name), named, staying):
+            self.removed = gone
+            return
         try:
             lost = self._closure(named, set(staying), [path])
-            self._require_unneeded(lost, path, self._keys(scope.module.tree.body, path, gone))
+            self._require_unneeded(lost, path, self._keys(scope.module.tree.body, path, gone), gone)
         except RefusedError:
             # Something else may load it first. That takes the whole package to find out.
             more = [n for n in (*own, node) if n not in scope.module.tree.body]
@@ -77,8 +88,46 @@ class Loading:
             if self._timing(kept) != self._timing(after):
                 raise
             lost = (key for key in before if key not in after and key not in staying)
-            self._require_unneeded(lost, path, after)
+            self._require_unneeded(lost, path, after, gone)
         self.removed = gone
+        for package, run in list(self._runs.items()):
+            if (node, name) in run.first_imports:
+                del self._runs[package]
+
+    def _is_loaded_anyway(
+        self, scope: Scope, imported: ImportedName, named: list[str], staying: set[str]
+    ) -> bool:
+        """Whether importing its top package, which stays, has loaded all that it names before."""
+        package, path = named[0] if named else "", scope.module.path
+        if package not in staying or package not in self.modules.paths:
+            return False
+        if package not in self._runs:
+            self._runs[package] = self._run(package)
+        run = self._runs[package]
+        is_outermost = path not in run.modules or package == self._with_parents(path)[0]
+        if not is_outermost or not run.modules.issuperset(named):
+            return False
+        if path in run.modules and imported[0] not in scope.module.tree.body:
+            return False  # it may run while the package is still loading
+        return imported not in run.first_imports
+
+    def _run(self, package: str) -> Run:
+        run = Run({package}, set())
+
+        def load(path: str) -> None:
+            module = self.modules.defining(path, "import")
+            for node in module.tree.body if module else ():
+                for alias in node.names if isinstance(node, Import) else ():
+                    assert isinstance(node, Import)
+                    imported = node, imported_as(alias)
+                    for key in () if imported in self.removed else self._keys_of(node, alias, path):
+                        if key not in run.modules:
+                            run.modules.add(key)
+                            run.first_imports.add(imported)
+                            load(key)
+
+        load(package)
+        return run
 
     def _require_unawaited(
         self, node: Import, scope: Scope, name: str, named: list[str], staying: set[str]
@@ -123,9 +172,12 @@ class Loading:
             effects += is_effect
         return fixed, seen
 
-    def _require_unneeded(self, lost: Iterable[str], path: str, loaded: Iterable[str]) -> None:
-        """`loaded` is what the file at `path` goes on loading."""
-        others = [key for key in loaded if key not in self._with_parents(path)]
+    def _require_unneeded(
+        self, lost: Iterable[str], path: str, loaded: Iterable[str], removed: set[ImportedName]
+    ) -> None:
+        """`loaded` is what the file at `path` goes on loading without the `removed` names."""
+        own = self._with_parents(path)
+        others = [key for key in loaded if key not in own]
         for key in filter(self._may_be_module, lost):
             is_file = key in self.modules.paths
             if self._has_effects(key):
@@ -139,19 +191,18 @@ class Loading:
                 raise RefusedError(Obstacle.HANDLED, key, use.path, use.line)
             if _ALWAYS_LOADED.fullmatch(key) or (key.count(".") > 1 and library.is_known(key)):
                 continue
-            if use := self._noticing(key, path, others):
+            if use := self._noticing(key):
                 raise RefusedError(Obstacle.NOTICED, key, use.path, use.line)
-            if use := self.users.reaching(self.modules.dotted(key) if is_file else key):
+            for use in self.users.reaching(self.modules.dotted(key) if is_file else key, removed):
                 raise RefusedError(Obstacle.REACHED, key, use.path, use.line)
+            if not is_file and (found := traces.of_submodules(self.users, key, others, removed)):
+                raise RefusedError(Obstacle.REACHED, found[0], found[1].path, found[1].line)
 
-    def _noticing(self, key: str, path: str, loaded: list[str]) -> Use | None:
+    def _noticing(self, key: str) -> Use | None:
         """Code that can tell that a module without effects has not been loaded, or not yet."""
         if key in self.modules.paths:
             return traces.of_definitions(self.users, self.modules.load(key))
-        if self._is_a_subjects(key):
-            return traces.of_operators(self.users, key)
-        has_subject = not self.installed.isdisjoint(loaded)  # which loads most of the library
-        return None if has_subject else traces.of_submodules(self.modules.load(path), key, loaded)
+        return traces.of_operators(self.users, key) if self._is_a_subjects(key) else None
 
     def _is_set_up_by(self, module: str, path: str) -> bool:
         """Whether a file changes the environment, which a module that loads later would see."""
@@ -180,17 +231,20 @@ class Loading:
                     self._keys(nodes, key, self.removed), seen, [*running, key]
                 )
 
-    def _order(self, path: str, more: list[Import], skipped: set[Name]) -> Order:
+    def _order(self, path: str, more: list[Import], skipped: set[ImportedName]) -> Order:
         """What importing a file is sure to run, in order, and then what `more` does."""
         order: Order = {}
         seen: set[str] = set()
+        running: list[str] = []
 
         def load(keys: Iterable[str]) -> None:
             for key in keys:
                 if key in seen:
-                    self._in_cycles |= set() if key in order else seen - order.keys()
+                    if key not in order:
+                        self._in_cycles.update(running)
                     continue
                 seen.add(key)
+                running.append(key)
                 module = self.modules.defining(key, "import")
                 for node in module.tree.body if module else ():
                     load(named := list(self._keys([node], key, skipped)))
@@ -201,25 +255,28 @@ class Loading:
                     elif _reads_state(node):
                         is_effect = 0 < self.first_effect(key) <= (node.end_lineno or 0)
                         order[line] = "effect" if is_effect else "own" if key == path else "reader"
-                order[key] = "module"
+                order[running.pop()] = "module"
 
         load([*self._with_parents(path), *self._keys(more, path, skipped)])
         return order
 
-    def _keys(self, nodes: Iterable[ast.stmt], path: str, skipped: set[Name]) -> Iterator[str]:
+    def _keys(
+        self, nodes: Iterable[ast.stmt], path: str, skipped: set[ImportedName]
+    ) -> Iterator[str]:
         """The modules that statements name, each after its packages, less the skipped names."""
         for node in (node for node in nodes if isinstance(node, Import)):
-            aliases = (alias for alias in node.names if (node, imported_as(alias)) not in skipped)
-            for alias in aliases:
-                if alias not in self._known:
-                    self._known[alias] = list(self._keys_of(node, alias, path))
-                yield from self._known[alias]
+            for alias in node.names:
+                if (node, imported_as(alias)) not in skipped:
+                    yield from self._keys_of(node, alias, path)
 
-    def _keys_of(self, node: Import, alias: ast.alias, path: str) -> Iterator[str]:
-        for ref in self.modules.named(node, alias, path):
-            cuts = range(ref.name.count("."), -1, -1)
-            packages = (ref.name.rsplit(".", cut)[0] for cut in cuts)
-            yield from self._with_parents(ref.file) if ref.file else packages
+    def _keys_of(self, node: Import, alias: ast.alias, path: str) -> list[str]:
+        if alias not in self._known:
+            keys = self._known[alias] = []
+            for ref in self.modules.named(node, alias, path):
+                parts = ref.name.split(".")
+                packages = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+                keys += self._with_parents(ref.file) if ref.file else packages
+        return self._known[alias]
 
     def _with_parents(self, path: str) -> list[str]:
         parts = path.split("/")

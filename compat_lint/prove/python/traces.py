@@ -4,19 +4,20 @@ import ast
 import posixpath
 import re
 from collections.abc import Collection, Iterator
+from functools import cache
 
+from compat_lint.config import toml
+from compat_lint.config.catalogue import DATA
 from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.scopes import Import, Module, head_of
 from compat_lint.index.python.search import stem_of
-from compat_lint.index.python.users import Use, Users
+from compat_lint.index.python.users import ImportedName, Use, Users
 
-# Parts of the standard library that their package does not load, but that other modules do.
-_SUBMODULE = re.compile(
-    r"(?<![\w.])(importlib\.(util|abc|machinery|metadata|resources)|urllib\.(parse|error|request)"
-    r"|collections\.abc|concurrent\.futures|unittest\.mock|logging\.(config|handlers)"
-    r"|ctypes\.util|http\.client|email\.\w+|multiprocessing\.(util|pool|connection))(?=\.)"
+# These load no submodule of another package.
+_LOADS_LITTLE = re.compile(
+    r"(typing|operator|functools|itertools|math|os|re|sys|packaging|warnings|contextlib|enum|abc"
+    r"|types|copy|time|collections|json|pathlib|numbers|platform|struct|textwrap)(\..*)?"
 )
-_LOADS_LITTLE = re.compile(r"(typing|operator|functools|itertools|math|os|re|sys|packaging)(\..*)?")
 _READS_VARIABLE = re.compile(r"(?:environ(?:\.get)?|getenv)[(\[]'(\w+)'")
 _SETS_VARIABLE = rb"""(\[|\.setdefault\()\s*["']%s["'](,|\]\s*\+?=[^=])"""
 _GENERAL_WORDS = ("torch", "util", "utils", "library", "functional", "base", "core")
@@ -70,16 +71,43 @@ def _saved(users: Users, module: Module) -> Iterator[tuple[Ref, str]]:
                 yield from ((package, alias.name) for alias in aliases if alias.name != "*")
 
 
+@cache
+def _listed(key: str) -> frozenset[str]:
+    return frozenset(toml.read(DATA / "submodules.toml")[key])
+
+
+def _is_extra_of_torch(module: str) -> bool:
+    """Whether it takes more than `import torch` to load it."""
+    parts = module.split(".")
+    packages = {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
+    return not packages.isdisjoint(_listed("torch") | _listed("on-demand"))
+
+
 def of_operators(users: Users, module: str) -> Use | None:
-    """A use of operators that a subject's module may register, going by a word of its name."""
+    """A use of operators that a subject's module may register."""
     words = {word for word in re.findall("[a-z0-9]{4,}", module) if word not in _GENERAL_WORDS}
-    stems = "|".join(sorted(word[:8] for word in words)).encode()
-    return users.matching(b"torch.ops.", rb"\w*(%s)\w*\." % stems) if words else None
+    namespaces = [rf"\w*{word[:8]}\w*" for word in sorted(words)]
+    if _is_extra_of_torch(module):
+        namespaces += sorted(_listed("operators"))
+    pattern = rb"(%s)\." % "|".join(namespaces).encode()
+    return users.matching(b"torch.ops.", pattern) if namespaces else None
 
 
-def of_submodules(user: Module, lost: str, loaded: Collection[str]) -> Use | None:
-    """As `importlib.util` works after `import importlib, pkgutil`, and not without `pkgutil`."""
-    for found in () if _LOADS_LITTLE.fullmatch(lost) else _SUBMODULE.finditer(user.source.text):
-        if found[0] not in loaded:
-            return Use(user.path, user.source.line_at(found.start()))
+def of_submodules(
+    users: Users, lost: str, loaded: Collection[str], removed: Collection[ImportedName]
+) -> tuple[str, Use] | None:
+    """A submodule that code uses without importing it, and that a lost module may have loaded.
+
+    `importlib.util` works after `import importlib, pkgutil`, and not without `pkgutil`.
+    """
+    candidates: set[str] = set()
+    if _is_extra_of_torch(lost):
+        candidates |= _listed("torch")
+    if "torch" not in loaded and not _LOADS_LITTLE.fullmatch(lost):  # torch loads most of them
+        candidates |= _listed("standard-library")
+    for submodule in sorted(candidates.difference(loaded)):
+        for use in users.reaching(submodule, removed):
+            has_torch = use.reference and "torch" in use.reference.scope.module.scope.bindings
+            if submodule.startswith("torch.") or lost == "torch" or not has_torch:
+                return submodule, use
     return None

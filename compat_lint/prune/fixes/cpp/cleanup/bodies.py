@@ -15,6 +15,8 @@ from compat_lint.prune.fixes.cpp.cleanup.view import CppView, cut
 Range = tuple[int, int]
 
 _EXIT = re.compile(r"(return|throw|break|continue)\b")
+# The last word after a type, which `std::optional<int64_t>` and `const T` do not have.
+_PARAMETER_NAME = re.compile(r"(?:\w(?<!\bconst)\s|[>*&])\s*(\w+)\s*(\[.*\]\s*)?$")
 
 
 def unread_variables(view: CppView) -> Iterator[tuple[str, Declaration]]:
@@ -45,7 +47,7 @@ def unnamed_in_functions(view: CppView) -> Iterator[tuple[str, Declaration, str]
 
 def _idle_parameters(function: Declaration) -> set[str]:
     heads = (each.partition("=")[0] for each in split_list(function.parameters or ""))
-    names = {words[-1] for head in heads if len(words := NAME.findall(head)) > 1}
+    names = {found[1] for head in heads if (found := _PARAMETER_NAME.search(head))}
     return names - {*NAME.findall(function.body)} if function.kind == "function" else set()
 
 
