@@ -16,7 +16,7 @@ file, the line `$V` sets V to torch's (major, minor), and `$GE` defines the macr
   clean          ruff finds no unused import or variable, and no undefined name, afterwards
   same           no file changes
 
-Those under fixtures/cases have no `item`, and may have these keys too:
+Those under fixtures/commands have no `item`, and may have these keys too:
 
   do ARGS        run this in place of `prune --write`; repeatable
   exit N         the last command's exit code

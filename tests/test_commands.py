@@ -9,7 +9,7 @@ import pytest
 from tests.harness import FIXTURES, Repo
 from tests.projects import Case, cases_in
 
-CASES = [case for file in sorted((FIXTURES / "cases").iterdir()) for case in cases_in(file)]
+CASES = [case for file in sorted((FIXTURES / "commands").iterdir()) for case in cases_in(file)]
 ABOUT_A_COMMAND = {"with", "do", "run", "has", "gone", "absent", "same", "says", "silent", "clean"}
 # The command, its list, the fields that a case may name, and the keys for with and without.
 LOOKS = (
