@@ -1,6 +1,7 @@
 """What the front ends learn of a file: plain frozen data that does not depend on the floor."""
 
 from itertools import combinations
+from math import prod
 from typing import Literal
 
 from msgspec import Struct
@@ -83,6 +84,14 @@ class Proof(Fact, frozen=True, tag=True):
     unknown: Refusal | None = None  # what the result depends on where the table is not sure
     absence: Refusal | None = None  # code that expects the subject to be missing
     reads_late: bool = False  # reads the version when it is called, and not at import
+    # Where the table gives a result, the test may still raise, as for a missing package.
+    raises: Refusal | None = None
+    errors: tuple[str, ...] = ()  # what it raises in any state; an empty name stands for any
+    # The function that such an error leaves, as `callee_name` spells it. None if it is caught.
+    caller: str | None = None
+    is_late: bool = False  # runs when it is called, and not at import
+    callee: str = ""  # the function that gives its result, if it is one call
+    is_defined: bool = False  # the file is sure to include a header with the subject's macros
 
 
 class Reach(Fact, frozen=True):
@@ -92,13 +101,14 @@ class Reach(Fact, frozen=True):
     reloads: tuple[str, ...] | None = None  # modules whose names then get new values
     scripts: tuple[str, ...] = ()  # files that run in a namespace of their own
 
-    def covers(self, proof: Proof) -> bool:
+    def covers(self, proof: Proof, *, is_own: bool) -> bool:
+        """`is_own` says that the patched name is one of the project's."""
         paths = {proof.path, *(binding.path for binding in proof.rests_on)}
         if self.reloads is None or proof.path in self.scripts or not paths.isdisjoint(self.reloads):
             return True
         ranges = (lines for path, lines in self.calls or () if path == proof.path)
         is_called = self.calls is None or any(a <= proof.line <= b for a, b in ranges)
-        return is_called and proof.reads_late
+        return is_called and (proof.is_late if is_own else proof.reads_late)
 
 
 class Patch(Fact, frozen=True):
@@ -107,6 +117,14 @@ class Patch(Fact, frozen=True):
     binding: Binding
     refusal: Refusal
     reach: Reach = Reach()
+    answer: bool | None = None  # what a test makes a helper return for any argument
+
+    def voids(self, test: "Test", proof: Proof) -> bool:
+        """Whether the patch can change a test's result. Not if it answers as new releases do."""
+        is_called = self.answer is not None and proof.callee == self.binding.name
+        if is_called and test.table and test.table.newest == ("T" if self.answer else "F"):
+            return False
+        return self.reach.covers(proof, is_own=bool(self.binding.path))
 
 
 class Fault(Fact, frozen=True):
@@ -141,11 +159,34 @@ class Table(Fact, frozen=True, cache_hash=True):
     groups: tuple[int, ...]
     cells: str
 
+    @property
+    def newest(self) -> str:
+        """The letter of the releases after every one that the test names."""
+        return self.cells[prod(map(len, self.axes)) - 1]
+
+    def without(self, group: int) -> "Table":
+        """The same, less the states in which a group is absent."""
+        absences = self.absences(self.groups)
+        width = len(self.cells) // len(absences)
+        cells = "".join(
+            self.cells[index * width : (index + 1) * width]
+            for index, absent in enumerate(absences)
+            if group not in absent
+        )
+        return Table(self.subject, self.axes, tuple(g for g in self.groups if g != group), cells)
+
     @staticmethod
     def absences(groups: tuple[int, ...]) -> list[frozenset[int]]:
         """Every subset of the groups, in the order of `cells`."""
         sizes = range(len(groups) + 1)
         return [frozenset(subset) for size in sizes for subset in combinations(groups, size)]
+
+
+class Respelt(Fact, frozen=True):
+    """Other code for a part of a file."""
+
+    span: Span
+    code: str
 
 
 class Test(Fact, frozen=True):
@@ -163,6 +204,12 @@ class Test(Fact, frozen=True):
     via: tuple[Link, ...] = ()
     origin: Place | None = None  # where a flag or helper does its comparing
     faults: tuple[Fault, ...] = ()
+    without_bound: Respelt | None = None  # a mark's argument that asks for the package alone
+
+    @property
+    def may_raise(self) -> bool:
+        is_partial = isinstance(self.proof, Proof) and self.proof.raises is not None
+        return is_partial or not self.table or "E" in self.table.cells
 
 
 class Cond(Fact, frozen=True):
@@ -209,6 +256,7 @@ SiteKind = Literal[
     "skip-if",
     "skip-unless",
     "requirement",  # a version given to the project's own mark; true where the mark skips
+    "range",  # a decorator that gives a body to some releases; true on the others
     "test",  # any other place where only truth matters
     "value",
 ]
@@ -284,3 +332,4 @@ class FileFacts(Fact, frozen=True):
     in_compat: bool = False
     digest: int = 0  # of the text that the spans refer to
     crashes: tuple[Crash, ...] = ()
+    contradictions: tuple[str, ...] = ()  # of its helpers with what the settings say of them

@@ -50,6 +50,8 @@ class Obstacle(Enum):
     UNEXPLAINED = "`{}` has arguments that the `helpers` setting does not explain"
     DECORATOR = "what the decorator does is for a person to judge"
     HANDLED = "`{}` may be missing, and this code handles that"
+    CAUGHT = "it may raise, and a handler around a caller would catch that"
+    MANY_CALLERS = "it may raise, and it has too many callers to rule out a handler"
     OPTIONAL = '{0} may not be installed; if it always is, add "{0}" to always-present'
 
     # The result differs on some supported build.
@@ -63,6 +65,8 @@ class Obstacle(Enum):
     )
     HOST_COMPILER = "it differs under a compiler that does not define its macros, as in host code"
     ABSENT = 'it differs where {0} is absent; if it never is, add "{0}" to always-present'
+    OTHER_PLATFORM = "it differs in a build for {}, which the project names"
+    RENAMED = "it differs in a ROCm build, where hipify makes it a test of {}"
     UNREACHED = "no supported version reaches it"
 
     # C++ macros.
@@ -90,6 +94,7 @@ class Obstacle(Enum):
     ASSERTION = "the assertion now always {}"
     SKIPPED = "the test is now always skipped; delete it, or enable it"
     MARK = "the mark has other conditions or calls, or is not applied as a decorator"
+    BODIES = "its function has no other body, or one that is not chosen by this version alone"
     COMMENTS = "there are comments between its operands"
     ONLY_YIELD = "the dead code has the only `yield`, which makes this a generator"
     ONLY_RETURN = "the dead code has a `return`, which may decide the function's type"

@@ -98,9 +98,9 @@ class Repo:
         return [(f["path"], f["line"], f["rule"]) for f in self.json(command, *args)["findings"]]
 
     def checks(self, *args: str) -> list[tuple[int, str, str | None]]:
-        return [
-            (c["line"], c["subject"], c["threshold"]) for c in self.json("list", *args)["checks"]
-        ]
+        """Those of the subjects that are on."""
+        listed = self.json("list", *args)["checks"]
+        return [(c["line"], c["subject"], c["threshold"]) for c in listed if c["on"]]
 
     def actions(self, *args: str) -> list[tuple[int, str]]:
         return [(item["line"], item["action"]) for item in self.json("prune", *args)["items"]]

@@ -102,7 +102,7 @@ def test_init_takes_the_subject_of_min_and_reads_it_from_the_framework_in_use(em
 def test_init_does_not_call_cuda_always_present_beside_rocm(empty: Repo) -> None:
     empty.add({**LIBRARY, "csrc/b.hip": "#if ROCM_VERSION >= 60300\n#endif\n"})
     said = empty.run("init", "--accept").out
-    assert 'If only builds with cuda reach its checks, add "cuda" to always-present.' in said
+    assert "A build for another platform lacks cuda" in said
     assert "always-present" not in empty.read("compat-lint.toml")
 
 

@@ -229,7 +229,7 @@ def notes(repo: Repo, *args: str) -> list[str]:
 def test_a_subject_that_is_off_gets_a_note_and_no_finding(empty: Repo) -> None:
     empty.add({"a.cu": "// CUDNN_VERSION >= 1\n#if CUDNN_VERSION >= 8500\n#endif\n"})
     empty.add({"compat-lint.toml": 'subjects = ["cuda"]', "a.py": "numpy.__version__ >= '2'\n"})
-    (note,) = notes(empty, "list")
+    note, _ = notes(empty, "prune", "--min", "cuda=12.4")
     assert "cudnn is off" in note
     assert "1 line, as at a.cu:2" in note
     assert empty.findings() == []
@@ -258,7 +258,7 @@ MISTAKES = [
     ("a.py", "a = float(torch.version.cuda)", "without cuda; test torch.version.cuda first"),
     ("a.py", 'def f():\n  return list(map(int, torch.__version__.split(".")))\na = f()', "+cpu"),
     ("a.py", "def f():\n  return float(torch.version.cuda)", ""),
-    ("a.py", "a = torch.cuda.is_available() and float(torch.version.cuda)", ""),
+    ("a.py", "a = torch.cuda.is_available() and float(torch.version.cuda)", "without cuda"),
     ("a.py", "assert torch.version.cuda\na = float(torch.version.cuda)", ""),
     ("a.py", 'try:\n  a, b, c = torch.__version__.split(".")\nexcept ValueError:\n  pass', ""),
     ("a.py", PARTS.format("torch.__version__") + "a = major * 10 + minor >= 30", "same on 2.10"),

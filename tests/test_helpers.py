@@ -17,6 +17,7 @@ from packaging import version
 from packaging.requirements import Requirement
 
 from compat_lint.config import subjects
+from compat_lint.config.environment import Environment
 from compat_lint.config.helpers import Helper, shipped
 from compat_lint.evaluate import helpers
 from compat_lint.evaluate.events import State
@@ -71,8 +72,8 @@ def outcome(repo: Repo, test: str, *args: str, before: str = "") -> str:
         ("is_torch_version('>', '2.6.0.dev0')", "new", "new"),
         ("compare_versions('torch', '>=', '2.5')", "new", "new"),
         ("torch_version_at_least('2.5.0')", "new", "new"),
-        ("torch_version_at_least('2.6.0')", "both", "both"),  # false on 2.6.0+git1a2b3c4
-        ("TORCH_VERSION_AT_LEAST_2_6", "both", "both"),
+        ("torch_version_at_least('2.6.0')", "both", "new"),  # false on 2.6.0+git1a2b3c4
+        ("TORCH_VERSION_AT_LEAST_2_6", "both", "new"),
         ("digit_version(TORCH_VERSION) >= digit_version('2.6.0')", "both", "new"),
         ("digit_version(TORCH_VERSION)[:2] < (2, 6)", "old", "old"),
         ("digit_version(TORCH_VERSION) > digit_version('2.6.0')", "both", "both"),
@@ -218,7 +219,7 @@ def calls(helper: Helper, running: str) -> Iterator[dict[str, Any]]:
 
 
 def modelled(helper: Helper, state: State, keywords: dict[str, Any]) -> list[object]:
-    machine = Machine(SUBJECTS)
+    machine = Machine(SUBJECTS, Environment())
     machine.start(state)
     given = {
         key: Val(Ref(f"operator.{value.__name__}") if callable(value) else value)
@@ -229,11 +230,15 @@ def modelled(helper: Helper, state: State, keywords: dict[str, Any]) -> list[obj
     return [truth(val) if helper.gives == "truth" else val.data for val in alts]
 
 
+def _is_comparable(helper: Helper) -> bool:
+    """mmcv has no wheels, and a decorator gives no result."""
+    return "mmcv" not in helper.read and helper.gives != "range"
+
+
 @pytest.mark.integration
 @pytest.mark.parametrize(
     "helper",
-    # mmcv has no wheels.
-    [each for name, each in shipped().items() if name == each.names[0] and "mmcv" not in each.read],
+    [each for name, each in shipped().items() if name == each.names[0] and _is_comparable(each)],
     ids=lambda helper: helper.names[0],
 )
 def test_the_data_allows_what_the_real_helper_gives(helper: Helper) -> None:
@@ -256,20 +261,3 @@ def test_the_data_allows_what_the_real_helper_gives(helper: Helper) -> None:
             assert result in modelled(helper, state, keywords), (release, running, keywords)
             compared += 1
     assert compared
-
-
-@pytest.mark.parametrize(
-    ("name", "operator"),
-    [
-        ("torch_at_least", ">="),
-        ("is_torch_greater_or_equal", ">="),
-        ("is_torch_greater_than", ">"),
-        ("is_torch_less_or_equal", "<="),
-        ("torch_older_than", "<"),
-    ],
-)
-def test_the_proposed_setting_has_the_operator_in_the_name(
-    empty: Repo, name: str, operator: str
-) -> None:
-    empty.add({"a.py": f'from vendor import {name}\nif {name}("2.4"):\n    pass\n'})
-    assert f'"vendor.{name}" = "torch {operator}"' in empty.run("prune", "--min", "2.13").out

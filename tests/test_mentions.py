@@ -93,7 +93,7 @@ def test_only_the_projects_own_present_text_is_searched(empty: Repo) -> None:
 
 
 def test_a_file_gets_five_lines_and_a_count(empty: Repo) -> None:
-    found = mentions(empty.add({"a.md": "torch 2.1 and torch 2.2\n" * 20}))
+    found = mentions(empty.add({"a.sh": "torch 2.1 and torch 2.2\n" * 20}))
     assert [line for _, line, _ in found] == [1, 2, 3, 4, 5, 6]
     assert found[-1][2] == "this line and 14 more below it name dropped releases too"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from compat_lint.errors import suggestion
+from compat_lint.model import soundness
 from compat_lint.model.checks import Check
 from compat_lint.model.coverage import Note
 from compat_lint.model.findings import Finding, at_check, at_line, at_note
@@ -24,9 +24,9 @@ def _spelling(check: Check, project: Project) -> str:
 
 
 def _problem(note: Note, project: Project) -> str:
-    known = project.settings.known_subjects
-    if note.subject not in known and not note.annotation.problem:
-        return f"unknown subject '{note.subject}'{suggestion(note.subject, known)}"
+    is_new = note.subject not in project.settings.known_subjects and not note.annotation.problem
+    if is_new and (unknown := soundness.unknown(project, note.subject)):
+        return unknown
     problem = note.annotation.problem
     right = (
         "CAN REMOVE when MIN_SUPPORTED >= (X, Y)"

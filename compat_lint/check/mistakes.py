@@ -1,18 +1,15 @@
 """Rules on checks that are wrong whatever the floor is."""
 
-import re
 from collections.abc import Iterator
 
 from compat_lint.facts import Place, Test
+from compat_lint.model.builds import builds_of
 from compat_lint.model.checks import Chain, Check
 from compat_lint.model.findings import Finding, at_check
 from compat_lint.model.logic import Region
 from compat_lint.model.project import Project
 from compat_lint.model.splits import meaning_of_split
 from compat_lint.versions import PART_NAMES, Version, show
-from compat_lint.workspace.files import every_file
-
-_BUILD_FILE = re.compile(r"(?i)cmake|makefile|setup\.py|build|\.(mk|bzl|sh)$")
 
 
 def _where_written(
@@ -49,10 +46,8 @@ def faulty_comparison(project: Project) -> Iterator[Finding]:
 
 
 def _is_set_by_the_build(project: Project, test: Test) -> bool:
-    names = "|".join(link.name for link in test.via if not link.path)
-    defines = re.compile(rf"""(-D ?|["'\s(])({names})(=|["'], )|-D ?({names})\b""".encode())
-    paths = (path for path in every_file(project.settings) if _BUILD_FILE.search(path))
-    return any(defines.search(project.workspace.data(path) or b"") for path in paths)
+    builds = builds_of(project.settings, project.workspace)
+    return builds.defines(link.name for link in test.via if not link.path)
 
 
 def fragile_parse(project: Project) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from compat_lint import versions
+from compat_lint.cli import notes
 from compat_lint.cli.request import Request, read_minimums
 from compat_lint.cli.scaffold import scaffold_files
 from compat_lint.config import toml
@@ -23,7 +24,7 @@ from compat_lint.workspace import writing
 
 
 def run(path: str, scaffold: bool | None, accept: bool | None, minimums: Sequence[str]) -> int:
-    project = Request([path], minimums, proved=lambda _: (), subjects=_suggested).project
+    project = Request([path], minimums, proved=lambda _: (), subjects=_proposable).project
     given = read_minimums(minimums)
     primary = adoption.primary_of(project, given)
     project = Project(project.settings, project.inventory, given, primary=primary)
@@ -66,10 +67,9 @@ def run(path: str, scaffold: bool | None, accept: bool | None, minimums: Sequenc
     return 0
 
 
-def _suggested(settings: Settings) -> list[str]:
+def _proposable(settings: Settings) -> list[str]:
     """New settings turn on every subject that has checks."""
-    known = () if settings.file else settings.known_subjects.values()
-    return [subject.name for subject in known if subject.suggested]
+    return [] if settings.file else notes.every_subject(settings)
 
 
 def _can_ask() -> bool:
@@ -109,9 +109,8 @@ def _proposed(project: Project, subjects: list[str], accept: bool | None) -> Ite
     rivals = adoption.with_rivals(project, subjects)
     for name in sorted(rivals & {*absent}):
         click.echo(
-            f"A build for another platform lacks {name}, so `prune` will leave "
-            f"{counted(absent.pop(name), 'check')} to you. If only builds with "
-            f'{name} reach its checks, add "{name}" to always-present.'
+            f"A build for another platform lacks {name}, so {counted(absent.pop(name), 'check')} "
+            "of it can never go whole. `prune --thorough` leaves a test of its presence."
         )
     if absent:
         reason = f"If no build lacks {' or '.join(absent)}, floors can settle "

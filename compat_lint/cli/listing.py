@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from compat_lint.cli import notes
 from compat_lint.cli.request import Request, existing, note
 from compat_lint.prune import unfollowed
 from compat_lint.report import listing
@@ -14,7 +15,7 @@ from compat_lint.report.context import shown
 
 def run(paths: Sequence[str], explain: bool, **common: Any) -> int:
     places = [_place(text) for text in paths]
-    request = Request([path for path, _ in places], **common)
+    request = Request([path for path, _ in places], subjects=notes.every_subject, **common)
     project = request.project
     lines = {(request.settings.relative(existing(path)), line) for path, line in places if line}
     narrowed = {path for path, _ in lines}
@@ -31,7 +32,7 @@ def run(paths: Sequence[str], explain: bool, **common: Any) -> int:
         )
     ]
     request.note_unreadable()
-    request.note_what_is_passed_over(with_subjects=True)
+    request.note_what_is_passed_over(with_subjects=False)
     for left in () if lines else unfollowed.find(project, request.wants):
         place = f"{shown(project.settings.root, left.path)}:{left.line}"
         note(f"note: {place}: {left.message}; {left.advice}")

@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
-from compat_lint.config.settings import Options, matcher
+from compat_lint.config.settings import Options, Settings, matcher
 from compat_lint.config.subjects import Subject
 from compat_lint.facts import Language
 from compat_lint.model.project import Project
 from compat_lint.report.context import shown
 from compat_lint.report.styled import counted
 from compat_lint.source import is_fragment, language_of
+from compat_lint.workspace.files import Listing, list_files
+from compat_lint.workspace.texts import Workspace
 
 MAX_FILES_NAMED = 5
 _COMPARES = re.compile(rb"[<>=!]=|[^-<>][<>] *[\d(]|VERSION_(LESS|GREATER|EQUAL)")
@@ -52,6 +54,15 @@ def idle_settings(project: Project) -> Iterator[str]:
         for pattern in (pattern for pattern in patterns if not pattern.startswith("!")):
             if not any(map(matcher([pattern]), project.workspace.listing.files)):
                 yield f"the setting {key} has {pattern}, which matches no source file"
+
+
+def every_subject(settings: Settings) -> list[str]:
+    """Those that may have checks: the built-in ones, and each package whose version is read."""
+    from compat_lint.index.packages import Packages
+
+    built_in = [name for name, subject in settings.known_subjects.items() if subject.suggested]
+    workspace = Workspace(settings.root, list_files(settings, Listing({})))
+    return [*built_in, *Packages(workspace).with_a_version_read()]
 
 
 def _bare(name: str) -> str:

@@ -25,7 +25,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         raise UserError("give either --diff or --write, not both")
     if diff and common["form"] != "text" and not common["output"]:
         raise UserError("--diff prints a patch; save the report in another format with --output")
-    request = Request(**common, is_editing=True)
+    request = Request(**common, is_editing=True, thorough=thorough)
     request.note_unreadable()
     request.note_what_is_passed_over(with_subjects=True)
     request.note_unowned_floors()

@@ -16,6 +16,7 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UserError, suggestion
 from compat_lint.facts import FileFacts
 from compat_lint.model.project import Project
+from compat_lint.model.soundness import require_sound_settings
 from compat_lint.report import styled
 from compat_lint.report.context import shown
 from compat_lint.report.styled import Line
@@ -129,6 +130,7 @@ class Request:
         proved: Callable[[Project], Iterable[FileFacts]] = lambda project: project.files.values(),
         subjects: Callable[[Settings], Iterable[str]] = lambda settings: (),
         is_editing: bool = False,
+        thorough: bool = False,
     ) -> None:
         """`proved` picks the files whose proofs are needed, which costs a search for patches.
 
@@ -141,11 +143,14 @@ class Request:
         floors = read_minimums(minimums)
         absolute = [existing(path) for path in paths or ["."]]
         settings = settings_file.load(absolute, existing(config) if config else None)
-        self.settings = settings.with_subjects([*filter(None, floors), *subjects(settings)])
+        floors = {name and settings.subject(name).name: floor for name, floor in floors.items()}
+        named = [*filter(None, floors), *subjects(settings)]
+        self.settings = settings.with_subjects(named, thorough)
         self.chosen = {self.settings.relative(path) for path in absolute}
         self.session = Session(self.settings, self.jobs, not no_cache, progress_bar, is_editing)
         with self.session:
             self.project = self.session.open(floors, released_only, proved)
+        require_sound_settings(self.project)
 
     def widen(self) -> None:
         """A change of the settings or of a floor can alter verdicts anywhere."""

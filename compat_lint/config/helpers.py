@@ -15,6 +15,7 @@ Role = Literal[
     "operator",
     "bound",
     "base",  # whether the suffix of the running version is cut off
+    "limit",  # the first release past a range that begins at the bound
     "text",  # the version to parse
     "length",  # the number of parts to keep of it
 ]
@@ -34,8 +35,10 @@ class Helper(toml.Section, frozen=True):
     # "dev" may lower the last to -1.
     compares: Literal["whole", "base", "numbers"] = "whole"
     # A boolean, an object that is only true or false, the subject's `__version__`, or a tuple of
-    # the release's numbers and two more that order its builds.
-    gives: Literal["bool", "truth", "version", "digits"] = "bool"
+    # the release's numbers and two more that order its builds, or a decorator that gives a function
+    # its body for a range of releases.
+    gives: Literal["bool", "truth", "version", "digits", "range"] = "bool"
+    if_missing: Literal["false", "raises"] = "raises"  # without the package that it is given
 
     @property
     def names(self) -> list[str]:

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from compat_lint import versions
-from compat_lint.config import subjects, toml
+from compat_lint.config import packages, subjects, toml
 from compat_lint.config.catalogue import known_rule
+from compat_lint.config.environment import Environment
 from compat_lint.config.subjects import Subject
-from compat_lint.errors import UserError, suggestion
+from compat_lint.errors import UserError
 from compat_lint.versions import Version
 
 SETTINGS_FILES = ("compat-lint.toml", "pyproject.toml")
@@ -54,11 +56,16 @@ class Options(toml.Section, frozen=True):
 
 class Settings:
     def __init__(
-        self, root: Path, file: Path | None = None, table: object = None, named: Sequence[str] = ()
+        self,
+        root: Path,
+        file: Path | None = None,
+        table: object = None,
+        named: Sequence[str] = (),
+        is_thorough: bool = False,
     ) -> None:
         """The `named` subjects are on, whatever the table says."""
         self.root = root
-        self.named = named
+        self.is_thorough = is_thorough
         self.file = file
         self._table = table
         where = os.path.relpath(file) if file else "settings"
@@ -66,16 +73,55 @@ class Settings:
         self.stamp = toml.convert(self.options.stamp, StampOptions, f"{where}: stamp")
         self.known_subjects = subjects.load(self.options.subject, where)
         try:
+            self.named = tuple(map(self._add_subject, named))
+            self._add_subjects()
+            self.min_supported = self._floors()
             self._validate()
         except UserError as error:
             raise UserError(f"{where}: {error}") from error
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Settings, (self.root, self.file, self._table, self.named)
+        return Settings, (self.root, self.file, self._table, self.named, self.is_thorough)
 
-    def with_subjects(self, names: Iterable[str]) -> "Settings":
-        more = [name for name in map(self.known_subject, names) if name not in self.subjects]
-        return Settings(self.root, self.file, self._table, (*self.named, *more)) if more else self
+    def with_subjects(self, names: Iterable[str], is_thorough: bool = False) -> "Settings":
+        """With more subjects on, and with what `--thorough` assumes."""
+        more = [name for name in names if self.subject(name).name not in self.subjects]
+        if not more and is_thorough == self.is_thorough:
+            return self
+        return Settings(self.root, self.file, self._table, (*self.named, *more), is_thorough)
+
+    def subject(self, spelling: str) -> Subject:
+        """`flash-attn` for `flash_attn`, and `scikit-learn` for `sklearn`."""
+        return subjects.named(spelling, self.known_subjects.values())
+
+    def _add_subject(self, spelling: str) -> str:
+        """Whether the project uses such a package is checked once its files are listed."""
+        subject = self.subject(spelling)
+        self.known_subjects.setdefault(subject.name, subject)
+        return subject.name
+
+    def _add_subjects(self) -> None:
+        """Give the subjects that the options name their one spelling."""
+        options, add = self.options, self._add_subject
+        floors = options.min_supported
+        if isinstance(floors, dict):
+            floors = {add(name): text for name, text in floors.items()}
+        helpers = {}
+        for name, meaning in options.helpers.items():
+            if not name.rpartition(".")[2]:
+                raise UserError(f"helper '{name}' must be a dotted name, as in 'pkg.at_least'")
+            if not (match := re.fullmatch(r"([\w-]+)(\s*(?:[<>]=?|[=!]=)?)", meaning)):
+                raise UserError(
+                    f"helper {name} must mean 'SUBJECT' or 'SUBJECT >=', not '{meaning}'"
+                )
+            helpers[name] = add(match[1]) + match[2]
+        self.options = replace(
+            options,
+            subjects=tuple(map(add, options.subjects)),
+            always_present=tuple(map(add, options.always_present)),
+            min_supported=floors,
+            helpers=helpers,
+        )
 
     @cached_property
     def subjects(self) -> dict[str, Subject]:
@@ -84,8 +130,7 @@ class Settings:
         names = self.options.subjects or [*defaults, *filter(None, self.min_supported)]
         return {name: self.known_subjects[name] for name in (*names, *self.named)}
 
-    @cached_property
-    def min_supported(self) -> dict[str, Version]:
+    def _floors(self) -> dict[str, Version]:
         """Floors by subject. The empty name stands for the primary one."""
         given = self.options.min_supported
         pairs = given.items() if isinstance(given, dict) else [("", given)]
@@ -104,23 +149,20 @@ class Settings:
     @cached_property
     def dependencies(self) -> list[str]:
         """The requirements under `[project]` in pyproject.toml."""
-        file = self.root / "pyproject.toml"
-        project = toml.read(file).get("project") if file.is_file() else None
-        listed = project.get("dependencies") if isinstance(project, dict) else None
-        return (
-            [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
-        )
+        return packages.pyproject_dependencies(self.root) or []
+
+    @cached_property
+    def environment(self) -> Environment:
+        required = tuple(sorted(set(map(packages.name_in, packages.required(self.root)[1]))))
+        return Environment(required, self.options.always_present, self.is_thorough)
 
     @cached_property
     def installed(self) -> frozenset[str]:
-        """The subjects whose package is there wherever the project runs."""
-        required = [text for text in self.dependencies if ";" not in text]
+        """The subjects whose package is there, unless the code itself handles its absence."""
         return frozenset(
             name
             for name, subject in self.subjects.items()
-            if subject.assume_installed
-            or name in self.options.always_present
-            or any(map(subject.is_named_by, required))
+            if subject.assume_installed or self.environment.has_subject(subject)
         )
 
     @cached_property
@@ -148,26 +190,11 @@ class Settings:
     def relative(self, path: Path) -> str:
         return os.path.relpath(path, self.root).replace(os.sep, "/")
 
-    def known_subject(self, name: str) -> str:
-        if name not in self.known_subjects:
-            raise UserError(f"unknown subject '{name}'{suggestion(name, self.known_subjects)}")
-        return name
-
     def _validate(self) -> None:
         options, stamp = self.options, self.stamp
-        for name in (*options.subjects, *options.always_present, *filter(None, self.min_supported)):
-            self.known_subject(name)
         for rules in (options.select, options.ignore, *options.per_path_ignores.values()):
             for rule in rules:
                 known_rule(rule)
-        for name, meaning in options.helpers.items():
-            if not name.rpartition(".")[2]:
-                raise UserError(f"helper '{name}' must be a dotted name, as in 'pkg.at_least'")
-            if not (match := re.fullmatch(r"([\w-]+)\s*(?:[<>]=?|[=!]=)?", meaning)):
-                raise UserError(
-                    f"helper {name} must mean 'SUBJECT' or 'SUBJECT >=', not '{meaning}'"
-                )
-            self.known_subject(match[1])
         if bool(stamp.macro) != bool(stamp.files):
             raise UserError("stamp needs both 'macro' and 'files'")
         if stamp.namespace and stamp.namespace.count("{major}") != 1:

@@ -1,19 +1,22 @@
 """Subjects: the things that have a version, and how each one spells it."""
 
 import re
-from functools import cached_property, lru_cache
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from compat_lint import versions
-from compat_lint.config import toml
+from compat_lint.config import packages, toml
 from compat_lint.config.catalogue import DATA
 from compat_lint.config.encodings import ORDINAL, encode, weights
 from compat_lint.errors import UserError, suggestion
 
-Build = Literal["dev", "pre", "local", "post"]
-NIGHTLIES = ("dev", "pre")
+Build = Literal["dev", "pre", "git", "local", "post", "hash"]
+NIGHTLIES = ("dev", "pre", "git")  # the builds that are no release
+# Beside the groups of `optional`, this one stands for the subject's package as a whole.
+PACKAGE = -1
 NAMED_FORMS = ("text", "pep440-text", "parsed", "tuple", "pair", "triple")
 
 
@@ -21,6 +24,7 @@ class Subject(toml.Section, frozen=True, dict=True):
     name: str = ""
     default: bool = True
     suggested: bool = True
+    is_derived: bool = False  # from the name of a package, with no table
     parts: Annotated[int, Meta(ge=2, le=4)] = 3
     majors: tuple[int, int] = (0, 1 << 64)  # the lowest and the highest that are plausible
     largest_minor: int = 1 << 64
@@ -36,6 +40,8 @@ class Subject(toml.Section, frozen=True, dict=True):
     absent: dict[str, str] = {}  # noqa: RUF012
     optional: tuple[tuple[str, ...], ...] = ()
     only_in: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    lagging: dict[str, str] = {}  # noqa: RUF012
+    renamed: dict[str, str] = {}  # noqa: RUF012
     guards: tuple[str, ...] = ()
     python: dict[str, str] = {}  # noqa: RUF012
     cpp: dict[str, str] = {}  # noqa: RUF012
@@ -56,14 +62,23 @@ class Subject(toml.Section, frozen=True, dict=True):
         return {symbol.removesuffix("()").rpartition(":")[2]: symbol for symbol in self.cpp}
 
     def is_named_by(self, requirement: str) -> bool:
-        return self.has_package(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
+        return self.has_package(packages.name_in(requirement))
 
     def has_package(self, name: str) -> bool:
-        return _normalised(name) in self._packages
+        return packages.normalised(name) in self._packages
 
     @cached_property
     def _packages(self) -> frozenset[str]:
-        return frozenset(map(_normalised, self.packages))
+        return frozenset(map(packages.normalised, self.packages))
+
+    @cached_property
+    def modules(self) -> tuple[str, ...]:
+        """The names under which its package is imported."""
+        if not self.packages:
+            return ()
+        owners = {name.removesuffix(".__version__") for name in self.python if "." in name}
+        usual = {packages.module_of(packages.normalised(name)) for name in self.packages}
+        return tuple(sorted(owners & usual or {name.partition(".")[0] for name in owners} or usual))
 
     def group_of(self, symbol: str) -> int | None:
         """Which group of symbols, present or absent together, this one belongs to."""
@@ -104,9 +119,32 @@ def cmake_package(variable: str) -> str:
     return re.split(r"(?<=_COMPILER)_|_(?:VERSION|MAJOR|MINOR|PATCH|FOUND)", variable)[0]
 
 
-@lru_cache(maxsize=1024)
-def _normalised(distribution: str) -> str:
-    return re.sub(r"[-_.]+", "-", distribution).lower()
+def of_package(name: str) -> Subject:
+    """Any distribution is a subject. The name may also be that of its module."""
+    distributions = packages.distributions_of(name)
+    module = packages.module_of(distributions[0])
+    symbols = ("__version__", "version.__version__", "version.version", "_version.__version__")
+    return Subject(
+        distributions[0],
+        default=False,
+        is_derived=True,
+        packages=tuple(distributions),
+        aliases=(module,),
+        builds=("dev", "pre", "git", "local", "post"),
+        python={f"{module}.{symbol}": "text" for symbol in symbols},
+    )
+
+
+def named(name: str, known: Iterable[Subject]) -> Subject:
+    """The subject that a name means, in any spelling of one of its packages."""
+    known = list(known)
+    exact = (subject for subject in known if subject.name == name)
+    others = (subject for subject in known if subject.has_package(name) or name in subject.modules)
+    if subject := next(exact, None) or next(others, None):
+        return subject
+    if not re.fullmatch(r"[A-Za-z\d][\w.-]*", name, re.ASCII):
+        raise UserError(f"unknown subject '{name}'{suggestion(name, (s.name for s in known))}")
+    return of_package(name)
 
 
 def load(custom: dict[str, Any], where: str) -> dict[str, Subject]:
@@ -142,6 +180,9 @@ def _validated(table: dict[str, Any], where: str) -> Subject:
     for symbol, text in subject.ordinals.items():
         if text != "last" and not versions.parse(text):
             raise UserError(f"{where}: ordinal {symbol} must be a version or 'last', not '{text}'")
+    for symbol, text in subject.lagging.items():
+        if not versions.parse(text):
+            raise UserError(f"{where}: lagging {symbol} must be a version, not '{text}'")
     if subject.placeholder and not versions.parse(subject.placeholder):
         raise UserError(f"{where}: the placeholder '{subject.placeholder}' is not a version")
     if not (subject.python or subject.cpp or subject.cmake or subject.packages):

@@ -11,7 +11,7 @@ from packaging.version import Version as Parsed
 
 from compat_lint import versions
 from compat_lint.config import encodings
-from compat_lint.config.subjects import Subject
+from compat_lint.config.subjects import NIGHTLIES, Subject
 from compat_lint.evaluate import outputs
 from compat_lint.evaluate.events import (
     BUILD_WORD,
@@ -31,6 +31,7 @@ from compat_lint.evaluate.values import (
     Kind,
     RaisedError,
     Ref,
+    Serial,
     Unknown,
     Val,
     strongest,
@@ -50,12 +51,14 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 # Words whose presence in a version's text the probes' suffixes decide.
-BUILD_WORDS = frozenset(("", "dev", "git", "a", "a0", "post"))
+BUILD_WORDS = frozenset(("", "dev", "git", "a", "a0", "rc", "post"))
 
 PARTS = ((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))
 ONE_DIGIT = (10, 1, 0, 0)
+THREE_DIGITS = (100, 10, 1, 0)
 _PACKINGS = (
     ONE_DIGIT,
+    THREE_DIGITS,
     *((radix, 1, 0, 0) for radix in (100, 256, 1000, 10_000, 65_536)),
     *((radix**2, radix, 1, 0) for radix in (100, 256, 1000)),
     *((radix**3, radix**2, radix, 1) for radix in (100, 256, 1000)),
@@ -89,6 +92,8 @@ def release_in(data: object) -> Version | None:
 
 
 def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
+    if Serial in (type(left.data), type(right.data)):
+        return UNKNOWN
     if right.kind == Kind.VERSION and left.kind != Kind.VERSION:
         op, left, right = MIRRORED[op], right, left
     if is_output(left):
@@ -117,6 +122,8 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
             machine.note(BUILD_WORD)
         return _with_no_release(op, left, right, constant is not None)
     result = None
+    if left.known and machine.state and machine.state.is_cautious and _how_lossy(op, left):
+        return _outcome(machine, left, _as_text(machine, op, left, right.data))
     if left.known:
         result = _apply(op, left.data, right.data)
         _observe(machine, op, left, right.data, constant, result)
@@ -178,18 +185,36 @@ def _is_text(op: str, data: object) -> bool:
     return type(data) is str or (type(data) is Pep440Text and op == "!=")
 
 
+def _how_lossy(op: str, version: Val) -> str:
+    if isinstance(version.data, float):
+        return "a float"
+    is_ordered_text = op not in ("==", "!=") and _is_text(op, version.data)
+    return version.lossy or ("plain text" if is_ordered_text else "")
+
+
+def _as_text(machine: Machine, op: str, version: Val, other: object) -> bool | None:
+    """The text of any later major, 10 included, sorts after that of a release 0.x or 1.x."""
+    assert machine.state
+    if not (isinstance(other, str) and other[:2] in ("0.", "1.") and _is_whole(machine, version)):
+        return None
+    machine.note(Named((int(other[0]),)))
+    return op in (">", ">=") if machine.state.version[0] > int(other[0]) else None
+
+
+def _is_whole(machine: Machine, version: Val) -> bool:
+    """Whether a value is text that begins as the version does."""
+    assert machine.state
+    start = versions.dotted(machine.state.version[:2])
+    return isinstance(version.data, str) and not version.lossy and version.data.startswith(start)
+
+
 def _observe(
     machine: Machine, op: str, version: Val, other: object, constant: Version, result: bool
 ) -> None:
     """Record the constant, and whether the result can be trusted between probes."""
     assert machine.state
     probe, data = machine.state.version, version.data
-    how = version.lossy
-    if not how and op not in ("==", "!=") and _is_text(op, data):
-        how = "plain text"
-    if isinstance(data, float):
-        how = "a float"
-    if how:
+    if how := _how_lossy(op, version):
         is_part = type(data) is int or str(data).isdecimal()
         if is_part and how == "plain text":
             meant = OPERATORS[op](int(data), constant[0])
@@ -206,7 +231,11 @@ def _observe(
     )
     if not (seen and is_prefix) and machine.state.stage == "release" and not how:
         machine.refuse(Obstacle.REARRANGED, "rearranged")
-    machine.note(Named(constant, _is_fuzzy(other, len(probe))))
+    subject = machine.subjects[version.subject]
+    if len(seen) > len(probe) and any(constant[len(probe) :]):  # a build number, as in 12.4.131
+        machine.note(Named(constant, subject.stages))
+    else:
+        machine.note(Named(constant, unsure_builds(subject, other)))
 
 
 def _note_lossy(machine: Machine, lossy: Lossy, result: bool | None, meant: bool) -> None:
@@ -221,6 +250,14 @@ def _is_fuzzy(constant: object, parts: int) -> bool:
     return _has_suffix(str(constant))
 
 
+def unsure_builds(subject: Subject, constant: object) -> tuple[str, ...]:
+    """The kinds of build that can fall on either side of a constant with a suffix."""
+    if not _is_fuzzy(constant, subject.parts):
+        return ()
+    is_nightly = re.fullmatch(r"v?[\d.]+(a|b|rc|dev)(?!.*post).*", str(constant))
+    return NIGHTLIES if is_nightly else subject.stages[1:]
+
+
 @lru_cache(maxsize=4096)
 def _has_suffix(text: str) -> bool:
     return not re.fullmatch(r"v?[\d.]+(\.?dev0?|a0)?", text)
@@ -233,7 +270,7 @@ def _note_number(machine: Machine, subject: Subject, number: int, constant: int)
     fits = _encodings(number, probe, own)
     for form in changed:
         if encodings.encode(form, probe) == number and probe[0] > 0:
-            machine.note(Named(encodings.eras(form)[-1].since, False))
+            machine.note(Named(encodings.eras(form)[-1].since))
             fits = (encodings.era_of(form, constant).weights[: len(probe)],)
         elif encodings.encode(form, probe) == number:
             fits = (*fits, encodings.era_of(form, constant).weights[: len(probe)])
@@ -322,6 +359,8 @@ def contains(machine: Machine, item: Val, container: Val) -> Val:
     if item.kind != Kind.VERSION:
         if container.kind == Kind.VERSION or not (item.known and container.known):
             return UNKNOWN
+        note_tested(machine, item)
+        note_tested(machine, container)
         try:
             return Val(item.data in container.data)
         except TypeError:
@@ -358,10 +397,18 @@ def match_text(
         return Val(result) if is_decided else UNKNOWN
     if machine.subjects[version.subject].placeholder and not any(map(any, constants)):
         return Val(Unknown.ANY if result is None else result, version.subject, Kind.PRESENCE)
+    if machine.state and machine.state.is_cautious:
+        is_prefix = matches is str.startswith and _is_whole(machine, version)
+        majors = {int(text.partition(".")[0]) for text in needles if re.match(r"\d+\.", text)}
+        for major in majors:
+            machine.note(Named((major,)))
+        is_each_dotted = all(re.match(r"\d+\.", text) for text in needles)
+        is_excluded = is_prefix and is_each_dotted and machine.state.version[0] not in majors
+        return _outcome(machine, version, False if is_excluded else None)
     probe = machine.state.version if machine.state else ()
     is_inner = any(text.startswith(".") for text in needles)
     meant = bool(result) if is_inner else any(probe[: len(c)] == c for c in constants)
     for constant in constants:
         _note_lossy(machine, Lossy("a substring", "in", constant, machine.place()), result, meant)
-        machine.note(Named(constant, False))
+        machine.note(Named(constant))
     return _outcome(machine, version, result)

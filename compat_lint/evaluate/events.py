@@ -18,6 +18,7 @@ class State(NamedTuple):
     stage: str = "release"
     absent: frozenset[int] = frozenset()
     spelling: int = 0  # which of the suffixes of that kind of build
+    is_cautious: bool = False  # a comparison of the version's text has no known result
 
 
 class Read(NamedTuple):
@@ -29,10 +30,11 @@ class Read(NamedTuple):
 
 
 class Named(NamedTuple):
-    """The version was compared with a release. A fuzzy one has a suffix that probes lack."""
+    """The version was compared with a release."""
 
     version: Version
-    is_fuzzy: bool
+    # The kinds of build of that release which the probes cannot place, as for "2.5.0.dev20240907".
+    unsure: tuple[str, ...] = ()
 
 
 class Number(NamedTuple):
@@ -81,6 +83,32 @@ class Needs(Struct, frozen=True):
 
     package: str
     where: tuple[str, int]
+    is_loaded: bool = True
+
+
+class Raises(Struct, frozen=True):
+    """One of the ways that the code can go raises. `error` names the exception, if it is known."""
+
+    refusal: Refusal
+    error: str = ""
+
+
+class Fails(Struct, frozen=True):
+    """In some state, every way that the code can go raises."""
+
+    error: str
+
+
+class Asks(Struct, frozen=True):
+    """What the code does depends on whether a package is there. It is named if it is a subject."""
+
+    subject: str
+
+
+class Override(Struct, frozen=True):
+    """An environment variable was taken to state the version."""
+
+    variable: str
 
 
 class Vouched(Struct, frozen=True):
@@ -108,6 +136,12 @@ class Unknowable(Struct, frozen=True):
 
     name: str
     where: tuple[str, int]
+
+
+class Unproved(Struct, frozen=True):
+    """Why some cells of the table are only guesses."""
+
+    refusal: Refusal
 
 
 class Tested(Struct, frozen=True):

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
+from compat_lint.config.environment import Environment
 from compat_lint.config.subjects import Subject
-from compat_lint.evaluate import library, operators, text
+from compat_lint.evaluate import installed, library, operators, text
 from compat_lint.evaluate.comparisons import compare
 from compat_lint.evaluate.events import Absence
 from compat_lint.evaluate.machine import Machine
@@ -68,8 +69,8 @@ def gives_a_boolean(node: ast.expr) -> bool:
 class Expressions(Machine, Generic[Frame]):
     """Operators and literals. A front end adds names, and whatever else its language has."""
 
-    def __init__(self, known: dict[str, Subject]) -> None:
-        super().__init__(known)
+    def __init__(self, known: dict[str, Subject], environment: Environment) -> None:
+        super().__init__(known, environment)
         self._methods: dict[type, Callable[[ast.expr, Frame], Alts]] = {}
 
     def evaluate(self, node: ast.expr, frame: Frame) -> Alts:
@@ -116,11 +117,10 @@ class Expressions(Machine, Generic[Frame]):
                 if not goes_on:
                     return union(results)
             results += self.evaluate(node.values[-1], frame)
-        except RaisedError:
+        except RaisedError as raised:
             if not results:
                 raise
-            self.effect(spelling(node), Obstacle.MAY_RAISE)
-            self.risks += 1
+            self.may_raise(Obstacle.MAY_RAISE, spelling(node), raised.error)
         return union(results)
 
     def on_unaryop(self, node: ast.UnaryOp, frame: Frame) -> Alts:
@@ -145,8 +145,11 @@ class Expressions(Machine, Generic[Frame]):
 
     def on_ifexp(self, node: ast.IfExp, frame: Frame) -> Alts:
         test = self.evaluate(node.test, frame)
-        arms = tuple(Val(node.body if way else node.orelse) for way in sorted(self.truths(test)))
-        return self.chosen_by(test, self.each(lambda arm: self.evaluate(arm.data, frame), [arms]))
+        ways = tuple(map(Val, sorted(self.truths(test))))
+        return self.chosen_by(test, self.each(lambda way: self.arm(node, way.data, frame), [ways]))
+
+    def arm(self, node: ast.IfExp, way: bool, frame: Frame) -> Alts:
+        return self.evaluate(node.body if way else node.orelse, frame)
 
     def on_compare(self, node: ast.Compare, frame: Frame) -> Alts:
         left = self.evaluate(node.left, frame)
@@ -238,6 +241,8 @@ class Expressions(Machine, Generic[Frame]):
 
     def on_subscript(self, node: ast.Subscript, frame: Frame) -> Alts:
         operands = [self.evaluate(node.value, frame), self.evaluate(node.slice, frame)]
+        if any(type(val.data) is installed.Distributions for val in operands[0]):
+            return self.each(lambda name: (installed.distributions_of(self, name),), operands[1:])
         is_shape = isinstance(node.value, ast.Attribute) and node.value.attr == "shape"
         if not is_shape and any(val is UNKNOWN or _is_outside(val) for val in operands[0]):
             self.effect(spelling(node), Obstacle.MAY_RAISE)  # or it may fill a defaultdict

@@ -8,6 +8,7 @@ from packaging.version import Version as Parsed
 
 from compat_lint import versions
 from compat_lint.config.helpers import Helper, Role, shipped
+from compat_lint.config.packages import name_in
 from compat_lint.config.subjects import Subject
 from compat_lint.evaluate import library, requirements
 from compat_lint.evaluate.comparisons import compare
@@ -18,6 +19,7 @@ from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
     Kind,
+    RaisedError,
     Ref,
     Unknown,
     Val,
@@ -68,20 +70,42 @@ def call(
     assert helper
     if meaning and helper.compares == "numbers":  # the settings vouch for the builds from git
         return requirements.call_explained(machine, name, meaning, args, keywords, is_bool=True)
-    roles = helper.parameters
-    given = dict(zip(roles.values(), args, strict=False))
-    given |= {roles[key]: val for key, val in keywords.items() if key in roles}
-    if helper.gives == "digits":
+    given = _by_role(helper, args, keywords)
+    if helper.gives == "range":
+        results = None
+    elif helper.gives == "digits":
         results = _digits(machine, helper, given)
     elif subject := _subject(machine, helper, given):
         _rely_on(machine, helper, subject, is_promised=bool(meaning))
         machine.note(FRESH)
-        results = _compared(machine, helper, subject, given)
+        results = _if_installed(machine, helper, subject, given)
     else:
         results = None
     if results and len(given) < len(args) + len(keywords):
         machine.refuse(Obstacle.UNEXPLAINED, name)
     return results or guess(machine, name, args, keywords, is_resolved=True)
+
+
+def _by_role(helper: Helper, args: Sequence[Val], keywords: dict[str, Val]) -> Arguments:
+    roles = helper.parameters
+    given = dict(zip(roles.values(), args, strict=False))
+    return given | {roles[key]: val for key, val in keywords.items() if key in roles}
+
+
+def is_out_of_range(
+    machine: Machine, helper: Helper, args: Sequence[Val], keywords: dict[str, Val]
+) -> Alts:
+    """For a decorator that gives a function its body for a range of releases."""
+    given = _by_role(helper, args, keywords)
+    ends = {">=": given.get("bound", Val(None)), "<": given.get("limit", Val(None))}
+    clauses = [(op, end.data) for op, end in ends.items() if end.data is not None]
+    subject = _subject(machine, helper, given)
+    if not (subject and clauses and all(_parsed(Val(text)) for _, text in clauses)):
+        return (UNKNOWN,)
+    if len(given) < len(args) + len(keywords):
+        machine.refuse(Obstacle.DECORATOR)
+    results = requirements.satisfies(machine, _running(machine, subject), clauses)
+    return tuple(val.holding(not val.data) if val.known else val for val in results)
 
 
 def _rely_on(machine: Machine, helper: Helper, subject: Subject, is_promised: bool = False) -> None:
@@ -102,16 +126,37 @@ def _subject(machine: Machine, helper: Helper, given: Arguments) -> Subject | No
         match = isinstance(named.data, str) and requirements.REQUIREMENT.fullmatch(named.data)
         is_read = match and requirements.clauses_in(match[2])
         return requirements.package_named(machine, match[1]) if match and is_read else None
-    subject = requirements.package_named(machine, named.data)
-    is_module = subject and f"{named.data}.__version__" in subject.python
-    return subject if is_module or "package" in given else None
+    if "package" in given:
+        return requirements.package_named(machine, named.data)
+    return next((each for each in machine.subjects.values() if named.data in each.modules), None)
 
 
 def _running(machine: Machine, subject: Subject) -> Val:
     """Read through the subject's `__version__`, so that a patch of that counts."""
-    symbols = (f"{package}.__version__" for package in subject.packages)
+    symbols = (f"{package}.__version__" for package in subject.modules)
     symbol = next((name for name in symbols if name in subject.python), subject.name)
     return machine.read(subject, symbol, subject.python.get(symbol, "text"))
+
+
+def _if_installed(machine: Machine, helper: Helper, subject: Subject, given: Arguments) -> Alts:
+    """A helper that is given a package's name is false without that package, or raises."""
+    name = given.get("requirement") or given.get("package") or UNKNOWN
+    is_there = subject.assume_installed or machine.has_package(subject)
+    if is_there and isinstance(name.data, str):
+        is_there = machine.environment.has_distribution(name_in(name.data), subject) or None
+    missing = Val(False if helper.gives == "bool" else Unknown.FALSY)
+    if is_there is False:
+        if helper.if_missing == "raises":
+            raise RaisedError("PackageNotFoundError")
+        return (missing,)
+    results = _compared(machine, helper, subject, given)
+    if is_there or not machine.state:
+        return results
+    if helper.if_missing == "raises":
+        machine.may_raise(Obstacle.HANDLED, subject.name, "PackageNotFoundError")
+        return results
+    machine.unknowable(name_in(str(name.data)))
+    return (*results, missing)
 
 
 def _compared(machine: Machine, helper: Helper, subject: Subject, given: Arguments) -> Alts:
@@ -153,7 +198,7 @@ def _by_numbers(machine: Machine, running: Val, text: str, bound: Parsed) -> Alt
     results: list[object] = [Unknown.ANY]
     if running.known:
         machine.note(BUILD_WORD)
-        machine.note(Named(bound.release[:3], False))
+        machine.note(Named(bound.release[:3]))
         results = [numbers(str(running.data), way) >= numbers(text, way) for way in (False, True)]
     machine.note(Outcome(machine.place(), results[0] if isinstance(results[0], bool) else None))
     return union(Val(result, running.subject, Kind.TEST) for result in results)

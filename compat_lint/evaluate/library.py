@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from packaging.version import Version as Parsed
 
-from compat_lint.evaluate import outputs, requirements, text
+from compat_lint.evaluate import installed, outputs, requirements, text
 from compat_lint.evaluate.comparisons import compare, contains, note_tested
-from compat_lint.evaluate.events import OPERATOR, Needs
+from compat_lint.evaluate.events import BUILD_WORD, OPERATOR
 from compat_lint.evaluate.loose import Guessed, Loose
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
 from compat_lint.evaluate.operators import MAX_ITEMS, arithmetic, subscript
@@ -20,6 +20,7 @@ from compat_lint.evaluate.values import (
     Opaque,
     RaisedError,
     Ref,
+    Serial,
     Unknown,
     Val,
     pack,
@@ -49,15 +50,17 @@ _PARSER = re.compile(r"packaging\.version\.(parse|Version)$|\.parse_version$|\.S
 # Those of the names above and below that are known to be what they sound like.
 _SURE = re.compile(
     r"((pkg_resources|setuptools|torch|pip)\.((_vendor|extern)\.)?)?packaging\."
-    r"(version\.(parse|Version)|specifiers\.SpecifierSet)|pkg_resources\.parse_version"
+    r"(version\.(parse|Version)|specifiers\.SpecifierSet|requirements\.Requirement)"
+    r"|pkg_resources\.parse_version"
     r"|(distutils|setuptools\._distutils)\.version\.LooseVersion|looseversion\.LooseVersion"
-    r"|torch\.torch_version\.(TorchVersion|Version)"
+    r"|torch\.torch_version\.(TorchVersion|Version)|numpy\.lib(\._version)?\.NumpyVersion"
 )
 _METADATA = re.compile(r"importlib[._]metadata\.version")
 _DISTRIBUTION = re.compile(r"importlib[._]metadata\.distribution|pkg_resources\.get_distribution")
 _KNOWN = re.compile(
     r"(re|operator|functools|itertools|typing|builtins|packaging|distutils)(\..*)?"
-    r"|importlib([._]metadata(\.\w+)?|\.import_module)|pkg_resources\.(packaging.*|get_distribution)"
+    r"|importlib([._]metadata(\.\w+)?|\.import_module|\.util(\.find_spec)?)|numpy\.lib"
+    r"|pkg_resources(\.packaging.*|\.get_distribution)?|importlib|os\.(getenv|environ(\.get)?)"
 )
 
 
@@ -70,8 +73,10 @@ def decide(machine: Machine, val: Val) -> bool | None:
     """The truth of a value. Testing a number from the version is comparing it with zero."""
     if val.kind == Kind.VERSION and type(val.data) is int:
         return truth(compare(machine, "!=", val, Val(0)))
-    if type(val.data) is int:
+    if type(val.data) in (int, str):
         note_tested(machine, val)
+    if isinstance(val.data, requirements.Specifier):
+        return bool(val.data.clauses) or None
     return truth(val)
 
 
@@ -82,6 +87,8 @@ def attribute(machine: Machine, val: Val, name: str) -> Val:
         return val if name == "stdout" else UNKNOWN
     if name in getattr(data, "_fields", ()) and (items := unpack(val)):
         return items[tuple(data._fields).index(name)]
+    if isinstance(data, requirements.Requirement):
+        return data.fields.get(name, UNKNOWN)
     if isinstance(data, Loose) and name == "version":
         return val.holding(list(data))
     if name in VERSION_FIELDS or name in BUILD_FIELDS:
@@ -89,12 +96,15 @@ def attribute(machine: Machine, val: Val, name: str) -> Val:
         if not val.known:
             return part_of(mark)
         if not hasattr(data, name):
-            raise RaisedError
+            raise RaisedError("AttributeError")
         field = getattr(data, name)
-        is_serial = name in ("pre", "post", "dev") and field is not None  # any number, in truth
-        return UNKNOWN if is_serial else mark.holding(field)
+        if name == "pre" and field is not None:
+            machine.note(BUILD_WORD)
+            return Val(Items(tuple, [Val(field[0]), Val(Serial(field[1]))]))
+        is_serial = name in ("post", "dev") and field is not None
+        return Val(Serial(field)) if is_serial else mark.holding(field)
     if data is None:
-        raise RaisedError
+        raise RaisedError("AttributeError")
     return Val(Bound(Val(Ref(f"method.{name}")), [val], {}))
 
 
@@ -116,16 +126,22 @@ def call(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str, V
     if (op := requirements.operator_in(Val(Ref(name)))) and len(args) == 2:
         machine.note(OPERATOR)
         return (compare(machine, op, *args),)
-    if _PARSER.search(name) or last in ("TorchVersion", "LooseVersion"):
+    if _PARSER.search(name) or last in ("TorchVersion", "LooseVersion", "NumpyVersion"):
         if not (is_sure := bool(_SURE.fullmatch(name))):
             machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}`")
         return (parse(last if is_sure or last != "parse_version" else "", first),)
     if _METADATA.fullmatch(name) or _DISTRIBUTION.fullmatch(name):
-        machine.risks += 1
-        machine.note(Needs(str(first.data) if first.known else "a package", machine.where()))
-        subject = requirements.package_named(machine, first.data)
-        version = machine.read(subject, subject.name, "text") if subject else UNKNOWN
-        return (version if last == "version" else Val(Distribution(version)),)
+        error = "DistributionNotFound" if module == "pkg_resources" else "PackageNotFoundError"
+        version = installed.version_of(machine, first, error)
+        return (version if last == "version" else Val(installed.Distribution(version)),)
+    if last == "packages_distributions" and is_known(name):
+        return (Val(installed.Distributions()),)
+    if name == "importlib.util.find_spec" and isinstance(first.data, str):
+        return None if "." in first.data else installed.find_spec(machine, first.data)
+    if name in ("os.getenv", "os.environ.get") and not keywords:
+        return installed.getenv(machine, args)
+    if last == "Requirement" and _SURE.fullmatch(name):
+        return (requirements.requirement_in(first.data),)
     if last == "SpecifierSet" and isinstance(first.data, str):
         if keywords or args[1:] or not _SURE.fullmatch(name):
             machine.refuse(Obstacle.NOT_INTERPRETED, f"`{name}`")
@@ -166,9 +182,11 @@ class Record(Opaque):
         return whole
 
 
-class Distribution(Opaque):
-    def __init__(self, version: Val) -> None:
-        self.version = version
+class Failure(Opaque):
+    """An exception that is made, and not yet raised."""
+
+    def __repr__(self) -> str:
+        return "Failure"
 
 
 def parse(parser: str, val: Val) -> Val:
@@ -178,7 +196,9 @@ def parse(parser: str, val: Val) -> Val:
     if parser == "TorchVersion":
         return val.holding(Pep440Text(val.data))
     if not isinstance(val.data, str):
-        raise RaisedError
+        raise RaisedError("TypeError")
+    if parser == "NumpyVersion":
+        return val.holding(Pep440Text(val.data.partition("+")[0]))
     try:
         if parser == "LooseVersion":
             return val.holding(Loose.of(val.data))
@@ -281,7 +301,10 @@ def _method(
     if outputs.is_output(receiver):
         return (outputs.method(name, receiver, rest),)
     if isinstance(data, requirements.Specifier) and name == "contains" and rest:
-        return membership(machine, rest[0], receiver)
+        with_nightlies = keywords.get("prereleases", UNKNOWN).data is True
+        return membership(machine, rest[0], receiver, with_nightlies)
+    if isinstance(data, Failure) and name == "with_traceback":
+        return (receiver,)
     if isinstance(data, dict) and name == "get" and rest:
         try:
             return (subscript(machine, receiver, rest[0]),)
@@ -298,7 +321,7 @@ def _method(
     return None
 
 
-def membership(machine: Machine, item: Val, container: Val) -> Alts:
+def membership(machine: Machine, item: Val, container: Val, with_nightlies: bool = False) -> Alts:
     if not isinstance(container.data, requirements.Specifier):
         machine.iterates(container)
         return (contains(machine, item, container),)
@@ -306,4 +329,4 @@ def membership(machine: Machine, item: Val, container: Val) -> Alts:
         return (UNKNOWN,)
     results = requirements.satisfies(machine, item, container.data.clauses)
     is_nightly = machine.state and machine.state.stage in ("dev", "pre")
-    return (*results, results[0].holding(False)) if is_nightly else results
+    return (*results, results[0].holding(False)) if is_nightly and not with_nightlies else results

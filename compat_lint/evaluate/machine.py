@@ -11,8 +11,9 @@ from packaging.version import Version as Parsed
 
 from compat_lint import versions
 from compat_lint.config import encodings
-from compat_lint.config.subjects import Subject
-from compat_lint.evaluate.events import Effect, Event, Read, State, Trace, Unknowable
+from compat_lint.config.environment import Environment
+from compat_lint.config.subjects import PACKAGE, Subject
+from compat_lint.evaluate.events import Asks, Effect, Event, Raises, Read, State, Trace, Unknowable
 from compat_lint.evaluate.values import (
     MAX_ALTERNATIVES,
     Alts,
@@ -22,6 +23,7 @@ from compat_lint.evaluate.values import (
     RaisedError,
     Symbol,
     Unknown,
+    UnreachedError,
     Val,
     blurred,
     pack,
@@ -36,7 +38,9 @@ MAX_STEPS = 20_000
 SUFFIXES = {
     "dev": (".dev20260101", ".dev20260101+git1a2b3c4"),
     "pre": ("a0+git1a2b3c4", "rc1"),
-    "local": ("+cpu", "+git1a2b3c4"),
+    "git": ("+git1a2b3c4",),
+    "local": ("+cpu",),
+    "hash": ("-65d174c3e",),
     "post": (".post1",),
 }
 
@@ -63,8 +67,9 @@ class Pep440Text(str):
 class Machine:
     """With no state, every version is unknown, and a run only shows where versions flow."""
 
-    def __init__(self, known: dict[str, Subject]) -> None:
+    def __init__(self, known: dict[str, Subject], environment: Environment) -> None:
         self.subjects = known
+        self.environment = environment
         self.state: State | None = None
         self.trace: Trace = {}
         self.steps = 0
@@ -98,9 +103,14 @@ class Machine:
     def effect(self, name: str, obstacle: Obstacle = Obstacle.EFFECT) -> None:
         self.note(Effect(Refusal(obstacle, name, *self.where())))
 
-    def unknowable(self, name: str) -> None:
-        """What is unknown may also be missing, or of a type that makes the next step raise."""
+    def may_raise(self, obstacle: Obstacle, name: str, error: str = "") -> None:
+        """One of the ways that the code can go raises, and the others are followed."""
         self.risks += 1
+        self.note(Raises(Refusal(obstacle, name, *self.where()), error))
+
+    def unknowable(self, name: str, *, can_raise: bool = True) -> None:
+        """What is unknown may also be missing, or of a type that makes the next step raise."""
+        self.risks += can_raise
         self.note(Unknowable(name, self.where()))
 
     def iterates(self, *vals: Val) -> None:
@@ -117,19 +127,17 @@ class Machine:
         if count > MAX_ALTERNATIVES:
             return function(*[alts[0] if len(alts) == 1 else blurred(alts) for alts in operands])
         results: list[Val] = []
+        errors = set()
         for combination in product(*operands):
             try:
                 results += function(*combination)
-            except RaisedError:
-                self.dropped(next((repr(v.data) for v in reversed(combination) if v.known), "it"))
+            except RaisedError as raised:
+                errors.add(raised.error)
+                culprit = next((repr(v.data) for v in reversed(combination) if v.known), "it")
+                self.may_raise(Obstacle.UNUSABLE, culprit, raised.error)
         if not results:
-            raise RaisedError
+            raise RaisedError(errors.pop() if len(errors) == 1 else "")
         return union(results)
-
-    def dropped(self, name: str) -> None:
-        """One of the ways that the code can go raises, and the others are followed."""
-        self.risks += 1
-        self.effect(name, Obstacle.UNUSABLE)
 
     def where(self) -> tuple[str, int]:
         """The file and line of the code that is running, where the front end knows them."""
@@ -138,6 +146,20 @@ class Machine:
     def place(self) -> Place | None:
         """Where the current comparison is written, if that is not in the check itself."""
         return None
+
+    def has_package(self, subject: Subject) -> bool | None:
+        """Whether a subject is installed in the current state, if that is known."""
+        if self.environment.has_subject(subject):
+            self.note(Asks(""))
+            return True
+        self.note(Asks(subject.name))
+        if self.state is None or self.state.subject != subject.name:
+            return None
+        return not self.is_missing(subject)
+
+    def is_missing(self, subject: Subject) -> bool:
+        state = self.state
+        return state is not None and state.subject == subject.name and PACKAGE in state.absent
 
     def is_absent(self, subject: Subject, symbol: str) -> bool | None:
         self.note(Read(subject.name, symbol, False))
@@ -151,6 +173,8 @@ class Machine:
         state = self.state
         if state is None or state.subject != subject.name:
             return Val(Symbol(symbol, form), subject.name, Kind.VERSION)
+        if PACKAGE in state.absent:
+            raise UnreachedError("ModuleNotFoundError")  # as the import before this has
         if state.absent and subject.group_of(symbol) in state.absent:
             return Val(subject.absent.get(symbol, absent))
         if state.stage == "placeholder":
@@ -162,7 +186,7 @@ class Machine:
         """A value from a run without a state, in this state, if it only passes symbols along."""
         if type(val.data) is Symbol:
             subject = self.subjects[val.subject]
-            is_constant = not (subject.optional or subject.placeholder)
+            is_constant = not (subject.optional or subject.placeholder or self.is_missing(subject))
             return self.read(subject, val.data.name, val.data.form) if is_constant else None
         if type(val.data) is Items:
             items = list(filter(None, map(self.specialised, val.data.vals)))
@@ -179,7 +203,7 @@ def _spelt(form: str, version: Version, suffix: str) -> object:
         case "pep440-text":
             return Pep440Text(text)
         case "parsed":
-            return parsed(text)
+            return parsed(text.partition("-")[0])
         case "pair" | "triple":
             return versions.padded(version, 3)[: 2 if form == "pair" else 3]
         case "tuple":

@@ -12,6 +12,7 @@ from compat_lint.evaluate.values import (
     Items,
     Kind,
     Ref,
+    Serial,
     Symbol,
     Unknown,
     Val,
@@ -34,6 +35,7 @@ def identical(left: Val, right: Val) -> Val:
         type(None),
         bool,
     )
+    is_decided |= left.data is Unknown.TRUTHY and right.data is None
     result = left.data is right.data if is_decided else Unknown.ANY
     is_presence = left.kind == Kind.VERSION or (right.data is None and type(left.data) is bool)
     if left.kind and (is_presence or (right.data is None and not left.known)):
@@ -71,6 +73,8 @@ def arithmetic(machine: Machine, name: str, left: Val, right: Val) -> Val:
         return pack(list if container is list else tuple, [*ours, *theirs]) if fits else UNKNOWN
     if mark.kind == Kind.VERSION and name in ("mod", "and_", "xor"):
         machine.refuse(Obstacle.REARRANGED, "put through `%` or a mask")
+    if Serial in (type(left.data), type(right.data)):
+        return UNKNOWN
     if not (left.known and right.known):
         is_mixed = any(not (val.known or val.kind) for val in (left, right))
         is_padding = mark.kind == Kind.VERSION and name == "add"

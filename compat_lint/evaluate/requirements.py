@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion
 
 from compat_lint import versions
 from compat_lint.config.subjects import Subject
-from compat_lint.evaluate.comparisons import OPERATORS, release_in
+from compat_lint.evaluate.comparisons import OPERATORS, release_in, unsure_builds
 from compat_lint.evaluate.events import Named, Outcome, Vouched
 from compat_lint.evaluate.machine import Machine, parsed
 from compat_lint.evaluate.values import UNKNOWN, Alts, Kind, Opaque, Ref, Unknown, Val, union
@@ -24,6 +24,22 @@ REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*([<>=!~].*)")
 class Specifier(Opaque):
     def __init__(self, clauses: Sequence[Clause]) -> None:
         self.clauses = clauses
+
+
+class Requirement(Opaque):
+    """`packaging`'s, for a name and its bounds."""
+
+    def __init__(self, name: str, clauses: Sequence[Clause]) -> None:
+        specifier = Specifier(clauses) if clauses else ""  # an empty one is false
+        self.fields = {"name": Val(name), "specifier": Val(specifier), "marker": Val(None)}
+
+
+def requirement_in(data: object) -> Val:
+    if isinstance(data, str) and re.fullmatch(r"[\w.-]+", data):
+        return Val(Requirement(data, ()))
+    match = REQUIREMENT.fullmatch(data) if isinstance(data, str) else None
+    clauses = clauses_in(match[2]) if match else None
+    return Val(Requirement(match[1], clauses)) if match and clauses else UNKNOWN
 
 
 def clauses_in(text: str) -> list[Clause] | None:
@@ -55,6 +71,16 @@ def package_named(machine: Machine, data: object) -> Subject | None:
     return next((subject for subject in subjects if subject.has_package(str(data))), None)
 
 
+def mentions_a_subject(machine: Machine, data: object) -> bool:
+    """As "scipy", "sklearn" and "scipy>=1.4" do."""
+    if not isinstance(data, str):
+        return False
+    match = REQUIREMENT.fullmatch(data)
+    name = match[1] if match else data
+    is_module = any(name in subject.modules for subject in machine.subjects.values())
+    return is_module or package_named(machine, name) is not None
+
+
 def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) -> Alts:
     """Libraries differ on whether a nightly or local build counts as its release: allow both."""
     results: list[object] = [Unknown.ANY]
@@ -67,8 +93,9 @@ def satisfies(machine: Machine, version: Val, clauses: Sequence[Clause] | None) 
             ]
         except InvalidVersion:
             pass
-        for _, text in clauses:
-            machine.note(Named(release_in(text) or (0,), versions.parse(text) is None))
+        for _, text in clauses if version.subject else ():  # a placeholder names no release
+            unsure = unsure_builds(machine.subjects[version.subject], text)
+            machine.note(Named(release_in(text) or (0,), unsure))
     outcome = results[0] if isinstance(results[0], bool) else None
     machine.note(Outcome(machine.place(), outcome, is_general=not clauses))
     kind = Kind.TEST if clauses else Kind.GENERAL
@@ -126,6 +153,9 @@ def call_helper(
     elif (others and (bounds or clauses)) or (bounds and clauses):
         machine.refuse(Obstacle.UNEXPLAINED, name)
     machine.note(Vouched(name, subject.name))
+    may_be_missing = meaning and subject.packages and not subject.assume_installed
+    if may_be_missing and machine.has_package(subject) is False:
+        return (UNKNOWN,)  # the setting says nothing of this
     if not clauses and op and bounds and (is_one_bound or not meaning):
         given = bounds if is_one_bound else bounds[:1]
         numbers = [number for bound in given for number in release_in(bound.data) or ()]

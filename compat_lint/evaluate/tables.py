@@ -7,20 +7,24 @@ from math import prod
 
 from compat_lint import versions
 from compat_lint.config import encodings
-from compat_lint.config.subjects import Subject
+from compat_lint.config.subjects import PACKAGE, Subject
 from compat_lint.evaluate import faults
-from compat_lint.evaluate.comparisons import ONE_DIGIT
+from compat_lint.evaluate.comparisons import ONE_DIGIT, THREE_DIGITS
 from compat_lint.evaluate.events import (
     BUILD_WORD,
     FLOOR,
+    Asks,
     Effect,
+    Fails,
     Lossy,
     Named,
     Number,
     Outcome,
+    Raises,
     Read,
     State,
     Trace,
+    Unproved,
 )
 from compat_lint.evaluate.library import decide
 from compat_lint.evaluate.machine import SUFFIXES, Machine
@@ -57,16 +61,22 @@ class Prober:
         self.letters: dict[State, str] = {}
         self.events: Trace = {}
         self.is_boolean = True
+        self.guide: Prober | None = None  # its results are the guesses where this one has none
         self.steps = 0
 
     def letter(self, state: State) -> str:
         if state not in self.letters:
-            self.machine.start(state)
+            self.machine.start(state._replace(is_cautious=True) if self.guide else state)
             try:
                 self.letters[state] = self._letter_of(self.run())
             except RaisedError as error:
                 self.letters[state] = "-" if isinstance(error, UnreachedError) else "E"
-                self.machine.forget(Effect)  # the letter says that it raises
+                self.machine.forget(Effect | Raises)  # the letter says that it raises
+                if self.letters[state] == "E":
+                    self.machine.note(Fails(error.error))
+            if self.guide and self.letters[state] not in "TFE-":
+                guess = self.guide.letters.get(state._replace(stage="release", spelling=0), "?")
+                self.letters[state] = guess.lower() if guess in "TFtf" else "?"
             self.events |= self.machine.trace
             self.steps += self.machine.steps
             if self.steps > MAX_TOTAL_STEPS:
@@ -102,6 +112,8 @@ class Prober:
 
     def axes(self) -> Axes:
         points = [{0} for _ in range(self.subject.parts)]
+        if self.guide:
+            points = [set(axis) for axis in self.guide.axes()]
         named = [event.version for event in self.events if type(event) is Named]
         for constant, encoding in self.numbers():
             if encoding and sum(encoding) == 1:
@@ -144,27 +156,36 @@ class Prober:
 
     def groups(self) -> tuple[int, ...]:
         symbols = (event.symbol for event in self.events if type(event) is Read)
-        return tuple(sorted({g for g in map(self.subject.group_of, symbols) if g is not None}))
+        groups = {group for group in map(self.subject.group_of, symbols) if group is not None}
+        if Asks(self.subject.name) in self.events:
+            groups.add(PACKAGE)
+        return tuple(sorted(groups))
 
     def _cells(self, axes: Axes) -> Iterator[str]:
         events = list(self.events)
         by_stage = any(type(event) is Read and event.is_text for event in events)
         by_stage &= not any(type(event) is Lossy for event in events)
-        fuzzy = {
-            versions.padded(event.version, len(axes))
+        unsure = {
+            (versions.padded(event.version, len(axes)), stage)
             for event in events
-            if type(event) is Named and event.is_fuzzy
+            if type(event) is Named
+            for stage in event.unsure
         }
         for absent, stage in product(Table.absences(self.groups()), self.subject.stages):
             probed = stage if by_stage or stage == "placeholder" else "release"
+            if probed == "git" and BUILD_WORD not in self.events:
+                probed = "local"  # only code that looks for the word can tell them apart
             row = self._row(axes, probed, absent)
             for version, letter in zip(product(*axes), row, strict=True):
-                is_unsure = stage != "release" and version in fuzzy and letter in "TF"
+                is_unsure = (version, stage) in unsure and letter in "TF"
                 yield letter.lower() if is_unsure else letter
 
     def _row(self, axes: Axes, stage: str, absent: frozenset[int]) -> list[str]:
         """A major that no constant names is probed only at its ends, if they agree."""
         name, row = self.subject.name, []
+        if PACKAGE in absent:
+            missing = State(name, DISTINCT_PARTS[: len(axes)], "release", absent)
+            return [self.letter(missing)] * prod(map(len, axes))
         for major in axes[0]:
             series = list(product([major], *axes[1:]))
             released = [self.letter(State(name, version, "release", absent)) for version in series]
@@ -180,6 +201,9 @@ class Prober:
         for constant, encoding in list(self.numbers()):
             if encoding == ONE_DIGIT[: len(axes)]:
                 self.events[Lossy("one digit a part", ">=", divmod(constant, 10), None)] = None
+            if encoding == THREE_DIGITS[: len(axes)] and len(axes) > 2 and 99 < constant < 1000:
+                meant = tuple(map(int, str(constant)))
+                self.events[Lossy("one digit a part", ">=", meant, None)] = None
         for event in self.events:
             if type(event) is Lossy:
                 where = (event.place.path, event.place.span.line) if event.place else ()
@@ -209,6 +233,24 @@ def _links(events: Iterable[object]) -> tuple[Link, ...]:
     return tuple(event for event in events if type(event) is Link)
 
 
+def _without_lossy(guide: Prober, guessed: Table) -> tuple[Table, Trace] | None:
+    """Probe again with no result for each comparison of text. Some cells may still be sure:
+
+    bound in torch.__version__ or torch.__version__ >= bound
+    """
+    prober = Prober(guide.machine, guide.subject, guide.run)
+    prober.guide = guide
+    try:
+        table = prober.table()
+    except (BudgetError, RecursionError):
+        return None
+    is_refused = Refusal in map(type, prober.events)
+    if is_refused or table.newest not in "TF" or table.axes != guessed.axes:
+        return None
+    reason = next(event for event in guide.events if type(event) is Refusal)
+    return table, {Unproved(reason): None, **prober.events}
+
+
 def tabulate(
     machine: Machine,
     subject: str,
@@ -236,9 +278,12 @@ def tabulate(
         *faults.found(prober.events, table),
         *faults.of_numbers(machine.subjects[subject], symbols, packed),
     ]
+    evidence = prober.events
+    if table and lossy and machine.environment.is_thorough:
+        table, evidence = _without_lossy(prober, table) or (table, evidence)
     return Test(
         subject,
-        prove(prober.events) if table else Refusal(Obstacle.TOO_LONG),
+        prove(evidence) if table else Refusal(Obstacle.TOO_LONG),
         table,
         is_presence=is_presence or bool(table and _tests_only_presence(table)),
         is_boolean=prober.is_boolean,

@@ -58,7 +58,9 @@ def method(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str,
         pieces = unpack(rest[0])
         if pieces is None:
             return part_of(rest[0]) if receiver.data in ("", ".") else UNKNOWN
-        return concatenate([val for piece in pieces for val in (receiver, piece)][1:])
+        whole = concatenate([val for piece in pieces for val in (receiver, piece)][1:])
+        is_run_together = receiver.data == "" and all(p.kind and _is_a_part(p) for p in pieces)
+        return whole._replace(lossy="joined digits") if is_run_together and pieces[2:] else whole
     if name == "format" and isinstance(receiver.data, str) and not keywords:
         texts = receiver.data.split("{}")
         if len(texts) != len(rest) + 1 or "{" in "".join(texts):
@@ -93,6 +95,10 @@ def method(machine: Machine, name: str, args: Sequence[Val], keywords: dict[str,
     if not hasattr(receiver.data, name):
         raise RaisedError
     return mark.holding(run(getattr(receiver.data, name), rest, keywords))
+
+
+def _is_a_part(piece: Val) -> bool:
+    return isinstance(piece.data, str) and piece.data[:1].isdecimal() and piece.lossy == ""
 
 
 def concatenate(pieces: Sequence[Val]) -> Val:
@@ -135,7 +141,7 @@ def regex(machine: Machine, name: str, args: Sequence[Val]) -> Val:
     if text.kind == Kind.VERSION and numbers and name in ("match", "search", "fullmatch"):
         constant = release_in(numbers) or (0,)
         machine.note(Lossy("a pattern", "in", constant, machine.place()))
-        machine.note(Named(constant, False))
+        machine.note(Named(constant))
         machine.note(Outcome(machine.place(), None))
         mark = Val(Unknown.ANY, text.subject, Kind.TEST)
     elif text.kind and not words <= BUILD_WORDS and not re.match(r"[\^(v?]*(P<\w+>)?\\d", pattern):

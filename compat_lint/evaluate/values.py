@@ -76,6 +76,10 @@ class Ref(Opaque):
         return f"Ref({self.name}, {self.file})"
 
 
+class Callee(Opaque):
+    """The base of a function of the project, which the front end defines."""
+
+
 class Symbol(Opaque):
     """A subject's symbol while no version is probed, before anything is done to it."""
 
@@ -96,8 +100,19 @@ class Bound(Opaque):
         self.keywords = keywords
 
 
+class Serial(int):
+    """The number in `rc1` or `.post1`. Probes have one, and real builds have any."""
+
+
 class RaisedError(Exception):
     """The code under analysis raises here, whichever way it goes."""
+
+    @property
+    def error(self) -> str:
+        """The name of the exception that it raises, if that is known."""
+        if self.args:
+            return str(self.args[0])
+        return type(self.__cause__).__name__ if self.__cause__ else ""
 
 
 class UnreachedError(RaisedError):
@@ -129,7 +144,7 @@ def truth(val: Val) -> bool | None:
         return None if data is Unknown.ANY else data is Unknown.TRUTHY
     if type(data) is Items:
         return bool(data.vals)
-    return None if isinstance(data, Opaque) else bool(data)
+    return None if isinstance(data, Opaque | Serial) else bool(data)
 
 
 def strongest(vals: Iterable[Val]) -> Val:
@@ -167,7 +182,8 @@ def pack(container: type, vals: Sequence[Val]) -> Val:
     """A sequence. It carries the version if it holds nothing but parts of it and numbers."""
     mark = strongest(vals)
     is_version = mark.kind == Kind.VERSION and all(
-        val.kind == Kind.VERSION or type(val.data) is int or val.data == "0" for val in vals
+        val.kind == Kind.VERSION or type(val.data) in (int, Serial) or val.data == "0"
+        for val in vals
     )
     if not is_version:
         mark = UNKNOWN

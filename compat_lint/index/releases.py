@@ -8,7 +8,7 @@ from compat_lint.config.subjects import Subject
 from compat_lint.versions import Version
 
 _WORDS = (
-    "versions?|ver|releases?|toolkit|min|minimum|max|is|of|from|since|before|until|below|under"
+    "versions?|ver|tag|ref|branch|releases?|toolkit|min|minimum|max|is|of|from|since|before|until|below|under"
     "|prior to|up to|at least|(?:older|newer|lower|higher|less|greater|earlier|later) than"
     "|as (?:old|low|early) as|that|we|supports?|supported|requires?|required"
     "|版本号?|为|低于|高于|小于|大于|等于"
@@ -41,6 +41,7 @@ class DroppedReleases:
         self.subject = subject
         self.floor = floor
         names = {name.lower() for name in (subject.name, *subject.packages, *subject.aliases)}
+        self.names = names
         links = dict.fromkeys(subject.tags, r"(?=\d)") | dict.fromkeys(sorted(names), _LINK)
         # A pattern that begins with a literal is searched many times as fast as a choice of them.
         self._patterns = [
@@ -52,6 +53,12 @@ class DroppedReleases:
         """A file's name may have `2_1` for 2.1."""
         text = re.sub(r"(?<=\d)_(?=\d)", ".", name.lower())
         return list(dict.fromkeys(release for _, release in self.in_text(text)))
+
+    def in_pin_file(self, name: str, text: str) -> Iterator[tuple[int, str]]:
+        """A file such as `vllm-release.txt`, which holds a release and nothing else."""
+        match = re.fullmatch(r"\s*(v?\d[\w.+]*)\s*", text) if len(text) < 100 else None
+        if match and not self.names.isdisjoint(re.split(r"[\W_]+", name.lower())):
+            yield from self._listed(text, match.start(1), ":")
 
     def in_text(self, text: str) -> Iterator[tuple[int, str]]:
         """Each release with its offset."""
@@ -65,7 +72,7 @@ class DroppedReleases:
 
     def _is_something_else(self, text: str, name: re.Match[str]) -> bool:
         """As in `open-clip-torch>=2.0`, `out_torch * 1.5` and `to_torch(1.5)`."""
-        if "ver" in name[1]:
+        if re.search("ver|tag|ref|branch", name[1]):
             return False
         start, end = name.span()
         is_package = self.subject.packages and _OTHER_PACKAGE.match(text, max(0, start - 2), end)

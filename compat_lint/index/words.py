@@ -104,12 +104,17 @@ def _names_package(data: bytes, start: int, end: int) -> bool:
     if data[end : end + 1] not in b"\"'" or not _NAMED.match(data, start):
         return False
     is_argument = data[max(0, start - 80) : start].rstrip()[-1:] in (b"(", b",", b"=")
-    return is_argument and bool(_ABOUT_VERSIONS.search(data, max(0, start - 80), end + 80))
+    is_near = _ABOUT_VERSIONS.search(data, max(0, start - 80), end + 80)
+    return is_argument and bool(is_near or b"metadata.version(" in data)
 
 
 def packages_of(settings: Settings) -> frozenset[str]:
     """In the spellings that code has for them."""
-    names = [name for subject in settings.subjects.values() for name in subject.packages]
+    names = [
+        name
+        for subject in settings.subjects.values()
+        for name in (*subject.packages, *subject.modules)
+    ]
     return frozenset((*names, *(name.replace("-", "_") for name in names)))
 
 

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from compat_lint import versions
 from compat_lint.index.bounds import bounds_in
+from compat_lint.model.builds import builds_of
 from compat_lint.model.floors import LOWER_BOUND, is_near
 from compat_lint.model.project import Project
 from compat_lint.refusals import Obstacle
@@ -74,8 +75,7 @@ def unsettled_without(project: Project, subjects: Sequence[str]) -> Counter[str]
 
 def with_rivals(project: Project, subjects: Sequence[str]) -> set[str]:
     """A library that builds for either of two subjects, as CUDA and ROCm, may lack each."""
-    pairs = ((name, rival) for name in subjects for rival in project.settings.subjects[name].rivals)
-    return {name for pair in pairs if pair[1] in subjects for name in pair}
+    return set(filter(builds_of(project.settings, project.workspace).rival_of, subjects))
 
 
 def outside_the_library(project: Project) -> Counter[str]:

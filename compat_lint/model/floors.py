@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from compat_lint import versions
+from compat_lint.config import packages
 from compat_lint.config.releases import is_plausible
 from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError, UserError
@@ -105,10 +106,13 @@ def primary_subject(settings: Settings, files: Sequence[FileFacts], floor: Versi
         if name and floor and versions.normal(recorded) == versions.normal(floor):
             return name
     counts = checks_by_subject(files)
-    fitting = subjects_fitting(settings, files, floor) if floor else list(settings.subjects)
+    # A subject that only this run turns on must not change what an annotation is about.
+    usual = [name for name in settings.subjects if name not in settings.named]
+    fitting = subjects_fitting(settings, files, floor) if floor else usual
+    fitting = [name for name in fitting if name in usual]
     if not fitting and counts["torch"]:
         return "torch"
-    return max(fitting or settings.subjects, key=lambda name: (counts[name], name == "torch"))
+    return max(fitting or usual, key=lambda name: (counts[name], name == "torch"))
 
 
 class Floors:
@@ -212,9 +216,11 @@ class Floors:
 
     def _dependencies(self) -> Iterator[Declared]:
         """With several entries for a package, under different markers, the lowest one counts."""
-        path = "pyproject.toml"
         for subject in self.settings.subjects.values():
-            ours = list(filter(subject.is_named_by, self.settings.dependencies))
+            path, listed = "pyproject.toml", self.settings.dependencies
+            if subject.is_derived and not listed:
+                path, listed = packages.required(self.settings.root)
+            ours = list(filter(subject.is_named_by, listed))
             bounds = [LOWER_BOUND.search(re.split("[;@]", text)[0]) for text in ours]
             if ours and all(bounds):
                 version, text = min((versions.parse(b[2]) or (), b.string) for b in bounds if b)

@@ -81,10 +81,13 @@ def _item(plan: Plan, check: Check) -> Item | None:
         return item._replace(action="manual", reason=left.at(check.path, check.span.line))
     if cut and verdict.folds:
         return _edited(item, cut, check.arm, describe(verdict, plan.judge.floor_of(check)))
+    if verdict.presence:
+        floor = show(plan.judge.floor_of(check) or ())
+        reason = f"its version is settled since the floor is {floor}"
+        return item._replace(action="simplify", reason=reason, stays="the test of its presence")
     if verdict.refusal and not _is_resolved_at_source(plan, check, verdict.refusal):
-        return item._replace(
-            action="manual", reason=verdict.refusal.at(check.path, check.span.line)
-        )
+        refusal = plan.judge.advised(verdict.refusal).at(check.path, check.span.line)
+        return item._replace(action="manual", reason=refusal)
     return None
 
 

@@ -20,6 +20,7 @@ from compat_lint.versions import Version
 MEANT = (Obstacle.GUARD, Obstacle.GUARD_NEEDS, Obstacle.IGNORED, Obstacle.IGNORED_NEEDS)
 # A handler needs something to catch, and a template the operand that depends on its parameter.
 _NEED_THE_DEFINITION = (Obstacle.HANDLED, Obstacle.DEPENDENT)
+_HANDLERS = (Obstacle.HANDLED, Obstacle.CAUGHT, Obstacle.MANY_CALLERS)
 _PASSED_ON = {
     Obstacle.GUARD: Obstacle.GUARD_NEEDS,
     Obstacle.GUARD_NEEDS: Obstacle.GUARD_NEEDS,
@@ -97,6 +98,8 @@ class Plan:
                     proof is not test.proof or proof.obstacle in _NEED_THE_DEFINITION
                 ):
                     refusal = proof  # a patch needs something to replace
+                elif (handled := self.verdicts[check].refusal) and handled.obstacle in _HANDLERS:
+                    refusal = handled
                 elif check in self.left:
                     obstacle = _PASSED_ON.get(self.left[check].obstacle, Obstacle.NEEDED)
                     refusal = Refusal(obstacle, "", check.path, check.span.line)

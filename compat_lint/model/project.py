@@ -115,7 +115,7 @@ class Project:
         proof = test.proof
         if isinstance(proof, Proof) and self._patches:
             for patch in (p for binding in proof.rests_on for p in self._patches.get(binding, ())):
-                if patch.reach.covers(proof):
+                if patch.voids(test, proof):
                     return patch.refusal
         return proof
 

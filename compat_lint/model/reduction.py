@@ -127,11 +127,7 @@ class Reducer:
             return leaf.effect
         if isinstance(proof := self.proof_of(leaf.test), Refusal):
             return proof
-        return (
-            Refusal(Obstacle.RAISES)
-            if not leaf.test.table or "E" in leaf.test.table.cells
-            else None
-        )
+        return Refusal(Obstacle.RAISES) if leaf.test.may_raise else None
 
     def condition(self, cond: Cond, is_test: bool) -> Rest:
         """Outside a test, the value of `and` and `or` matters and not only its truth."""
@@ -188,6 +184,8 @@ class Reducer:
         rest = self.condition(site.arms[0].cond, is_test=site.kind != "value")
         if rest.value is None or site.kind in ("test", "value"):
             return self._cut(site, {0: rest})
+        if site.kind == "range":  # one that can go is gone before the cuts
+            raise RefusedError(Obstacle.BODIES)
         if site.kind == "assert" and (self.is_cpp or not rest.value):
             raise RefusedError(Obstacle.ASSERTION, "holds" if rest.value else "fails")
         if site.kind != "assert" and rest.value != (site.kind == "skip-unless"):
@@ -198,13 +196,19 @@ class Reducer:
             raise RefusedError(Obstacle.MARK)  # one that can go is gone before the cuts
         return self._cut(site, {})
 
+    def _must_guard(self, site: Site, index: int, guards: set[int]) -> bool:
+        """Whether a guard follows an arm. An installer turns an old Python away by itself."""
+        subjects = {test.subject for cond in site.conds() for test in cond.tests()}
+        is_needless = self.is_thorough and subjects == {"python"}
+        return any(later > index for later in guards) and not is_needless
+
     def _chain(self, site: Site, guards: set[int]) -> Cut:
         kept: dict[int, Rest | None] = {}
         for index, arm in enumerate(site.arms):
             rest = self.condition(arm.cond, is_test=True) if arm.cond else None
             if rest and rest.value is None:
                 kept[index] = rest
-            elif rest and rest.value and any(later > index for later in guards):
+            elif rest and rest.value and self._must_guard(site, index, guards):
                 # The arms that stop the build stay, so this condition now guards the floor.
                 staying = (
                     i for i, a in enumerate(site.arms) if i == index or (i > index and a.stops)

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from compat_lint import versions
-from compat_lint.config.subjects import NIGHTLIES, Subject
+from compat_lint.config.subjects import NIGHTLIES, PACKAGE, Subject
 from compat_lint.facts import Table
 from compat_lint.versions import Version
 
@@ -34,7 +34,8 @@ class Space:
             groups.update(table.groups)
             for axis, theirs in zip(points, table.axes, strict=True):
                 axis.update(theirs)
-        for floor in floors:
+        lagging = filter(None, map(versions.parse, subject.lagging.values()))
+        for floor in {*floors, *lagging}:
             for axis, part in zip(points, versions.padded(floor, subject.parts), strict=True):
                 axis |= {part, part + 1}
         self.axes = [sorted(axis) for axis in points]
@@ -97,8 +98,25 @@ class Space:
             if stage in stages and absent.issubset(optional)
         )
 
+    def without_package(self) -> int:
+        """The states in which the subject's package is not installed."""
+        return self.everything & ~self.with_group(PACKAGE)
+
+    def with_group(self, group: int) -> int:
+        """The states in which a group of symbols is there."""
+        others = {each for absent, _ in self.variants for each in absent} - {group}
+        return self.builds(self.releases, self.subject.stages, others)
+
     def may_be_absent(self, states: int) -> bool:
-        return bool(states & ~self.builds(self.releases, self.subject.stages))
+        return bool(states & ~self.with_subject())
+
+    def with_subject(self) -> int:
+        """The states in which nothing is absent."""
+        return self.builds(self.releases, self.subject.stages)
+
+    def before_first_major(self) -> int:
+        """The releases 0.x."""
+        return self.releases & ~self.from_release((self.axes[0][1],))
 
     def from_release(self, version: Version) -> int:
         first = bisect_right(self.cells, versions.padded(version, self.subject.parts)) - 1
@@ -115,10 +133,10 @@ class Space:
     ) -> int:
         """With the floor's own nightlies, and the states that have no version, if asked for."""
         cells = self.from_release(floor)
-        later = cells if nightlies else cells & (cells - 1)
+        later = cells if nightlies else self.from_release(versions.successor(floor[:2]))
         stages = set(self.subject.stages) - {*NIGHTLIES, "placeholder"}
         groups = len(self.subject.optional) + len(self.subject.cmake)
-        optional = range(groups) if missing else unsure
+        optional = range(PACKAGE, groups) if missing else unsure
         return (
             self.builds(cells, stages, optional)
             | self.builds(later, NIGHTLIES, optional)

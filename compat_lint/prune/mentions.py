@@ -15,6 +15,7 @@ MAX_LINE = 1000  # a longer one is data
 
 _PAST = r"change[-_ ]?logs?|changes|history|news|release[-_ ]?notes?|releases|what'?s[-_ ]?new"
 _CHANGELOG = re.compile(rf"(?i)(^|/)({_PAST})([-_.][^/]*)?(/|$)|changelog[^/]*$")
+_PROSE = re.compile(r"(?i)\.(mdx?|rst|adoc|pot?|html)$|(^|/)(readme|install)(\.txt)?$")
 _HEADING = re.compile(r"(?m)^(#{1,6}) (.*)")
 _PAST_TITLE = re.compile(rf"(?i)\W*(latest |recent )?({_PAST}|updates|更新日志|最新进展)\W*")
 
@@ -27,17 +28,26 @@ def find(
     searches = [DroppedReleases(subjects[name], floor) for name, floor in project.minimums.items()]
     paths = [path for path in paths if language_of(path) or not _CHANGELOG.search(path)]
     found = list(_in_names(paths, searches))
+    prose: list[Leftover] = []
     for path in paths:
         lines = [
             mention
             for mention in _in_text(project, path, searches)
             if (path, mention.line) not in reported
         ]
+        if _PROSE.search(path):
+            prose += lines
+            continue
         if rest := lines[MAX_PER_FILE + 1 :]:
             message = f"this line and {len(rest)} more below it name dropped releases too"
             lines[MAX_PER_FILE:] = [lines[MAX_PER_FILE]._replace(message=message)]
         found += lines
-    return sorted(found, key=lambda mention: (mention.path, mention.line))
+    if prose[1:]:
+        files = len({mention.path for mention in prose})
+        where = f"in {files} files" if files > 1 else "of this file"
+        message = f"{len(prose)} lines of prose {where} name dropped releases, and this is one"
+        prose = [prose[0]._replace(message=message)]
+    return sorted([*found, *prose], key=lambda mention: (mention.path, mention.line))
 
 
 def _in_names(paths: Sequence[str], searches: Sequence[DroppedReleases]) -> Iterator[Leftover]:
@@ -63,7 +73,8 @@ def _in_text(
     lowered = Source(data.lower().decode("utf-8-sig", "replace"))
     names: dict[int, dict[str, None]] = defaultdict(dict)
     for search in searches:
-        for offset, name in search.in_text(lowered.text):
+        pinned = search.in_pin_file(path.rpartition("/")[2], lowered.text)
+        for offset, name in (*search.in_text(lowered.text), *pinned):
             names[lowered.line_at(offset)][name] = None
     if not names:
         return

@@ -10,7 +10,16 @@ from compat_lint.model.items import Item, Removed
 from compat_lint.model.lines import count_lines
 from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
-from compat_lint.prune import cleanup, cpp_cleanup, floors, guards, leftovers, remarks, unfollowed
+from compat_lint.prune import (
+    cleanup,
+    cpp_cleanup,
+    floors,
+    guards,
+    leftovers,
+    presence,
+    remarks,
+    unfollowed,
+)
 from compat_lint.prune.editing import add_cuts
 from compat_lint.prune.fixes import floor
 from compat_lint.prune.fixes.cpp.cleanup.view import CppView
@@ -127,9 +136,13 @@ class Pruner:
     def _cut(self) -> None:
         """A file that gets one kind of edit in a round gets the others in the next."""
         project, transaction = self.session.project, self.history.transaction()
-        self.journal.record(add_cuts(transaction, self.plan))
+        plan = add_cuts(transaction, self.plan)
+        self.journal.record(plan)
         if self.steps.settles_probes:
             self.probes.add_cuts(project, transaction)
+        for path, edits in presence.edits(plan).items():
+            if path not in transaction.edits:
+                transaction.replace(path, edits)
         places = self._add_floors(project, transaction) if self.raises_floor else []
         changed = transaction.commit()
         self.raised += [declared for declared in places if declared.path in changed]

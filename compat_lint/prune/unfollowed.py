@@ -8,9 +8,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
+from compat_lint.evaluate import library
+from compat_lint.evaluate.values import Val
 from compat_lint.facts import Proof, Span
+from compat_lint.frontends.python.meanings import meaning_of
 from compat_lint.frontends.python.reader import PythonReader
-from compat_lint.frontends.python.statements import Frame
+from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.frontends.python.tracking import has_compared, subject_read, survey
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Scope, targets_of
@@ -24,19 +27,13 @@ _RELEASE = re.compile(r"\d{1,2}\.\d[\w.]*")
 _ASKS = re.compile(
     r"(?i)least|newer|older|after|before|greater|less|(^|_)(is|ge|gte?|le|lte?)(_|$)"
 )
-_OPERATORS = {  # the first that a helper's name fits
-    "<=": "(older|less|below).*equal|at_most|(^|_)(le|lte|leq)(_|$)",
-    "<": "older|before|less|below|(^|_)lt(_|$)",
-    ">": "greater(?!.*equal)|(^|_)gt(_|$)",
-    ">=": "",
-}
 # These are about the place of a call, or its result on some builds, so no setting would help.
 _NOT_THE_HELPER = (Obstacle.PATCHED, Obstacle.COMPUTED, Obstacle.OPTIONAL, Obstacle.UNEXPLAINED)
 
 
 class Helper(NamedTuple):
     name: str
-    meaning: str  # as the setting would spell it
+    meaning: str  # as the setting would spell it, if its source bears one out
 
 
 def find(project: Project, wants: Callable[[str], bool]) -> Iterator[Leftover]:
@@ -51,7 +48,9 @@ def find(project: Project, wants: Callable[[str], bool]) -> Iterator[Leftover]:
             f"the helper {name} is given a version in {len(places)} "
             f"{'places' if places[1:] else 'place'}, but cannot be followed"
         )
-        advice = f'if that is what it means, add `"{name}" = "{meaning}"` to the `helpers` setting'
+        advice = "read its source, and then say what it means in the `helpers` setting"
+        if meaning:
+            advice = f'on plain releases it acts as `"{name}" = "{meaning}"` under `helpers` says'
         yield Leftover("helper", *places[0], message, advice)
 
 
@@ -93,22 +92,22 @@ def _helper(
     """`context` is the name that the result is given, which may tell the subject."""
     interpreter, modules = reader.interpreter, reader.modules
     for target in reader.resolver.resolve(call.func, scope)[:1]:
-        last = target.name.rpartition(".")[2]
+        last, meaning = target.name.rpartition(".")[2], ""
         if isinstance(target, Global):
             survey(interpreter, lambda: interpreter.evaluate(call, Frame(scope)))
-            subject = subject_read(interpreter) if has_compared(interpreter) else ""
+            is_helper = bool(subject_read(interpreter)) and has_compared(interpreter)
             above = (modules.top_package(target.path) or target.path).rpartition("/")[0]
             stem = target.path.removeprefix(f"{above}/").rpartition(".")[0]
             name = f"{stem.removesuffix('/__init__').replace('/', '.')}.{last}"
+            match survey(interpreter, lambda: interpreter.evaluate(call.func, Frame(scope))):
+                case [Val(Closure() as function)] if is_helper and len(call.args) == 1:
+                    meaning = "" if call.keywords else meaning_of(interpreter, function)
         else:
             texts = (last, context, *map(ast.unparse, call.args))
             spelt = re.split(r"[\W_]+", " ".join(texts).lower())
-            named = (name for name in project.settings.subjects if name in spelt)
             is_question = _ASKS.search(last) or "version" in last.lower()
-            subject, name = next(named, "") if is_question and not target.file else "", target.name
-        if subject and name not in project.settings.helpers:
-            has_operator = any(
-                re.search(r"operator\.|['\"][<>=!]", ast.unparse(a)) for a in call.args
-            )
-            operator = next(op for op, words in _OPERATORS.items() if re.search(words, last))
-            yield Helper(name, subject if has_operator else f"{subject} {operator}")
+            is_unknown = not (target.file or library.is_known(target.name))
+            is_about_ours = not project.settings.subjects.keys().isdisjoint(spelt)
+            is_helper, name = bool(is_question and is_unknown and is_about_ours), target.name
+        if is_helper and name not in project.settings.helpers:
+            yield Helper(name, meaning)

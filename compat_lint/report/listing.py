@@ -96,6 +96,7 @@ def as_json(
             "in_compat": check.chain.file.in_compat,
             "annotated": check.is_annotated,
             "guard": check.is_guard,
+            "on": _is_on(check.subject, project),
             **({"true_on": true_on(check), "via": _links(check, project)} if explain else {}),
         }
         for check in checks
@@ -115,7 +116,7 @@ def text(
             version = f"{check.subject} {version_or_null(check.threshold) or '?'}"
             yield [
                 (f"{check.span.line:>6}  ", "blue"),
-                (f"{version:<14}", "cyan"),
+                (f"{version:<13} ", "cyan"),
                 code,
                 (_remark(check), "yellow"),
             ]
@@ -124,7 +125,18 @@ def text(
     outside = sum(check.is_outside_compat for check in checks)
     yield from [[]] * bool(checks)
     yield [f"{counted(len(checks), 'check')}, {outside:,} of them outside _compat."]
+    if off := [name for name in _subjects(checks) if not _is_on(name, project)]:
+        yield [f"`check` leaves out {', '.join(off)}, until `subjects` or --min names them."]
     yield from _chart(future, project)
+
+
+def _subjects(checks: Sequence[Check]) -> list[str]:
+    return sorted({check.subject for check in checks})
+
+
+def _is_on(subject: str, project: Project) -> bool:
+    """`list` reads every subject, and the other commands only these."""
+    return subject in project.minimums or subject not in project.settings.named
 
 
 def _remark(check: Check) -> str:

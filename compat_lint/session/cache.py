@@ -56,7 +56,7 @@ class Cache:
             settings.root,
             settings.options,
             settings.named,
-            sorted(settings.installed),
+            settings.environment,
             settings.known_subjects,
             sys.version,
             _own_code(),

@@ -38,6 +38,7 @@ def respellings(project: Project, check: Check, rule: str) -> Iterator[Respellin
     else:
         respell = _without_slip if rule == "boundary-slip" else _parsed
         leaves = (leaf for leaf in check.cond.leaves() if _has_fault(leaf, rule))
+        leaves = (leaf for leaf in leaves if not _runs_without_subject(project, check, leaf))
         pairs = [
             (leaf, each) for leaf in leaves for each in respell(source.slice(leaf.span), language)
         ]
@@ -49,6 +50,16 @@ def _has_fault(leaf: Cond, rule: str) -> bool:
     return any(
         fault.rule == rule and not fault.place for test in leaf.tests() for fault in test.faults
     )
+
+
+def _runs_without_subject(project: Project, check: Check, leaf: Cond) -> bool:
+    """A CPU build of Paddle reports "False", which text can be compared with and `int` not take."""
+    if check.chain.file.language != "python":
+        return False
+    if check.subject in project.settings.options.always_present:
+        return False
+    true, false, _ = project.logic.truth(leaf, check.subject, is_guess=True)
+    return check.space.may_be_absent((true | false) & check.reach)
 
 
 def _joined(project: Project, check: Check, source: Source) -> Iterator[tuple[str, Version]]:

@@ -42,7 +42,7 @@ _SOLE_ARGUMENT = re.compile(r"<\s*\w+\s*>(?=\s*[(:{])")  # of a template
 
 class Evaluator(Expressions[None]):
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings.subjects)
+        super().__init__(settings.subjects, settings.environment)
         self.known = list(settings.known_subjects.values())
         self.symbols = {name: s for s in self.subjects.values() for name in s.cpp_names}
         self.functions = {name for name, s in self.symbols.items() if s.cpp_names[name][-1] == ")"}
@@ -162,8 +162,13 @@ class Conditions:
             )
         except RefusedError as error:
             return msgspec.structs.replace(test, proof=error.refusal)
-        proof = msgspec.structs.replace(test.proof, absence=absence)
-        return msgspec.structs.replace(test, proof=proof) if absence else test
+        is_defined = self.evaluator.environment.is_thorough and all(
+            self.prover.is_defined(symbol, context.at) for symbol in symbols
+        )
+        if not (absence or is_defined):
+            return test
+        proof = msgspec.structs.replace(test.proof, absence=absence, is_defined=is_defined)
+        return msgspec.structs.replace(test, proof=proof)
 
     def _with_missing_header(self, test: Test, symbol: str, at: Position) -> Test:
         if not (header := self.prover.lacking_header(symbol, at)):

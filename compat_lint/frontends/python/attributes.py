@@ -2,7 +2,7 @@
 
 import ast
 
-from compat_lint.evaluate import helpers, library
+from compat_lint.evaluate import helpers, installed, library
 from compat_lint.evaluate.events import Needs
 from compat_lint.evaluate.values import (
     UNKNOWN,
@@ -15,12 +15,13 @@ from compat_lint.evaluate.values import (
     union,
 )
 from compat_lint.facts import Link
-from compat_lint.frontends.python.classes import Class, decorators_of
+from compat_lint.frontends.python.classes import Class, Instance, decorators_of
 from compat_lint.frontends.python.memos import MAX_CALL_DEPTH
 from compat_lint.frontends.python.names import Names
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.index.python.scopes import (
     END,
+    Definition,
     Function,
     Scope,
     any_within,
@@ -40,15 +41,25 @@ class Interpreter(Names):
         for alias in node.names:
             is_star = alias.name == "*"
             name = frame.only if is_star else imported_as(alias)
-            if frame.only not in ("", name):
+            is_wanted = frame.only in ("", name)
+            if not (is_wanted or frame.tries):
                 continue
             if isinstance(node, ast.Import):
                 package = self.modules.absolute(alias.name if alias.asname else name, path)
             else:
                 package = self.modules.imported_from(node, path)
-            self.note(
-                Needs(alias.name if isinstance(node, ast.Import) else package.name, self.where())
-            )
+            module = alias.name if isinstance(node, ast.Import) else package.name
+            self.note(Needs(module, self.where()))
+            if package.file:
+                self.risks += 1
+            elif frame.tries or not frame.only:  # any other has succeeded, if its name is read
+                installed.load(self, module)
+            if not is_wanted:
+                is_lasting = isinstance(node, ast.Import) or library.is_known(
+                    f"{module}.{alias.name}"
+                )
+                self.risks += not (is_lasting or self.is_symbol(module, alias.name))
+                continue
             if isinstance(node, ast.Import):
                 env[name] = (Val(package),)
                 continue
@@ -68,11 +79,15 @@ class Interpreter(Names):
         data = val.data
         if isinstance(data, Ref):
             return self._member(data, name)
+        if isinstance(data, Instance):
+            if name in data.fields and name not in data.of.scope.bindings:
+                return data.fields[name]
+            data = Class(data.of.scope, is_instance=True)
         if isinstance(data, Class):
             return self.remembered(
                 data.scope, (data.scope, data.is_instance, name), lambda: self._field(data, name)
             )
-        if isinstance(data, library.Distribution):
+        if isinstance(data, installed.Distribution):
             if name == "parsed_version":
                 return (library.parse("parse", data.version),)
             return (data.version if name == "version" else UNKNOWN,)
@@ -94,6 +109,8 @@ class Interpreter(Names):
         if not package.file and (shipped := helpers.member(self, member.name)):
             return shipped
         module = self.modules.defining(package.file, name) if package.file else None
+        if module and (stated := self._setting(module.scope, name)):
+            return stated
         if module and member.file and name not in module.scope.bindings:
             return (Val(member),)
         alts = self.bound_in(module.scope, name, END, False) if module else None
@@ -105,14 +122,23 @@ class Interpreter(Names):
             raise UnreachedError
         return alts
 
-    def define(
-        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, frame: Frame
-    ) -> Alts:
-        module = frame.scope.module.path.rpartition(".")[0].removesuffix("/__init__")
-        dotted = f".{module.replace('/', '.')}.{node.name}"
-        for name in (*self.helpers, *self.symbols):
-            if dotted.endswith("." + name.removesuffix("()")) and not frame.scope.parent:
-                return (Val(Ref(name.removesuffix("()"))),)
+    def _setting(self, module: Scope, name: str) -> Alts | None:
+        """`envs.VLLM_VERSION`, where the module's `__getattr__` reads the environment."""
+        if name in module.bindings or not installed.overridden_by(self, name):
+            return None
+        getters = self.bound_in(module, "__getattr__", END, False)
+        return getters and self.each(lambda getter: self.call(getter, [Val(name)], {}), [getters])
+
+    def is_named(self, node: Definition, scope: Scope, dotted: str) -> bool:
+        """Whether a dotted name from the settings means a definition."""
+        module = scope.module.path.rpartition(".")[0].removesuffix("/__init__")
+        whole = f".{module.replace('/', '.')}.{node.name}"
+        return not scope.parent and whole.endswith(f".{dotted}")
+
+    def define(self, node: Definition, frame: Frame) -> Alts:
+        for name in self.taught:
+            if name.endswith(node.name) and self.is_named(node, frame.scope, name):
+                return (Val(Ref(name)),)
         return super().define(node, frame)
 
     def _field(self, owner: Class, name: str) -> Alts:

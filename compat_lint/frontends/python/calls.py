@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
 
-from compat_lint.evaluate import helpers, library, requirements
+from compat_lint.evaluate import helpers, installed, library, requirements
 from compat_lint.evaluate.events import FRESH, SKIP, UNFOLLOWED, Needs, Used
 from compat_lint.evaluate.guesses import guess
 from compat_lint.evaluate.outputs import OUTPUT
@@ -23,7 +23,7 @@ from compat_lint.evaluate.values import (
     strongest,
     unpack,
 )
-from compat_lint.frontends.python.classes import Class
+from compat_lint.frontends.python.classes import Class, Instance
 from compat_lint.frontends.python.commands import RUNNERS, command_in
 from compat_lint.frontends.python.functions import Functions, hints_at_a_version, is_constant
 from compat_lint.frontends.python.marks import Mark
@@ -35,7 +35,7 @@ MAX_HELPER_ARGUMENTS = 4
 
 _PLUMBING = re.compile(
     r"(?i)skip\w*|partial|cast|getattr|zip|enumerate|map|isinstance|any|all|bool|len"
-    r"|(start|end)swith|contains|join"
+    r"|(start|end)swith|contains|join|format|with_traceback|hasattr|import_module|\w+Error"
 )
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp
 
@@ -49,9 +49,12 @@ class Calls(Functions):
     @abstractmethod
     def symbol(self, name: str) -> Val | None: ...
 
+    @abstractmethod
+    def is_symbol(self, module: str, name: str) -> bool: ...
+
     def define(self, node: Definition, frame: Frame) -> Alts:
         if isinstance(node, ast.ClassDef):
-            return (Val(Class(frame.scope.child(node))),)
+            return (Val(Class(frame.scope.child(node), frame=frame if frame.is_call else None)),)
         return (Val(Closure(node, frame)) if isinstance(node, ast.FunctionDef) else UNKNOWN,)
 
     def on_lambda(self, node: ast.Lambda, frame: Frame) -> Alts:
@@ -166,10 +169,10 @@ class Calls(Functions):
             or all(map(is_constant, args))
         ):
             return True
-        if any(
-            val.kind == Kind.VERSION or requirements.package_named(self, val.data) for val in args
-        ):
-            return True
+        for val in args:
+            is_telling = val.kind == Kind.VERSION or type(val.data) is Mark
+            if is_telling or requirements.mentions_a_subject(self, val.data):
+                return True
         scopes = (frame.scope, frame.scope.module.scope)
         nodes = [node for scope in scopes for node in scope.bindings.get(spelt, ())]
         is_own = any(isinstance(node, ast.FunctionDef | ast.Assign) for node in nodes)
@@ -215,8 +218,19 @@ class Calls(Functions):
             if new := callee.mark_maker:
                 maker = Val(Closure(new, Frame(callee.scope)))
                 return self.call(maker, [function, *args], keywords, is_complete=is_complete)
+            if callee.is_callable and is_complete:
+                instance = Val(Instance(callee))
+                self.call(_method(callee, "__init__"), [instance, *args], keywords)
+                return (instance,)
+            if callee.is_plain_exception:
+                return (Val(library.Failure()),)
             guessed = guess(self, spelt, args, keywords)
             return guessed if strongest(guessed).kind else (Val(Class(callee.scope, True)),)
+        if isinstance(callee, Instance):
+            method = _method(callee.of, "__call__")
+            return self.call(method, [function, *args], keywords, is_complete=is_complete)
+        if callee is None:
+            raise RaisedError("TypeError")
         if isinstance(callee, Ref):
             if symbol := self.symbol(f"{callee.name}()"):
                 return (symbol,)
@@ -265,9 +279,12 @@ class Calls(Functions):
                     if not default:
                         raise
                     return (args[2],)
+            case "builtins.hasattr", [Ref(name=module), "__version__"]:
+                if installed.subject_importing(self, module) and self.is_symbol(module, data[1]):
+                    return (Val(True),)
             case "importlib.import_module" | "builtins.__import__", [str(module)]:
-                self.risks += 1
                 self.note(Needs(module, self.where()))
+                installed.load(self, module)
                 return (Val(Ref(module)),)
             case "pytest.importorskip", [str(module), *_]:
                 self.effect(f"{name}()")
@@ -308,3 +325,9 @@ class Calls(Functions):
                     self.decorate(self.call(val, [], {}, is_complete=False), levels - 1)
                 except RaisedError:
                     continue
+
+
+def _method(of: Class, name: str) -> Val:
+    node = of.method(name)
+    assert node
+    return Val(Closure(node, of.frame or Frame(of.scope)))

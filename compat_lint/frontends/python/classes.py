@@ -2,15 +2,43 @@
 
 import ast
 import re
+from typing import Any
 
-from compat_lint.evaluate.values import Opaque
+from compat_lint.evaluate.values import Alts, Opaque
+from compat_lint.index.python.handlers import ancestors
 from compat_lint.index.python.scopes import Scope, dotted_name
 
 
 class Class(Opaque):
-    def __init__(self, scope: Scope, is_instance: bool = False) -> None:
+    """`frame` is the running call that defines it, if one does."""
+
+    def __init__(self, scope: Scope, is_instance: bool = False, frame: Any = None) -> None:
         self.scope = scope
         self.is_instance = is_instance
+        self.frame = frame
+
+    def method(self, name: str) -> ast.FunctionDef | None:
+        """Its own, if that is the one that runs: the class has no base and no decorator."""
+        node = self.scope.node
+        assert isinstance(node, ast.ClassDef)
+        if node.keywords or node.decorator_list or {*map(dotted_name, node.bases)} - {"object"}:
+            return None
+        match self.scope.bindings.get(name):
+            case [ast.FunctionDef(decorator_list=[]) as method]:
+                return method
+        return None
+
+    @property
+    def is_callable(self) -> bool:
+        """Whether its instances are made and called by methods that can be followed."""
+        is_hooked = not self.scope.bindings.keys().isdisjoint(("__new__", "__setattr__"))
+        return bool(self.method("__init__") and self.method("__call__")) and not is_hooked
+
+    @property
+    def is_plain_exception(self) -> bool:
+        bases = getattr(self.scope.node, "bases", ())
+        has_code = any(isinstance(node, ast.FunctionDef) for node in self.scope.node.body)
+        return bool(bases) and not has_code and all(ancestors(dotted_name(n)) for n in bases)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -33,6 +61,14 @@ class Class(Opaque):
 
     def __repr__(self) -> str:
         return f"Class({id(self.scope)}, {self.is_instance})"
+
+
+class Instance(Opaque):
+    """An object that the interpreter has seen made, with all that was stored in it."""
+
+    def __init__(self, of: Class) -> None:
+        self.of = of
+        self.fields: dict[str, Alts] = {}
 
 
 def decorators_of(node: ast.AST) -> list[str]:

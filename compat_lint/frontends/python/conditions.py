@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from compat_lint.config.helpers import Helper, shipped
+from compat_lint.config.subjects import PACKAGE
+from compat_lint.evaluate import helpers
 from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import (
     EXHAUSTED,
@@ -29,16 +32,19 @@ from compat_lint.evaluate.values import (
     BudgetError,
     Kind,
     RaisedError,
+    Ref,
     Val,
     is_test,
     strongest,
     unpack,
 )
 from compat_lint.facts import Cond, Fault, Proof, Test, compares
+from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.statements import Closure, Env, Frame
 from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
 from compat_lint.index.python.flow import is_handled
-from compat_lint.index.python.scopes import Scope, start_of
+from compat_lint.index.python.scopes import Scope, dotted_name, end_of, start_of
+from compat_lint.index.python.usage import parents_in
 from compat_lint.prove.python import operands
 from compat_lint.prove.python.evidence import (
     Argument,
@@ -141,13 +147,17 @@ class Conditions:
             self._survey(call, scope, shadowed)
             self.interpreter.follows_all = False
             grounds = self.prover.grounds(self.interpreter.trace, self.module.path)
-            return grounds.refusal or grounds.if_not_imported
+            return grounds.refusal or grounds.raises or self._lacking(grounds.misses)
 
         def is_container(inner: ast.expr) -> bool:
             return all(unpack(val) is not None for val in self._survey(inner, scope, shadowed))
 
         effect = operands.effect_of(node, is_handled(node, scope), effect_of_call, is_container)
         return effect and effect.at(self.module.path, node.lineno)
+
+    def _lacking(self, misses: Refusal | None) -> Refusal | None:
+        """An operand that only needs an installed subject can go."""
+        return None if misses and misses.name in self.prover.present else misses
 
     def _tabulate(
         self, node: ast.expr, scope: Scope, subject: str, run: Callable[[], Alts]
@@ -182,7 +192,24 @@ class Conditions:
             return None
         run = partial(self.evaluate, node, scope, shadowed)
         test = self.shared(node, scope, shadowed, subject.name, run, is_presence)
+        is_guessed = isinstance(test.proof, Refusal) and test.proof.obstacle is Obstacle.GETTER
+        if is_guessed and self._is_for_a_rival(node, scope, subject.name):
+            return None
         return self._with_spelling(test, node)
+
+    def _is_for_a_rival(self, node: ast.expr, scope: Scope, subject: str) -> bool:
+        """After `runtime.is_hip and`, or under `if runtime.is_hip:`, the number is HIP's."""
+        rivals = (s for s in self.prover.settings.known_subjects.values() if subject in s.rivals)
+        names = "|".join(name for rival in rivals for name in (rival.name, *rival.aliases))
+        holding: list[ast.expr] = []
+        for statement, _ in self.module.statements_at([start_of(node)]):
+            if isinstance(statement, ast.If) and start_of(node) < end_of(statement.body[-1]):
+                holding += _conjuncts(statement.test)
+            for inner in parents_in(statement):
+                if isinstance(inner, ast.expr) and node in _conjuncts(inner):
+                    holding += _conjuncts(inner)
+        spelt = (dotted_name(getattr(each, "func", each)).lower() for each in holding)
+        return bool(names) and any(re.search(rf"(^|[._])({names})$", text) for text in spelt)
 
     def shared(
         self,
@@ -222,7 +249,10 @@ class Conditions:
             own |= {Assumed(lookup.scope, *each): None for each in sorts if each[0] == lookup.name}
         own_grounds = self.prover.grounds(own, path)
         proof = self.prover.proof([own_grounds, shared], subject, node, scope)
-        return msgspec.structs.replace(test, proof=proof)
+        table = test.table
+        if table and PACKAGE in table.groups and self.prover.imports(scope, subject):
+            table = table.without(PACKAGE)
+        return msgspec.structs.replace(test, proof=proof, table=table)
 
     def _own_lookups(self, node: ast.expr, scope: Scope, shadowed: Env) -> Trace:
         found: Trace = {}
@@ -317,6 +347,36 @@ class Conditions:
             test = self._tabulate(node, scope, subject, run)
         return self._leaf(node, test) if test and not test.is_presence else None
 
+    def range(self, node: ast.expr, scope: Scope) -> Cond | None:
+        """A shipped decorator such as `@implement_for("torch", "2.3")`."""
+        if not isinstance(node, ast.Call) or not (helper := self._ranging(node.func, scope)):
+            return None
+
+        def run() -> Alts:
+            args = [self._single(arg, scope) for arg in node.args]
+            keywords = {str(each.arg): self._single(each.value, scope) for each in node.keywords}
+            return helpers.is_out_of_range(self.interpreter, helper, args, keywords)
+
+        subject = strongest(survey(self.interpreter, run)).subject
+        return self._leaf(node, self.shared(node, scope, {}, subject, run)) if subject else None
+
+    def _single(self, node: ast.expr, scope: Scope) -> Val:
+        alts = self.evaluate(node, scope, {})
+        return alts[0] if len(alts) == 1 else UNKNOWN
+
+    def _ranging(self, callee: ast.expr, scope: Scope) -> Helper | None:
+        """The package that a helper is shipped for may be the project itself."""
+        ranging = {name: each for name, each in shipped().items() if each.gives == "range"}
+        if not any(dotted_name(callee).endswith(each.name) for each in ranging.values()):
+            return None
+        match self.constant(callee, scope):
+            case Ref(name=name, file=None):
+                return ranging.get(name)
+            case Class(scope=Scope(node=ast.ClassDef() as own, parent=Scope() as home)):
+                names = (name for name in ranging if self.interpreter.is_named(own, home, name))
+                return next(map(ranging.get, names), None)
+        return None
+
     def guard(self, call: ast.Call, subject: str, scope: Scope) -> Cond:
         """A subject's own guard, whose first argument is the lowest version that it admits."""
         interpreter = self.interpreter
@@ -343,6 +403,10 @@ def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.Compare:
     node = ast.copy_location(ast.Compare(left, [op], [right]), left)
     node.end_lineno, node.end_col_offset = right.end_lineno, right.end_col_offset
     return node
+
+
+def _conjuncts(node: ast.expr) -> list[ast.expr]:
+    return node.values if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And) else [node]
 
 
 def _is_literal(node: ast.expr) -> bool:

@@ -13,7 +13,7 @@ from compat_lint.facts import Crash
 from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.tracking import Tracker, survey
 from compat_lint.index.python.flow import is_handled
-from compat_lint.index.python.scopes import Scope, start_of, statements_in
+from compat_lint.index.python.scopes import Scope, dotted_name, start_of, statements_in
 from compat_lint.refusals import Refusal
 from compat_lint.versions import dotted
 
@@ -26,12 +26,20 @@ _KNOWS_SUFFIXES = re.compile(r"""["'][.+]?(\+|dev|git|a0?|rc|post|cu|cpu)["']"""
 def crashes_in(tracker: Tracker) -> Iterator[Crash]:
     module = tracker.module
     for node, scope in tracker.statements():
-        value = getattr(node, "value", None) or getattr(node, "test", None)
+        value = _past_gpu_test(getattr(node, "value", None) or getattr(node, "test", None))
         if not isinstance(value, ast.expr) or not tracker.is_hit(value):
             continue
         code = module.source.slice(module.span(value))
         if _PARSES.search(code) and not (_LAZY.search(code) or is_handled(node, scope)):
             yield from _Statement(tracker, node, value, scope).crashes()
+
+
+def _past_gpu_test(value: object) -> object:
+    """`torch.cuda.is_available()` holds on ROCm too, where `torch.version.cuda` is None."""
+    match value:
+        case ast.BoolOp(ast.And(), [ast.Call(function, []), second, *_]):
+            return second if dotted_name(function) == "torch.cuda.is_available" else value
+    return value
 
 
 class _Statement:

@@ -126,7 +126,7 @@ class Functions(Memos):
         if self.run(node.body, frame, frame.env) is not None:
             frame.returns.append(Val(None))
         if not frame.returns:
-            raise RaisedError
+            raise RaisedError(frame.errors.pop() if len(frame.errors) == 1 else "")
         if any(is_mutable(val.data) for val in frame.returns):
             self.note(LocalContainer(frame.scope, ""))
         return union(frame.returns)

@@ -6,8 +6,19 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
-from compat_lint.config.subjects import Subject
-from compat_lint.evaluate.events import UNFOLLOWED, Effect, Needs, Outcome, Read, State, Trace
+from compat_lint.config.settings import Settings
+from compat_lint.config.subjects import PACKAGE
+from compat_lint.evaluate.events import (
+    UNFOLLOWED,
+    Asks,
+    Effect,
+    Needs,
+    Outcome,
+    Raises,
+    Read,
+    State,
+    Trace,
+)
 from compat_lint.evaluate.values import UNKNOWN, Alts, BudgetError, RaisedError
 from compat_lint.facts import Place
 from compat_lint.frontends.python.statements import Frame, Statements
@@ -30,8 +41,8 @@ class Memo(NamedTuple):
 
 
 class Memos(Statements):
-    def __init__(self, subjects: dict[str, Subject]) -> None:
-        super().__init__(subjects)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.subjects, settings.environment)
         self.words = frozenset[str]()  # the names that are known to carry a version
         self.depth = self.deepest_call = 0  # of calls
         self._deepest = 0  # of lookups
@@ -80,6 +91,7 @@ class Memos(Statements):
             return (UNKNOWN,)
         memos, state, steps = self._memos[scope.module], self.state, self.steps
         memo = memos.get((key, "any")) or memos.get((key, state))
+        memo = memo or memos.get((key, _presence(state)))
         if memo and self.depth + memo.calls > MAX_CALL_DEPTH:
             memo = None
         if not memo and state and not is_call:
@@ -118,11 +130,14 @@ class Memos(Statements):
             self._descend(0)
             alts = compute()
             if not is_call:
-                self.forget(Effect | Needs)  # the definition has run before its name is read
+                self.forget(Effect | Needs | Raises)  # it has run before its name is read
             nesting = self._deepest - len(self._pending) + 1
             is_risky = is_call and self.risks > saved[1]
             calls = self.deepest_call - self.depth if is_call else 0
             memo = Memo(alts, self.trace, is_risky, self.steps - steps, nesting, calls)
+        except RaisedError:
+            saved[0].update(self.trace)  # that it raises rests on this
+            raise
         finally:
             self._pending.remove(key)
             self.trace, self.risks, self.depth, self.at, self._where = saved
@@ -131,9 +146,13 @@ class Memos(Statements):
             self._unfollowed.add(scope.module)
         # The result of a cycle, or of calls that were cut short, depends on where it began.
         if cycles == self._cycles and self.depth + memo.calls <= MAX_CALL_DEPTH:
-            varies = Read in map(type, memo.trace)
-            memos[key, self.state if varies else "any"] = memo
+            memos[key, self._valid_in(memo)] = memo
         return memo
+
+    def _valid_in(self, memo: Memo) -> State | str | None:
+        if Read in map(type, memo.trace):
+            return self.state
+        return _presence(self.state) if _asks(memo) else "any"
 
     def _from_overview(self, entry: Memo | None) -> Memo | None:
         """A long lookup that hands the version on untouched need not run again in each state."""
@@ -143,7 +162,19 @@ class Memos(Statements):
             or not any(val.kind or not val.known for val in entry.alts)
         ):
             return None
-        if Outcome in map(type, entry.trace):
+        if Outcome in map(type, entry.trace) or _asks(entry):
             return None
         alts = tuple(filter(None, map(self.specialised, entry.alts)))
         return entry._replace(alts=alts) if len(alts) == len(entry.alts) else None
+
+
+def _asks(memo: Memo) -> bool:
+    """Whether a result depends on a subject's being installed."""
+    return any(type(event) is Asks and event.subject for event in memo.trace)
+
+
+def _presence(state: State | None) -> str | None:
+    """The same for all states in which the same packages are installed."""
+    if state is None:
+        return None
+    return f"without {state.subject}" if PACKAGE in state.absent else f"with {state.subject}"

@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from compat_lint.config.subjects import Subject
+from compat_lint.config.settings import Settings
 from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import (
     FLOOR,
     FRESH,
+    Asks,
     Read,
     Tested,
     Used,
@@ -33,7 +34,7 @@ from compat_lint.evaluate.values import (
 from compat_lint.facts import Link
 from compat_lint.frontends.python.arguments import Passed
 from compat_lint.frontends.python.calls import Calls
-from compat_lint.frontends.python.classes import Class, decorators_of
+from compat_lint.frontends.python.classes import Class, Instance, decorators_of
 from compat_lint.frontends.python.slices import Slicer
 from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.modules import Modules
@@ -71,17 +72,17 @@ class Notes(NamedTuple):
 
 
 class Names(Calls):
-    def __init__(
-        self, modules: Modules, subjects: dict[str, Subject], helpers: dict[str, str]
-    ) -> None:
-        super().__init__(subjects)
+    def __init__(self, modules: Modules, settings: Settings) -> None:
+        super().__init__(settings)
         self.modules = modules
-        self.helpers = helpers
+        self.helpers = settings.helpers
         self.symbols = {
             name: (subject, form)
-            for subject in subjects.values()
+            for subject in self.subjects.values()
             for name, form in subject.python.items()
         }
+        # The functions whose meaning is given, so that their code is not read.
+        self.taught = [*self.helpers, *(s[:-2] for s in self.symbols if s.endswith("()"))]
         self.roots = {name.partition(".")[0] for name in self.symbols}
         self.stems = {name.rpartition(".")[0] for name in self.symbols} | {"importlib.metadata"}
         self.passed: dict[tuple[Scope, str], Passed] = {}  # in the module that is being read
@@ -94,6 +95,9 @@ class Names(Calls):
         self.note(FRESH)
         return self.read(subject, name, form)
 
+    def is_symbol(self, module: str, name: str) -> bool:
+        return f"{module}.{name}" in self.symbols
+
     def on_name(self, node: ast.Name, frame: Frame) -> Alts:
         alts = self.lookup(node.id, node, frame)
         if id(UNKNOWN) in map(id, alts):
@@ -105,7 +109,7 @@ class Names(Calls):
         while name not in frame.env:
             is_late |= frame.is_late
             if frame.is_call and frame.scope.owns(name):
-                raise UnreachedError
+                raise UnreachedError("NameError")
             if not (frame.outer and (frame.is_inline or frame.outer.is_call)):
                 return self.variable(frame.scope, name, start_of(at), is_late)
             frame = frame.outer
@@ -139,7 +143,7 @@ class Names(Calls):
             )
             is_written = not scope.parent and name in scope.module.outer_writes
             is_bound = bindings or name in scope.parameters or is_written
-            known.slicers[scope, name] = Slicer(name, bindings) if is_bound else None
+            known.slicers[scope, name] = Slicer(scope, name, bindings) if is_bound else None
         if not (slicer := known.slicers[scope, name]):
             return None
         slices = slicer.slices(scope.node.body, at, is_late)
@@ -180,7 +184,7 @@ class Names(Calls):
                 values += [UNKNOWN] if scope.parent else []
             elif not scope.parent:
                 values += self._run_slice(writer, name, [node])
-        if not values and any(slices) and Read not in map(type, self.trace):
+        if not values and any(slices) and self._is_the_same_everywhere():
             values.append(UNKNOWN)  # that it always fails is likelier our misreading than the truth
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
         kind = strongest(alts).kind
@@ -202,6 +206,10 @@ class Names(Calls):
             self.trace = {link: None, **self.trace}
         return alts
 
+    def _is_the_same_everywhere(self) -> bool:
+        """Whether the definition that has just run read no version and asked for no package."""
+        return {Read, Asks}.isdisjoint(map(type, self.trace))
+
     def _record(self, scope: Scope, name: str, alts: Alts) -> None:
         """Leave the evidence for a proof. A name that may be anything needs none."""
         if any(val.data is Unknown.ANY and not val.kind for val in alts):
@@ -212,7 +220,7 @@ class Names(Calls):
         is_data = not all(isinstance(val.data, Ref | Closure | Class | Bound) for val in alts)
         is_own = any(not isinstance(node, ast.ImportFrom) for node in scope.bindings.get(name, ()))
         is_shared = is_data and is_own and not scope.is_function
-        if is_shared and Read not in map(type, self.trace):
+        if is_shared and self._is_the_same_everywhere():
             self.note(Constant(scope, name, alts))
 
     def _run_slice(self, scope: Scope, name: str, steps: list[ast.stmt]) -> Alts:
@@ -226,7 +234,7 @@ class Names(Calls):
 
     def after(self, node: ast.stmt, scope: Scope, name: str) -> Alts:
         """The value that one statement gives a name."""
-        steps = Slicer(name, scope.bindings[name]).up_to([node])
+        steps = Slicer(scope, name, scope.bindings[name]).up_to([node])
         return self._run_slice(scope, name, steps) or (UNKNOWN,)
 
     def _parameter(self, scope: Scope, name: str) -> Alts:
@@ -286,7 +294,9 @@ def _sort_of(data: object) -> Sort:
     if isinstance(data, Ref):
         return "import"
     if isinstance(data, Class):
-        return "value" if data.is_instance or data.mark_maker else "class"
+        return "value" if data.is_instance or data.mark_maker or data.is_callable else "class"
+    if isinstance(data, Instance):
+        return "nested"
     if is_mutable(data):
         return "nested" if any(map(is_mutable, items_of(data))) else "container"
     return "value"

@@ -3,9 +3,11 @@
 import ast
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from compat_lint.config.settings import Settings
 from compat_lint.evaluate.comparisons import release_in
-from compat_lint.facts import Binding, FileFacts, FloorPart, Patch, compares
+from compat_lint.facts import Annotation, Binding, FileFacts, FloorPart, Patch, compares
 from compat_lint.frontends import annotations
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.comments import annotations_in, comments_in
@@ -13,6 +15,7 @@ from compat_lint.frontends.python.conditions import Conditions, SharedTests
 from compat_lint.frontends.python.crashes import crashes_in
 from compat_lint.frontends.python.guards import BuildScripts
 from compat_lint.frontends.python.keys import Keys
+from compat_lint.frontends.python.meanings import contradictions
 from compat_lint.frontends.python.names import FLOOR_NAMES
 from compat_lint.frontends.python.sites import SiteFinder
 from compat_lint.frontends.python.tracking import Tracker
@@ -51,7 +54,7 @@ class PythonReader:
         self.resolver = Resolver(self.modules)
         self.prover = Prover(self.resolver, self.settings)
         self.build_scripts = BuildScripts(self.modules)
-        self.interpreter = Interpreter(self.modules, self.settings.subjects, self.settings.helpers)
+        self.interpreter = Interpreter(self.modules, self.settings)
 
     def _make_room(self) -> None:
         """Shared trees are in use elsewhere, and stay."""
@@ -63,7 +66,9 @@ class PythonReader:
         self._make_room()
         self.interpreter.expect(frozenset())  # whichever files this process has read
         keys = Keys(self.interpreter, self.prover)
-        return list(patches_in(self.resolver, path, bindings, keys.excludes))
+        return list(
+            patches_in(self.resolver, path, bindings, keys.excludes, self.settings.is_thorough)
+        )
 
     def read(self, path: str, words: Words) -> FileFacts:
         """`words` are the names that carry a version."""
@@ -85,6 +90,13 @@ class PythonReader:
             self.interpreter.release(module)
         return facts
 
+    def _with_subject(self, annotation: Annotation) -> Annotation:
+        """`COMPAT(flash_attn >= 2.5)` is about the subject flash-attn."""
+        name = annotation.subject and self.settings.subject(annotation.subject).name
+        return replace(
+            annotation, subject=name if name in self.settings.subjects else annotation.subject
+        )
+
     def _facts(self, module: Module, offsets: list[int], has_marks: bool) -> FileFacts:
         """`has_marks` says that its comments may hold annotations or suppressions."""
         path = module.path
@@ -101,11 +113,12 @@ class PythonReader:
             path,
             "python",
             tuple(sites) if any(map(compares, conds)) else (),
-            annotations_in(module, comments),
+            tuple(map(self._with_subject, annotations_in(module, comments))),
             tuple(annotations.suppressions(comments)),
             tuple(_floors(conditions)),
             digest=module.source.digest,
             crashes=tuple(crashes_in(tracker)),
+            contradictions=tuple(contradictions(self.interpreter, module)),
             exports=tuple(sorted(tracker.exports)),
             current_subject=conditions.subject_of(current[0], module.scope) if current else "",
         )

@@ -9,8 +9,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from compat_lint.evaluate.values import Alts, Kind, Unknown, Val
-from compat_lint.facts import Cond
+from compat_lint.config.subjects import PACKAGE
+from compat_lint.evaluate.events import Outcome, State
+from compat_lint.evaluate.tables import DISTINCT_PARTS
+from compat_lint.evaluate.values import Alts, BudgetError, Kind, RaisedError, Unknown, Val
+from compat_lint.facts import Cond, Respelt
 from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.conditions import Conditions
 from compat_lint.frontends.python.marks import Mark
@@ -23,7 +26,7 @@ from compat_lint.refusals import Obstacle, Refusal
 
 def requirements_in(conditions: Conditions, call: ast.expr, scope: Scope) -> list[Cond] | None:
     """None if the node is no call of such a mark."""
-    if not isinstance(call, ast.Call) or not conditions.is_hit(call.func):
+    if not isinstance(call, ast.Call) or not conditions.is_hit(call):
         return None
     if not isinstance(conditions.constant(call.func, scope), Closure | Class):
         return None
@@ -32,17 +35,51 @@ def requirements_in(conditions: Conditions, call: ast.expr, scope: Scope) -> lis
         is_given = versions or any(map(_names_a_version, call.args))
         whole = _condition(conditions, call, scope, call) if is_given else None
         is_plain = call.keywords and not is_given and _skips(conditions, _with(call), scope)
-        return [whole] if whole else [] if is_plain else None
+        return (
+            [_with_presence(conditions, call, scope, whole)] if whole else [] if is_plain else None
+        )
     found = [(k, _condition(conditions, _with(call, k), scope, k.value)) for k in versions]
     conds = [_if_independent(conditions, call, k, scope, cond) for k, cond in found if cond]
     return conds or None
+
+
+def named_mark(conditions: Conditions, node: ast.expr, scope: Scope) -> Cond | None:
+    """A decorator with a bound of its own, as in `@needs_new_torch`."""
+    if not isinstance(node, ast.Name | ast.Attribute):
+        return None
+    return _condition(conditions, node, scope, node)
+
+
+def _with_presence(conditions: Conditions, call: ast.Call, scope: Scope, cond: Cond) -> Cond:
+    """With `"scipy"` for `"scipy>=1.4"`, if the mark then skips just where scipy is missing."""
+    test, interpreter = cond.test, conditions.interpreter
+    if not (test and test.table and PACKAGE in test.table.groups):
+        return cond
+    match call:
+        case ast.Call(_, [ast.Constant(str(text)) as argument], []) if test.table.newest == "F":
+            name = re.split("[<>=!~]", text)[0]
+        case _:
+            return cond
+    bare = ast.copy_location(ast.Call(call.func, [ast.Constant(name)], []), call)
+    there = State(test.subject, DISTINCT_PARTS[: len(test.table.axes)])
+    for state in (there, there._replace(absent=frozenset([PACKAGE]))):
+        interpreter.start(state)
+        try:
+            results = {mark and mark.skips for mark in _marks(conditions, bare, scope)}
+        except (RaisedError, BudgetError, RecursionError):
+            return cond
+        if results != {bool(state.absent)} or Outcome in map(type, interpreter.trace):
+            return cond
+    span = conditions.module.span(argument)
+    respelt = Respelt(span, conditions.module.source.slice(span).replace(text, name))
+    return msgspec.structs.replace(cond, test=msgspec.structs.replace(test, without_bound=respelt))
 
 
 def _with(call: ast.Call, *keywords: ast.keyword) -> ast.Call:
     return ast.copy_location(ast.Call(call.func, call.args, [*keywords]), call)
 
 
-def _marks(conditions: Conditions, call: ast.Call, scope: Scope) -> list[Mark | None]:
+def _marks(conditions: Conditions, call: ast.expr, scope: Scope) -> list[Mark | None]:
     """What a decorator can make of a test."""
     interpreter = conditions.interpreter
 
@@ -53,14 +90,14 @@ def _marks(conditions: Conditions, call: ast.Call, scope: Scope) -> list[Mark | 
     return [val.data if isinstance(val.data, Mark) else None for val in alts]
 
 
-def _skips(conditions: Conditions, call: ast.Call, scope: Scope) -> set[bool | None]:
+def _skips(conditions: Conditions, call: ast.expr, scope: Scope) -> set[bool | None]:
     """Whether it skips, with the version unknown. Nothing, if the result may be no mark."""
     alts = survey(conditions.interpreter, lambda: tuple(map(Val, _marks(conditions, call, scope))))
     is_mark = all(isinstance(val.data, Mark) for val in alts)
     return {val.data.skips for val in alts} if is_mark else set()
 
 
-def _condition(conditions: Conditions, call: ast.Call, scope: Scope, at: ast.expr) -> Cond | None:
+def _condition(conditions: Conditions, call: ast.expr, scope: Scope, at: ast.expr) -> Cond | None:
     if not (_skips(conditions, call, scope) and has_compared(conditions.interpreter)):
         return None
     subject = subject_read(conditions.interpreter)
@@ -91,7 +128,7 @@ def _if_independent(
 def _names_a_version(node: ast.expr) -> bool:
     match node:
         case ast.Constant(str(text)):
-            return bool(re.fullmatch(r"([\w-]*[<>=]=?)?\d+\.\d[\w.+]*", text))
+            return bool(re.fullmatch(r"[\w-]*[<>=!~]=? ?\d[\w.+*,<>=!]*|\d+\.\d[\w.+]*", text))
         case ast.Tuple([_, _, *_] as parts):
             return all(isinstance(part, ast.Constant) and type(part.value) is int for part in parts)
     return False

@@ -13,7 +13,7 @@ from compat_lint.facts import Arm, Binding, Cond, Proof, Site, SiteKind, Span, T
 from compat_lint.frontends.python import guards
 from compat_lint.frontends.python.conditions import LATE, Conditions
 from compat_lint.frontends.python.marks import parts_of
-from compat_lint.frontends.python.requirements import requirements_in
+from compat_lint.frontends.python.requirements import named_mark, requirements_in
 from compat_lint.frontends.python.statements import Env
 from compat_lint.index.python.flow import always_jumps, is_handled
 from compat_lint.index.python.scopes import (
@@ -164,11 +164,19 @@ class SiteFinder:
 
     def _decorator(self, node: ast.expr, scope: Scope) -> None:
         count = len(self.sites)
+        if cond := self.conditions.range(node, scope):
+            refusal = Refusal(Obstacle.THOROUGH, "the bodies for ranges of versions")
+            self._add("range", cond.span, [Arm(cond, cond.span)], scope, refusal)
+            return
         if self._requirements(node, scope):
             return
         if not self._skip(node, scope, {}):
             self._children(node, scope, {})
-        if len(self.sites) == count and (cond := self.conditions.decorator(node, scope)):
+        if len(self.sites) > count:
+            return
+        if cond := named_mark(self.conditions, node, scope):
+            self._add("requirement", cond.span, [Arm(cond, cond.span)], scope)
+        elif cond := self.conditions.decorator(node, scope):
             self._add("test", cond.span, [Arm(cond, cond.span)], scope)
 
     def _chain(self, node: ast.If, rest: Sequence[ast.stmt], scope: Scope) -> None:

@@ -3,12 +3,15 @@
 import ast
 from collections.abc import Sequence
 
+from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.scopes import (
     END,
     Definition,
     Position,
+    Scope,
     blocks_of,
     bound_by,
+    dotted_name,
     end_of,
     holding,
     start_of,
@@ -16,6 +19,7 @@ from compat_lint.index.python.scopes import (
 )
 
 Loop = ast.For | ast.AsyncFor | ast.While
+_LOOK_UPS = ("import_module", "__import__", "version", "distribution")
 
 
 class Anything(ast.expr):
@@ -27,7 +31,8 @@ def _maybe(block: list[ast.stmt]) -> list[ast.stmt]:
 
 
 class Slicer:
-    def __init__(self, name: str, bindings: Sequence[ast.stmt]) -> None:
+    def __init__(self, scope: Scope, name: str, bindings: Sequence[ast.stmt]) -> None:
+        self.scope = scope
         self.name = name
         self.bindings = set(bindings)
         self.positions = sorted(map(start_of, bindings))
@@ -94,8 +99,26 @@ class Slicer:
         return kept
 
     def _arm(self, block: list[ast.stmt]) -> list[ast.stmt]:
-        leaves = block and isinstance(block[-1], ast.Raise | ast.Return)
-        return [ast.Return(None)] if leaves else self.up_to(block)
+        """An arm that leaves the scope decides nothing. A `raise` in a `try` may not leave."""
+        match block[-1:]:
+            case [ast.Return() | ast.Raise() as last]:
+                if isinstance(last, ast.Return) or not is_handled(last, self.scope):
+                    return [ast.Return(None)]
+        return self.up_to(block)
+
+    def _tried(self, node: ast.stmt) -> list[ast.stmt]:
+        """A statement in the body of a `try`, where it matters whether the cut code raises."""
+        steps = self.up_to([node])
+        match node:
+            case _ if steps == [node]:
+                return steps
+            case ast.Import() | ast.ImportFrom() | ast.Assign(value=ast.Constant()) | ast.Pass():
+                return [node]
+            case ast.Assign([ast.Name()], ast.Call(callee)) | ast.Expr(ast.Call(callee)):
+                if dotted_name(callee).endswith(_LOOK_UPS) and not steps:
+                    return [node]
+        may_raise: list[ast.stmt] = [ast.Expr(Anything())]
+        return [*may_raise, *steps, *may_raise] if steps else may_raise
 
     def _whole(self, node: ast.stmt) -> list[ast.stmt]:
         if isinstance(node, Definition):
@@ -109,10 +132,8 @@ class Slicer:
             cut = ast.If(node.test, self._arm(node.body), self._arm(node.orelse))
             return [*kept, ast.copy_location(cut, node)]
         if isinstance(node, ast.Try):
-            body = self.up_to(node.body)
-            if body != node.body:
-                body = [ast.Expr(Anything()), *body]
-            handlers = [ast.ExceptHandler(None, None, self._arm(h.body)) for h in node.handlers]
+            body = [step for inner in node.body for step in self._tried(inner)]
+            handlers = [ast.ExceptHandler(h.type, None, self._arm(h.body)) for h in node.handlers]
             return [
                 *kept,
                 ast.Try(body, handlers, self._arm(node.orelse), self._arm(node.finalbody)),

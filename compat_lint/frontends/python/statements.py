@@ -3,15 +3,17 @@
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from compat_lint.evaluate import library, operators
-from compat_lint.evaluate.events import SKIP, Effect, Needs, Unknowable
+from compat_lint.evaluate.events import SKIP, Effect, Raises, Unknowable
 from compat_lint.evaluate.expressions import ARITHMETIC, Expressions, spelling
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
-    Opaque,
+    Callee,
     RaisedError,
     Val,
     pack,
@@ -20,12 +22,16 @@ from compat_lint.evaluate.values import (
     union,
     unpack,
 )
+from compat_lint.frontends.python.classes import Instance
+from compat_lint.index.python.handlers import is_caught, means_missing
 from compat_lint.index.python.scopes import (
     Definition,
     Scope,
     bound_by,
     dotted_name,
+    end_of,
     mutated_by,
+    start_of,
     statements_in,
 )
 from compat_lint.prove.python.evidence import (
@@ -38,6 +44,13 @@ from compat_lint.refusals import Obstacle
 MAX_TURNS = 64
 
 Env = dict[str, Alts]
+
+
+class Interruption(NamedTuple):
+    """A place at which the body of a `try` may be left."""
+
+    env: Env | None
+    error: str = ""  # empty if it may be any
 
 
 class Frame:
@@ -55,7 +68,9 @@ class Frame:
         self.returns: list[Val] = []
         self.deciders: list[Alts] = []
         self.loops: list[tuple[list[Env], list[Env]]] = []  # at `break` and at `continue`
-        self.tries: list[list[Env | None]] = []  # wherever each open `try` may be left
+        self.tries: list[list[Interruption]] = []  # for each open `try`
+        self.errors: set[str] = set()  # those that leave the frame
+        self.forks: list[Env] = []  # the rest of the block runs once from each
 
     def inline(self, env: Env) -> "Frame":
         frame = Frame(self.scope, env, self)
@@ -63,7 +78,7 @@ class Frame:
         return frame
 
 
-class Closure(Opaque):
+class Closure(Callee):
     def __init__(self, node: ast.FunctionDef | ast.Lambda, frame: Frame) -> None:
         self.node = node
         self.frame = frame
@@ -98,7 +113,7 @@ class Statements(Expressions[Frame], ABC):
 
     def run(self, block: Sequence[ast.stmt], frame: Frame, env: Env | None) -> Env | None:
         """The variables after a block, or None if its end is never reached."""
-        for node in block:
+        for index, node in enumerate(block):
             if env is None:
                 break
             self.step()
@@ -106,15 +121,50 @@ class Statements(Expressions[Frame], ABC):
             self.at = frame.scope.module.path, getattr(node, "lineno", self.at[1])
             try:
                 env = self._execute(node, frame)
-            except RaisedError:
-                self.dropped("a value that does not fit")
-                env = None
-            for interrupted in frame.tries if self.risks > risks else ():
-                interrupted += [before, env] if hasattr(node, "body") else [before]
+            except RaisedError as raised:
+                env, is_risky = None, self.risks > risks
+                self._interrupt(frame, Interruption(before, raised.error), node)
+            else:
+                is_risky = self.risks > risks
+            if is_risky and frame.tries:
+                frame.tries[-1].append(Interruption(before))
+                if hasattr(node, "body"):
+                    frame.tries[-1].append(Interruption(env))
+            if forks := frame.forks:
+                frame.forks = []
+                return merged([self.run(block[index + 1 :], frame, fork) for fork in forks])
         return env
+
+    def _interrupt(self, frame: Frame, interruption: Interruption, node: ast.stmt) -> None:
+        """An exception leaves a statement."""
+        if isinstance(node, ast.Raise | ast.Assert):
+            self.may_raise(Obstacle.MAY_RAISE, spelling(node), interruption.error)
+        else:
+            self.may_raise(Obstacle.UNUSABLE, "a value that does not fit", interruption.error)
+        if frame.tries:
+            frame.tries[-1].append(interruption)
+            self.risks -= 1  # the handlers know of it already
+        else:
+            frame.errors.add(interruption.error)
+
+    def _unpack(self, target: ast.Tuple, alts: Alts, frame: Frame) -> None:
+        """After `parse, is_found = load(...)`, each pair of values stays together."""
+        before, forks = frame.env, []
+        for val in alts:
+            frame.env = dict(before)
+            try:
+                self.assign(target, (val,), frame)
+                forks.append(frame.env)
+            except RaisedError:
+                self.may_raise(Obstacle.UNUSABLE, "a value that does not fit")
+        if not forks:
+            raise RaisedError
+        frame.forks = forks
 
     def _execute(self, node: ast.stmt, frame: Frame) -> Env | None:
         match node:
+            case ast.Assign([ast.Tuple() as pair], ast.Call() as value) if frame.is_call:
+                self._unpack(pair, self._value(value, frame), frame)
             case ast.Assign(targets, value):
                 alts = self._value(value, frame)
                 for target in targets:
@@ -130,17 +180,17 @@ class Statements(Expressions[Frame], ABC):
                 frame.returns += self.evaluate(value, frame) if value else (Val(None),)
                 return None
             case ast.Raise(error):
-                if error and "Skip" in dotted_name(getattr(error, "func", error)):
+                name = dotted_name(getattr(error, "func", error)) if error else ""
+                if "Skip" in name:
                     self.note(SKIP)
-                self.effect(spelling(node), Obstacle.MAY_RAISE)
-                raise RaisedError
+                    self.effect(spelling(node), Obstacle.MAY_RAISE)
+                raise RaisedError(name.rpartition(".")[2])
             case ast.Assert(test):
                 ways = self.truths(self.evaluate(test, frame))
-                if False in ways:
-                    self.risks += 1
-                    self.effect(spelling(node), Obstacle.MAY_RAISE)
                 if True not in ways:
-                    raise RaisedError
+                    raise RaisedError("AssertionError")
+                if False in ways:
+                    self.may_raise(Obstacle.MAY_RAISE, spelling(node), "AssertionError")
             case ast.If():
                 return self._if(node, frame)
             case ast.Try():
@@ -152,7 +202,6 @@ class Statements(Expressions[Frame], ABC):
                     frame.loops[-1][isinstance(node, ast.Continue)].append(frame.env)
                 return None
             case ast.Import() | ast.ImportFrom():
-                self.risks += 1
                 for name, alts in self.imports(node, frame).items():
                     self.bind(name, alts, frame)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -207,7 +256,7 @@ class Statements(Expressions[Frame], ABC):
 
     def bind(self, name: str, alts: Alts, frame: Frame) -> None:
         is_outer = frame.is_call and not frame.is_inline and name in frame.scope.declared
-        if is_outer:
+        if is_outer and not _is_a_cache(frame.scope, name):
             self.effect(f"{name} = ...")
         elif frame.is_call and any(is_mutable(val.data) for val in alts):
             self.note(LocalContainer(frame.scope, name))
@@ -222,7 +271,7 @@ class Statements(Expressions[Frame], ABC):
             if not rows:
                 raise RaisedError
             if len(rows) < len(alts):
-                self.dropped("a value that does not fit")
+                self.may_raise(Obstacle.UNUSABLE, "a value that does not fit")
             for element, column in zip(target.elts, zip(*rows, strict=True), strict=True):
                 inner = element.value if isinstance(element, ast.Starred) else element
                 self.assign(inner, union(column), frame)
@@ -230,8 +279,39 @@ class Statements(Expressions[Frame], ABC):
             if not frame.scope.owns(target.value.id) or target.value.id in frame.scope.parameters:
                 self.passed_over(target)
             self.bind(target.value.id, (part_of(strongest(alts)),), frame)
+        elif isinstance(target, ast.Attribute) and (instance := _being_made(target.value, frame)):
+            instance.fields[target.attr] = union((*instance.fields.get(target.attr, ()), *alts))
         else:
             self.passed_over(target)
+
+    def arm(self, node: ast.IfExp, way: bool, frame: Frame) -> Alts:
+        before = frame.env
+        if not frame.is_call or not any(len(before.get(n, ())) > 1 for n in _names_in(node.test)):
+            return super().arm(node, way, frame)
+        frame.env = self._narrowed(frame, before, node.test, way)
+        try:
+            return super().arm(node, way, frame)
+        finally:
+            frame.env = before
+
+    def _narrowed(self, frame: Frame, env: Env, test: ast.expr, way: bool) -> Env:
+        """The variables in one arm: only those of their values stay that can lead there."""
+        match test:
+            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                if name in env:
+                    others = tuple(val for val in env[name] if val.data is not None)
+                    return env | {name: (Val(None),) if way == isinstance(op, ast.Is) else others}
+        if not (self.state and frame.is_call) or _has_call(test):
+            return env
+        for name in [name for name in _names_in(test) if len(env.get(name, ())) > 1]:
+            kept = []
+            for val in env[name]:
+                frame.env = env | {name: (val,)}
+                with suppress(RaisedError):
+                    if way in self.truths(self.evaluate(test, frame)):
+                        kept.append(val)
+            env = env | {name: tuple(kept) or env[name]}
+        return env
 
     def _if(self, node: ast.If, frame: Frame) -> Env | None:
         known = len(self.trace)
@@ -241,26 +321,41 @@ class Statements(Expressions[Frame], ABC):
             frame.deciders.append(test)
             if not strongest(test).kind and (frame.only or not _has_call(node.test)):
                 self.forget(Evidence, since=known)  # both arms count, so nothing is assumed
-        return merged([
-            self.run(node.body if way else node.orelse, frame, _narrowed(before, node.test, way))
-            for way in sorted(ways, reverse=True)
-        ])  # fmt: skip
+        ends = []
+        for way in sorted(ways, reverse=True):
+            start = self._narrowed(frame, before, node.test, way)
+            ends.append(self.run(node.body if way else node.orelse, frame, start))
+        return merged(ends)
 
     def _try(self, node: ast.Try, frame: Frame) -> Env | None:
-        outer, self.trace = self.trace, {}
-        interrupted: list[Env | None] = []
-        frame.tries.append(interrupted)
+        """A handler runs from each place at which the body may raise what it waits for."""
+        outer, self.trace, risks = self.trace, {}, self.risks
+        interruptions: list[Interruption] = []
+        frame.tries.append(interruptions)
         try:
             env = self.run(node.body, frame, frame.env)
         finally:
             frame.tries.pop()
-            for needs in [event for event in self.trace if type(event) is Needs and node.handlers]:
-                self.note(Unknowable(f"import {needs.package}", needs.where))
-            is_caught = _is_unusable if node.handlers else lambda _: False
-            self.trace = outer | {event: None for event in self.trace if not is_caught(event)}
+            inner, self.trace = self.trace, outer
+            for event in inner:
+                if type(event) is not Raises or not _handlers_for(node, event.error):
+                    self.note(event)
+                elif means_missing(event.error) and event.refusal.obstacle is Obstacle.HANDLED:
+                    place = event.refusal.path, event.refusal.line
+                    self.note(Unknowable(f"import {event.refusal.name}", place))
+        if any(is_caught("", handler.type) for handler in node.handlers):
+            self.risks = risks
+        for interruption in interruptions:
+            if interruption.error and not _handlers_for(node, interruption.error):
+                self._interrupt(frame, interruption, node)
+            elif frame.tries and self.risks > risks:
+                frame.tries[-1].append(interruption)
         ends = [self.run(node.orelse, frame, env)]
         for handler in node.handlers:
-            if (start := merged(interrupted)) is not None:
+            starts = (
+                each.env for each in interruptions if handler in _handlers_for(node, each.error)
+            )
+            if (start := merged(starts)) is not None:
                 caught = {handler.name: (UNKNOWN,)} if handler.name else {}
                 ends.append(self.run(handler.body, frame, start | caught))
         return self.run(node.finalbody, frame, merged(ends))
@@ -310,12 +405,48 @@ class Statements(Expressions[Frame], ABC):
 
 def _has_call(node: ast.expr) -> bool:
     if "has_call" not in (known := vars(node)):
-        known["has_call"] = ast.Call in map(type, ast.walk(node))
+        known["has_call"] = not {ast.Call, ast.NamedExpr}.isdisjoint(map(type, ast.walk(node)))
     return bool(known["has_call"])
 
 
-def _is_unusable(event: object) -> bool:
-    return type(event) is Effect and event.refusal.obstacle is Obstacle.UNUSABLE
+def _names_in(node: ast.expr) -> list[str]:
+    if "names_read" not in (known := vars(node)):
+        known["names_read"] = sorted({n.id for n in ast.walk(node) if isinstance(n, ast.Name)})
+    names: list[str] = known["names_read"]
+    return names
+
+
+def _handlers_for(node: ast.Try, error: str) -> list[ast.ExceptHandler]:
+    """Those that may be the one to catch an exception."""
+    found = []
+    for handler in node.handlers:
+        is_taken = is_caught(error, handler.type)
+        if is_taken is not False:
+            found.append(handler)
+        if is_taken:
+            break
+    return found
+
+
+def _being_made(owner: ast.expr, frame: Frame) -> Instance | None:
+    """`self`, in the `__init__` that is making it."""
+    is_init = getattr(frame.scope.node, "name", "") == "__init__"
+    match frame.env.get(dotted_name(owner)) if is_init else None:
+        case [Val(Instance() as instance)]:
+            return instance
+    return None
+
+
+def _is_a_cache(scope: Scope, name: str) -> bool:
+    """Whether only one function uses a private global, which begins as None."""
+    module = scope.module
+    match module.scope.bindings.get(name):
+        case [ast.Assign(value=ast.Constant(None)) | ast.AnnAssign(value=ast.Constant(None))]:
+            assert not isinstance(scope.node, ast.Module)
+            first, last = start_of(scope.node), end_of(scope.node)
+            others = [at for at in module.positions_of([name]) if not first <= at < last]
+            return name.startswith("_") and len(others) == 1
+    return False
 
 
 def _row(val: Val, targets: Sequence[ast.expr]) -> list[Val] | None:
@@ -327,14 +458,3 @@ def _row(val: Val, targets: Sequence[ast.expr]) -> list[Val] | None:
         return list(items) if len(items) == len(targets) else None
     end = len(items) - (len(targets) - star - 1)
     return [*items[:star], pack(list, items[star:end]), *items[end:]] if end >= star else None
-
-
-def _narrowed(env: Env, test: ast.expr, way: bool) -> Env:
-    """After `x is None`, each way knows more of `x`."""
-    match test:
-        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
-            is_none = way == isinstance(op, ast.Is)
-            if name in env:
-                others = tuple(val for val in env[name] if val.data is not None)
-                return env | {name: (Val(None),) if is_none else others}
-    return env

@@ -3,11 +3,14 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from compat_lint.evaluate.events import EXHAUSTED, Effect, Needs
-from compat_lint.evaluate.values import Alts, is_test
+from compat_lint.config.subjects import Subject
+from compat_lint.evaluate.events import EXHAUSTED, Effect, Needs, Read, State, Trace
+from compat_lint.evaluate.tables import DISTINCT_PARTS
+from compat_lint.evaluate.values import Alts, BudgetError, RaisedError, UnreachedError, is_test
 from compat_lint.frontends.python.attributes import Interpreter
 from compat_lint.frontends.python.statements import Frame
 from compat_lint.frontends.python.tracking import survey
+from compat_lint.index.python.callers import Callers, callee_name
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import (
@@ -37,6 +40,7 @@ class TopLevel:
         self.interpreter = interpreter
         self.qualified = Resolver(interpreter.modules).qualified
         self.installed = installed
+        self.callers = Callers(interpreter.modules.workspace)
 
     def first_effect(self, path: str) -> int:
         """The line of the first statement that is not on the list here, or else zero."""
@@ -86,10 +90,39 @@ class TopLevel:
     def is_inert(self, node: ast.expr | None, scope: Scope) -> bool:
         """With the version unknown, a parser seems able to raise. That does not count."""
         self._run(node or ast.Constant(None), scope)
-        for event in self.interpreter.trace:
+        trace = self.interpreter.trace
+        for event in trace:
             match event:
                 case Effect(Refusal(Obstacle.EFFECT, name)) if name not in CONSTRUCTORS:
                     return False
                 case Needs(package) if package.partition(".")[0] not in (*OUTSIDE, *self.installed):
                     return False
-        return EXHAUSTED not in self.interpreter.trace
+        return EXHAUSTED not in trace and not (node and self._may_be_caught(node, scope, trace))
+
+    def _may_be_caught(self, node: ast.expr, scope: Scope, trace: Trace) -> bool:
+        """Whether an expression raises on some supported build, where that may matter."""
+        interpreter = self.interpreter
+        errors = set()
+        for read in [event for event in trace if type(event) is Read]:
+            for state in self._unusual(interpreter.subjects[read.subject], read.symbol):
+                interpreter.start(state)
+                try:
+                    interpreter.evaluate(node, Frame(scope))
+                except UnreachedError:
+                    continue
+                except RaisedError as raised:
+                    errors.add(raised.error)
+                except (BudgetError, RecursionError):
+                    errors.add("")
+        if errors and interpreter.environment.is_thorough:
+            place = scope.module.path, callee_name(scope)
+            return bool(self.callers.handler(*place, tuple(sorted(errors))))
+        return bool(errors)
+
+    def _unusual(self, subject: Subject, symbol: str) -> Iterator[State]:
+        """A build without the subject, as one for the CPU, and each with a suffix."""
+        release = State(subject.name, DISTINCT_PARTS[: subject.parts])
+        group = subject.group_of(symbol)
+        if group is not None and subject.name not in self.interpreter.environment.always_present:
+            yield release._replace(absent=frozenset([group]))
+        yield from (release._replace(stage=stage) for stage in subject.builds)

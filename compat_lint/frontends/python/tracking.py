@@ -23,6 +23,7 @@ from compat_lint.evaluate.values import (
 )
 from compat_lint.frontends.python.arguments import arguments_of, callee_of, passed_to
 from compat_lint.frontends.python.attributes import Interpreter
+from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.commands import ASKS
 from compat_lint.frontends.python.statements import Closure, Frame
 from compat_lint.index.python.scopes import (
@@ -131,7 +132,11 @@ class Tracker:
             self._seen.remove(node)  # only its target is a word so far
         elif isinstance(node, ast.For) and not self.is_hit(node.iter):
             self._seen.remove(node)  # its body is examined by itself
-        elif not isinstance(node, ast.ClassDef):
+        elif isinstance(node, ast.ClassDef):
+            text = self.module.source.slice(self.module.span(node)) if not node.bases else ""
+            if "__call__" in text and "skip" in text and Class(scope.child(node)).is_callable:
+                self._add(node.name, scope)  # its instances may be marks
+        else:
             self._variables(list(bound_by(node)), node, scope)
             self._attributes(node, scope)
         for walrus in walruses_in(node) if self.module.has_walrus(node) else ():
@@ -231,6 +236,7 @@ class Tracker:
             or {True, False} <= literals
             or (results and has_inner)
             or skips
+            or (results and any(map(self.is_hit, node.args.defaults)))
             or (results and ASKS.search(self.module.source.slice(self.module.span(node))))
         ):
             return False
@@ -261,10 +267,16 @@ class Tracker:
             )
         if not isinstance(function, Closure | Bound):
             return False
-        for args in ([], [SAMPLE]):
+        trials: list[tuple[list[Val], bool]] = [([], False), ([SAMPLE], True)]
+        if isinstance(function, Closure) and len(function.node.args.args) > 1:
+            trials.append(([Val(">="), SAMPLE], True))
+        if isinstance(function, Closure) and any(map(self.is_hit, function.node.args.defaults)):
+            trials.insert(0, ([], True))  # the version is a default argument
 
-            def run(args: list[Val] = args) -> Alts:
-                alts = interpreter.call(val, args, {}, is_complete=bool(args))
+        for args, is_complete in trials:
+
+            def run(args: list[Val] = args, is_complete: bool = is_complete) -> Alts:
+                alts = interpreter.call(val, args, {}, is_complete=is_complete)
                 interpreter.decorate(alts)
                 return alts
 

@@ -3,14 +3,18 @@
 import ast
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from compat_lint.errors import UnreadableError
-from compat_lint.facts import Binding, Patch, Reach
-from compat_lint.index.python.reach import reach_of
+from compat_lint.facts import Binding, Patch
+from compat_lint.index.python.reach import is_in_a_test, reach_in_test, reach_of
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import Scope
 from compat_lint.index.python.search import stem_of
 from compat_lint.refusals import Obstacle, Refusal
+
+_SETS = (Obstacle.PATCHED, Obstacle.COMPUTED)
 
 
 def patches_in(
@@ -18,6 +22,7 @@ def patches_in(
     path: str,
     bindings: Sequence[Binding],
     excludes: Callable[[ast.expr, Scope, str], bool],
+    is_thorough: bool,
 ) -> Iterator[Patch]:
     """`excludes` says whether a computed key is sure not to be a name."""
     if resolver.modules.is_sphinx_setup(path):
@@ -38,10 +43,30 @@ def patches_in(
             obstacle = _obstacle(found, binding, dotted, references)
             if obstacle and not (found.key and excludes(found.key, found.scope, binding.name)):
                 refusal = Refusal(obstacle, binding.name, path, found.node.lineno)
-                reach = Reach() if binding.path else reach_of(resolver, module, found.node)
-                yield Patch(binding, refusal, reach)
-                if reach == Reach():
+                patch = Patch(binding, refusal)
+                if not binding.path:
+                    patch = replace(patch, reach=reach_of(resolver, module, found.node))
+                if is_thorough and obstacle in _SETS and is_in_a_test(module, found.node):
+                    reach = reach_in_test(module, found.node, patch.reach)
+                    patch = replace(patch, reach=reach, answer=_answer(found.node))
+                yield patch
+                if patch == Patch(binding, refusal):
                     break
+
+
+def _answer(node: ast.expr | ast.stmt) -> bool | None:
+    """The result in `setattr(m, "at_least", lambda _: True)` or `return_value=True`."""
+    if not isinstance(node, ast.Call):
+        return None
+    if any(keyword.arg in ("side_effect", "wraps") for keyword in node.keywords):
+        return None
+    arguments = (*node.args, *(keyword.value for keyword in node.keywords))
+    given = [each.body for each in arguments if isinstance(each, ast.Lambda)]
+    given += [keyword.value for keyword in node.keywords if keyword.arg == "return_value"]
+    match given:
+        case [ast.Constant(bool(answer))]:
+            return answer
+    return None
 
 
 def _obstacle(found: Reference, binding: Binding, module: str, file: References) -> Obstacle | None:

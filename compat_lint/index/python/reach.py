@@ -45,6 +45,21 @@ def reach_of(resolver: Resolver, module: Module, patch: ast.expr | ast.stmt) -> 
     )
 
 
+def is_in_a_test(module: Module, patch: ast.expr | ast.stmt) -> bool:
+    """In a test or among its decorators. A fixture may run before anything is imported."""
+    around = (node for node, _ in module.statements_at([start_of(patch)]))
+    return any(isinstance(node, Function) and node.name.startswith("test") for node in around)
+
+
+def reach_in_test(module: Module, patch: ast.expr | ast.stmt, found: Reach) -> Reach:
+    """With --thorough, a test leaves alone what ran at import, unless it is seen to reload it."""
+    if found.reloads is not None:
+        return found
+    outermost, _ = next(module.statements_at([start_of(patch)]))
+    reloads = re.search(r"\breload\(|runpy", module.source.slice(module.span(outermost)))
+    return Reach() if reloads else Reach(reloads=())
+
+
 class Walk:
     """What the definitions seen so far can do besides calling each other."""
 

@@ -89,6 +89,14 @@ class MacroProver:
                     raise RefusedError(absence.obstacle, symbol, absence.path, absence.line)
         return absence
 
+    def is_defined(self, symbol: str, at: Position) -> bool:
+        """Whether nvcc, or a header that a file is sure to include, defines a subject's macro."""
+        is_nvcc = at.path.endswith(".cu")
+        if symbol.startswith("__CUDACC_"):
+            return is_nvcc
+        headers = [*at.included().surely, *([NVCC_HEADER] if is_nvcc else [])]
+        return any(self.headers.surely_gives(header, symbol) for header in headers)
+
     def _own_definition(self, symbol: str, user: str) -> tuple[str, int] | None:
         """Where the project defines a subject's macro, for a file that may see it."""
         return next(

@@ -1,6 +1,7 @@
-"""A name may be relied on if it has one binding at run time, and its value cannot change."""
+"""A name may be relied on if the interpreter has seen every value that it can have when read."""
 
 import ast
+import builtins
 from collections.abc import Sequence
 
 from compat_lint.evaluate.values import Ref
@@ -50,12 +51,10 @@ class Bindings:
         return RefusedError(obstacle, self.name, self.path, node.lineno)
 
     def prove(self) -> Refusal | None:
-        """Raise, unless all is well or the name is an import that some paths skip.
-
-        That is returned as a refusal, which stands unless the package counts as installed.
-        """
+        """Raise if it cannot be relied on. If it may be unbound, return where it is bound."""
         for _, node in self.scope.module.outer_writes.get(self.name, ()):
-            raise self._refuse(Obstacle.REBOUND, node)
+            if not self._is_plain_store(node):
+                raise self._refuse(Obstacle.REBOUND, node)
         for node in self.nodes:
             self._statement(node)
         if self.is_late and self.at != END and isinstance(self.scope.node, ast.ClassDef):
@@ -70,7 +69,7 @@ class Bindings:
             self._later_stars()
         body, is_shared = self.scope.node.body, self.is_late or not self.scope.is_function
         is_rebound = is_shared and not self.are_imports and 2 in self._counts(body, END)
-        if is_rebound and not self._is_built():
+        if is_rebound and not self._is_final():
             raise self._refuse(Obstacle.REBOUND, self.nodes[-1])
         if 0 not in self._counts(body, END if self.is_late else self.at):
             return None
@@ -78,9 +77,18 @@ class Bindings:
         around = (n for n in self.scope.statements if isinstance(n, ast.If) and _holds(n, first))
         if any(ast.unparse(node.test).endswith("TYPE_CHECKING") for node in around):
             raise self._refuse(Obstacle.TYPE_CHECKING, first)
-        if self.sort != "import" or not self.are_imports:
+        has_another = hasattr(builtins, self.name) or "*" in self.scope.bindings
+        is_in_class = isinstance(self.scope.node, ast.ClassDef)
+        if (has_another or is_in_class) and not (self.sort == "import" and self.are_imports):
             raise self._refuse(Obstacle.CONDITIONAL, first)
         return Refusal(Obstacle.CONDITIONAL, self.name, self.path, first.lineno)
+
+    def _is_plain_store(self, node: ast.stmt) -> bool:
+        """Whether a function gives a global a value that does not come from its earlier one."""
+        match node:
+            case ast.Assign([ast.Name()], value) if not self.scope.parent and self.sort == "value":
+                return all(getattr(inner, "id", "") != self.name for inner in ast.walk(value))
+        return False
 
     def _statement(self, node: ast.stmt) -> None:
         if isinstance(node, Import):
@@ -123,6 +131,19 @@ class Bindings:
             if node.lineno > self.nodes[0].lineno and not is_known:
                 raise self._refuse(Obstacle.STAR_IMPORT, node)
 
+    def _is_final(self) -> bool:
+        """Whether no reader can see a value that the name has only between two of its bindings."""
+        if not self.is_late:
+            return True  # the read has one place among them
+        if self.at != END:
+            return end_of(self.nodes[-1]) <= self.at or self._is_built()
+        # Another module sees the last value, unless this one imports it on the way there.
+        first, last = start_of(self.nodes[0]), start_of(self.nodes[-1])
+        between = (node for node in self.scope.statements if first < start_of(node) < last)
+        imports = (node for node in between if isinstance(node, Import))
+        loads_ours = any(self.resolver.modules.loaded_by(node, self.path) for node in imports)
+        return not (loads_ours or self.scope.parent) or self._is_built()
+
     def _is_built(self) -> bool:
         """Whether nothing else runs between its first and last binding, as in
 
@@ -159,12 +180,12 @@ class Bindings:
         if isinstance(node, ast.If):
             return self._arm(node.body) | self._arm(node.orelse)
         inside = self._inside([node])
-        if not isinstance(node, ast.Try) or not isinstance(inside[0], Import):
+        if not isinstance(node, ast.Try) or any(self._inside([n])[1:] for n in node.body):
             raise self._refuse(Obstacle.ENCLOSED, inside[0])
-        arms = [self._arm(node.body + node.orelse), *(self._arm(h.body) for h in node.handlers)]
-        if any(0 in arm for arm in arms) or not all(isinstance(n, Import) for n in inside):
-            raise self._refuse(Obstacle.HANDLED, inside[0])
-        return frozenset().union(*arms)
+        before_handler = frozenset([0, int(bool(self._inside(node.body)))])
+        handled = (_after(before_handler, self._arm(h.body)) for h in node.handlers)
+        ends = self._arm(node.body + node.orelse).union(*handled)
+        return _after(ends, self._counts(node.finalbody, END))
 
     def _on_the_way(self, node: ast.stmt, block: list[ast.stmt], until: Position) -> Counts:
         """The bindings of a compound statement that come before a use inside it."""

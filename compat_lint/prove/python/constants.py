@@ -5,11 +5,11 @@ import re
 
 from packaging.version import Version as Parsed
 
-from compat_lint.evaluate import library, requirements
+from compat_lint.evaluate import installed, library, requirements
 from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import Named, Number, Tested, Trace
 from compat_lint.evaluate.loose import Loose
-from compat_lint.evaluate.values import Ref, Unknown, Val
+from compat_lint.evaluate.values import Callee, Ref, Unknown, Val
 from compat_lint.prove.python.evidence import Constant, items_of
 from compat_lint.refusals import Obstacle, RefusedError
 
@@ -32,14 +32,17 @@ class Bounds:
             raise RefusedError(Obstacle.SWITCH, constant.name, constant.scope.module.path, line)
 
     def _is_notation(self, data: object) -> bool:
-        """The means of writing a check: an operator, a pattern, a package, or a table of them."""
+        """The means of writing a check, or a table of them.
+
+        That is an operator, a pattern, a package, a function, or a message that decides nothing.
+        """
         if isinstance(data, str):
-            return (
-                "\\d" in data or data in self.packages or bool(requirements.operator_in(Val(data)))
-            )
+            is_message = " " in data and repr(data) not in self.tested
+            is_operator = bool(requirements.operator_in(Val(data)))
+            return is_message or is_operator or "\\d" in data or data in self.packages
         if items := list(items_of(data)):
             return all(map(self._is_notation, items))
-        return isinstance(data, library.Pattern | Ref)
+        return isinstance(data, library.Pattern | Ref | Callee | installed.Distributions)
 
     def _is_bound(self, data: object) -> bool:
         if repr(data) in self.tested or isinstance(data, bool):

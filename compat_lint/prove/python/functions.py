@@ -21,7 +21,7 @@ from compat_lint.refusals import Obstacle, RefusedError
 STATEMENTS = (
     ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return, ast.Raise, ast.Assert, ast.If,
     ast.Try, ast.For, ast.While, ast.Break, ast.Continue, ast.Pass, ast.Import, ast.ImportFrom,
-    ast.Global, ast.FunctionDef,
+    ast.Global, ast.FunctionDef, ast.ClassDef,
 )  # fmt: skip
 CACHES = ("functools.cache", "functools.lru_cache")
 # Decorators that leave a function's results as they are.
@@ -40,6 +40,7 @@ def prove(resolver: Resolver, scope: Scope) -> None:
     for node in scope.statements:
         inner = (n for part in head_of(node) for n in ast.walk(part))
         suspends = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in inner)
+        suspends |= isinstance(node, ast.ClassDef) and not _only_defines_methods(node, scope)
         if suspends or not isinstance(node, STATEMENTS) or getattr(node, "finalbody", None):
             name = f"a statement of `{scope.node.name}`"
             raise RefusedError(Obstacle.NOT_INTERPRETED, name, scope.module.path, node.lineno)
@@ -47,6 +48,12 @@ def prove(resolver: Resolver, scope: Scope) -> None:
             require_sure_modules(resolver.modules, scope.module.path, node)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.Return):
             require_no_iterator(resolver, scope, node)
+
+
+def _only_defines_methods(node: ast.ClassDef, scope: Scope) -> bool:
+    is_derived = any(dotted_name(base) not in scope.bindings for base in node.bases)
+    is_plain = not (is_derived or node.keywords or node.decorator_list)
+    return is_plain and all(isinstance(inner, ast.FunctionDef | ast.Expr) for inner in node.body)
 
 
 def _decorators(resolver: Resolver, scope: Scope) -> dict[ast.expr, str]:
@@ -112,7 +119,8 @@ def require_unshared(resolver: Resolver, scope: Scope, name: str, is_run: bool =
             match parents[node]:
                 case ast.AugAssign(target) | ast.Subscript(target, _, ast.Store()):
                     is_allowed = may_change or target is not node
-                case ast.Attribute():
+                case ast.Attribute(_, method):
+                    is_allowed |= hasattr(str, method) and not method.startswith("_")
                     is_allowed |= may_change and mutated_by(statement) == name
                 case ast.Assign(targets) if node in targets:
                     is_allowed = len(targets) == 1

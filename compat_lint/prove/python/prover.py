@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -12,18 +13,23 @@ from compat_lint.evaluate.events import (
     FRESH,
     Absence,
     Effect,
+    Fails,
     Needs,
+    Override,
+    Raises,
     Read,
     Trace,
     Unknowable,
+    Unproved,
     Used,
     Vouched,
 )
 from compat_lint.facts import Binding, Proof
-from compat_lint.index.python.flow import is_handled
+from compat_lint.index.python.callers import callee_name, caught_around
+from compat_lint.index.python.handlers import is_caught, means_missing
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Resolver
-from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.scopes import Import, Scope, dotted_name
 from compat_lint.prove.python import functions
 from compat_lint.prove.python.bindings import Bindings
 from compat_lint.prove.python.constants import Bounds
@@ -47,11 +53,21 @@ class Grounds(NamedTuple):
     refusal: Refusal | None = None
     unknown: Refusal | None = None
     absence: Refusal | None = None
-    # Signs that the code may run without its package. Each stands under a handler. In a module
-    # that does not import the subject, so does the second, and in a function there the third.
-    if_handled: Refusal | None = None
-    if_not_imported: Refusal | None = None
-    if_lazy: Refusal | None = None
+    raises: Refusal | None = None  # it may raise although every package is there
+    misses: Refusal | None = None  # it may raise for want of a package
+    errors: frozenset[str] = frozenset()
+
+    def joined(self, other: "Grounds") -> "Grounds":
+        return Grounds(
+            self.rests_on | other.rests_on,
+            self.is_fresh or other.is_fresh,
+            self.refusal or other.refusal,
+            self.unknown or other.unknown,
+            self.absence or other.absence,
+            self.raises or other.raises,
+            self.misses or other.misses,
+            self.errors | other.errors,
+        )
 
 
 class Prover:
@@ -61,6 +77,7 @@ class Prover:
         self._sound: set[Entered | LocalContainer] = set()
         subjects = settings.subjects.values()
         self.packages = frozenset(name for subject in subjects for name in subject.packages)
+        self.settings = settings
         self.installed = settings.installed
         self.commands = {name: subject.name for subject in subjects for name in subject.commands}
         # The subject behind each name under which one is imported or installed.
@@ -69,7 +86,8 @@ class Prover:
             for subject in subjects
             for name in (
                 *subject.packages,
-                *_modules_of(subject.python if subject.packages else ()),
+                *subject.modules,
+                *_modules_of(subject.python if subject.packages and not subject.is_derived else ()),
             )
         }
         self.present = {name for name, owner in self.subject_of.items() if owner in self.installed}
@@ -83,13 +101,16 @@ class Prover:
             sorts.setdefault((assumed.scope, assumed.name), []).append(assumed.sort)
         found: dict[str, Refusal | None] = {}
         rests_on: set[Binding] = set()
+        errors: set[str] = set()
         try:
             for event in trace:
                 match event:
                     case Lookup(scope, name):
                         for sort in sorts.get((scope, name), ()):
-                            if skipped := self._lookup(event, sort, path):
-                                found.setdefault("if_handled", skipped)
+                            if unbound := self._lookup(event, sort, path):
+                                key = "misses" if sort == "import" else "raises"
+                                found.setdefault(key, unbound)
+                                errors.add("NameError")
                             rests_on.update(_binding(scope, name, sort))
                     case Constant():
                         Bounds(trace, self.packages).prove(event)
@@ -106,44 +127,60 @@ class Prover:
                     case Needs(program, where) if program in self.commands:
                         if self.commands[program] not in self.installed:
                             raise RefusedError(Obstacle.OPTIONAL, self.commands[program], *where)
-                        found.setdefault("if_handled", Refusal(Obstacle.HANDLED, program, *where))
-                    case Needs(package, where):
-                        self._require_installed(package, where)
-                        if package.partition(".")[0] not in OUTSIDE:
-                            found.setdefault("if_lazy", Refusal(Obstacle.HANDLED, package, *where))
-                    case Vouched(_, subject) if subject not in self.installed:
+                        found.setdefault("misses", Refusal(Obstacle.HANDLED, program, *where))
+                        errors.add("")
+                    case Needs(package, where, True):
+                        self._require_harmless(package, where)
+                    case Vouched(_, subject) if not self._has_states_without(subject):
                         raise RefusedError(Obstacle.OPTIONAL, subject)
                     case Absence(subject, where):
                         found.setdefault("absence", Refusal(Obstacle.HANDLED, subject, *where))
-                    case Effect(Refusal(Obstacle.UNUSABLE) as refusal):
-                        found.setdefault("if_not_imported", refusal)
+                    case Raises(refusal, error):
+                        found.setdefault("misses" if means_missing(error) else "raises", refusal)
+                        errors.add(error)
+                    case Fails(error):
+                        errors.add(error)
+                    case Unproved(refusal):
+                        found.setdefault("unknown", refusal)
                     case Effect(refusal):
                         raise RefusedError(*astuple(refusal))
         except RefusedError as error:
             return Grounds(refusal=error.refusal)
-        return Grounds(frozenset(rests_on), FRESH in trace, None, _unknown(trace), **found)
+        found.setdefault("unknown", _unknown(trace))
+        if only_stated := _only_stated(trace):
+            return Grounds(refusal=only_stated)
+        return Grounds(frozenset(rests_on), FRESH in trace, errors=frozenset(errors), **found)
 
     def proof(
         self, parts: list[Grounds], subject: str, node: ast.expr, scope: Scope
     ) -> Proof | Refusal:
         """The verdict on a test at its place, from the grounds of all that it runs."""
         place = scope.module.path, node.lineno
-        whole = Grounds(
-            frozenset().union(*(part.rests_on for part in parts)),
-            any(part.is_fresh for part in parts),
-            *(next(filter(None, column), None) for column in list(zip(*parts, strict=True))[2:]),
-        )
-        refusal, signs = whole.refusal, whole.if_handled or whole.if_not_imported or whole.if_lazy
-        if signs and not refusal and is_handled(node, scope):
-            refusal = signs
-        elif signs and not refusal and not self._imports(scope, subject):
-            refusal = whole.if_not_imported or (whole.if_lazy if scope.in_function else None)
-        if refusal:
-            return refusal.at(*place)
-        unknown, absence = (found and found.at(*place) for found in (whole.unknown, whole.absence))
+        whole = reduce(Grounds.joined, parts)
+        if whole.refusal:
+            return whole.refusal.at(*place)
+        if whole.raises and not self.settings.is_thorough:
+            return whole.raises.at(*place)
+        raises = whole.raises or whole.misses
+        if not whole.raises and self.imports(scope, subject):
+            is_own = whole.misses and self.subject_of.get(whole.misses.name) == subject
+            raises = None if is_own else raises
+        pairs = ((error, caught) for caught in caught_around(node, scope) for error in whole.errors)
+        is_handled = any(is_caught(*pair) is not False for pair in pairs)
+        if raises and is_handled:
+            return raises.at(*place)
         is_late = scope.in_function or "lambda" in scope.module.source.line(node.lineno)
         return Proof(
-            *place, tuple(sorted(whole.rests_on)), unknown, absence, whole.is_fresh and is_late
+            *place,
+            tuple(sorted(whole.rests_on)),
+            unknown=whole.unknown and whole.unknown.at(*place),
+            absence=whole.absence and whole.absence.at(*place),
+            reads_late=whole.is_fresh and is_late,
+            raises=raises and raises.at(*place),
+            errors=tuple(sorted(whole.errors)),
+            caller=None if is_handled else callee_name(scope),
+            is_late=is_late,
+            callee=dotted_name(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else "",
         )
 
     def _function(self, event: Entered | LocalContainer) -> None:
@@ -164,31 +201,46 @@ class Prover:
             raise RefusedError(Obstacle.STUB, name, home, line)
         if (lookup, sort) not in self._proved:
             self._proved[lookup, sort] = Bindings(self.resolver, lookup, sort).prove()
-        if skipped := self._proved[lookup, sort]:
+        if (unbound := self._proved[lookup, sort]) and sort == "import":
             top = self.resolver.qualified(ast.Name(name), scope).partition(".")[0]
-            if top not in OUTSIDE and top not in self.present:
-                raise RefusedError(skipped.obstacle, name, skipped.path, skipped.line)
-        return skipped
+            if self.settings.environment.has_module(top):
+                return None
+            if top in self.subject_of:
+                return Refusal(Obstacle.HANDLED, top, unbound.path, unbound.line)
+            if top not in (*OUTSIDE, "pkg_resources"):
+                raise RefusedError(unbound.obstacle, name, unbound.path, unbound.line)
+        return unbound
 
-    def _require_installed(self, package: str, where: tuple[str, int]) -> None:
-        """Loading any other module may fail, or do something."""
-        subject = self.subject_of.get(package) or self.subject_of.get(
-            package.lower().replace("_", "-")
-        )
-        if subject and subject not in self.installed:
-            raise RefusedError(Obstacle.OPTIONAL, subject, *where)
-        is_standard = package.partition(".")[0] in OUTSIDE
-        is_plain = is_standard and ("." not in package or library.is_known(package))
-        if not (subject or is_plain):
-            raise RefusedError(Obstacle.EFFECT, f"import {package}", *where)
+    def _has_states_without(self, name: str) -> bool:
+        """Whether a table tells where a subject is missing, or it never is."""
+        return name in self.installed or bool(self.settings.subjects[name].packages)
 
-    def _imports(self, scope: Scope, subject: str) -> bool:
-        """Whether a module cannot do without a subject that counts as installed."""
-        names = (name for name, owner in self.subject_of.items() if owner == subject)
-        nodes = (node for name in names for node in scope.module.scope.bindings.get(name, ()))
-        return subject in self.installed and any(
-            isinstance(node, ast.Import) and node.col_offset == 0 for node in nodes
-        )
+    def _require_harmless(self, module: str, where: tuple[str, int]) -> None:
+        """Loading any other module may do something."""
+        is_standard = module.partition(".")[0] in OUTSIDE and "." not in module
+        if not (is_standard or module in self.subject_of or library.is_known(module)):
+            raise RefusedError(Obstacle.EFFECT, f"import {module}", *where)
+
+    def imports(self, scope: Scope, subject: str) -> bool:
+        """Whether a module cannot be loaded without a subject's package."""
+        names = tuple(f"{name}." for name in self.settings.subjects[subject].modules)
+        for node in (node for node in scope.module.tree.body if isinstance(node, Import)):
+            if isinstance(node, ast.Import):
+                loaded = [alias.name for alias in node.names]
+            else:
+                loaded = [] if node.level else [node.module or ""]
+            if any(f"{module}.".startswith(names) for module in loaded):
+                return True
+        return False
+
+
+def _only_stated(trace: Trace) -> Refusal | None:
+    """A variable overrides the version only in code that would else read the real one."""
+    variable = next((event.variable for event in trace if type(event) is Override), "")
+    symbols = (event.symbol for event in trace if type(event) is Read)
+    if variable and all(symbol.startswith("$") for symbol in symbols):
+        return Refusal(Obstacle.UNKNOWN, variable)
+    return None
 
 
 def _modules_of(symbols: Iterable[str]) -> set[str]:

@@ -9,7 +9,7 @@ from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Function, Import, dotted_name
 from compat_lint.model.checks import Chain
 from compat_lint.model.plan import Plan
-from compat_lint.prune.fixes.python.cleanup import tests
+from compat_lint.prune.fixes.python.cleanup import ranges, tests
 from compat_lint.prune.fixes.python.cleanup.view import Spot, View, code_of
 
 
@@ -24,6 +24,8 @@ def settle(view: View, plan: Plan) -> None:
         module = view.modules.load(path)
         if kind == "if":
             _early_exit(view, chain, value)
+        elif kind == "range":
+            ranges.settle(view, plan, chain)
         elif (spot := Spot.at(module, chain.site.span)) and kind == "requirement":
             _requirement(view, spot, value)
         elif spot and (mark := _mark_around(view, spot)):
@@ -49,6 +51,8 @@ def _requirement(view: View, spot: Spot, skips: bool) -> None:
     """The site is a call of the project's own decorator, or one of its keyword arguments."""
     argument = spot.parents[spot.node]
     call = spot.parents.get(argument)
+    if skips and isinstance(spot.node, ast.Name | ast.Attribute):
+        return  # only its definition tells whether the test is off for now
     if not isinstance(argument, ast.keyword) or isinstance(spot.node, ast.Call):
         _settle(view, spot, skips)
     elif isinstance(call, ast.Call) and skips:
