@@ -120,6 +120,8 @@ class Obstacle(Enum):
     REACHED = "other code reaches {} without importing it"
     NOTICED = "other code may rely on {} being loaded here"
     MAY_BE_USED = "other code may get at `{}` by reflection, or through a string"
+    TAKEN = "another file takes `{}` from this one"
+    FOR_THOROUGH = "only `prune --thorough` removes such an import"
     OFFERED = "the package offers `{}` to its users"
 
     # The site is tied to another one, or is meant to stay.

@@ -227,7 +227,7 @@ def test_the_table_of_names_finds_the_files_that_a_search_does(empty: Repo) -> N
 def test_any_way_to_start_a_process(empty: Repo, method: str) -> None:
     script = (
         f"import multiprocessing, sys; multiprocessing.set_start_method({method!r}); "
-        "from compat_lint import cli; from compat_lint.scan import pool; "
+        "from compat_lint import cli; from compat_lint.session import pool; "
         "pool.WORTH_PROCESSES = 0; cli.run(sys.argv[1:])"
     )
     alone = empty.add({**passed_flag(120)}).run(

@@ -179,7 +179,7 @@ def test_closed_streams(repo: Repo) -> None:
 @pytest.mark.parametrize(("variable", "has_colour"), [("", True), ("NO_COLOR=1", False)])
 def test_colour_on_a_terminal(repo: Repo, variable: str, has_colour: bool) -> None:
     repo.add({"[red]a.py": LEAK})
-    spawn = "import pty, sys; pty.spawn(sys.argv[1:])"
+    spawn = 'import pty, sys; pty.spawn(["sh", "-c", " ".join(sys.argv[1:]) + " 2>/dev/null"])'
     out = shell(
         repo, f"TERM=xterm {variable} {sys.executable} -c '{spawn}' compat-lint check </dev/null"
     ).stdout

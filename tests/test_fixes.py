@@ -168,7 +168,7 @@ def test_a_switch_between_imports_moves_into_compat(repo: Repo) -> None:
         "# COMPAT(>= 2.14): math.floor in place of demo.old.cut\n"
         "# CAN REMOVE when MIN_SUPPORTED >= (2, 14)\n"
         "if CURRENT_VERSION < (2, 14):\n    from demo.old import cut\n"
-        "else:\n    from math import floor as cut\n"
+        'else:\n    from math import floor as cut\n\n__all__ = ["cut"]\n'
     )
 
 

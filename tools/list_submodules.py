@@ -33,7 +33,8 @@ HEADINGS = {
 def not_loaded(package: str) -> list[str]:
     """The children of a package, and of the subpackages that it has loaded."""
     import_module(package)
-    packages = [name for name in list(sys.modules) if f"{name}.".startswith(f"{package}.")]
+    loaded = set(sys.modules)
+    packages = [name for name in loaded if f"{name}.".startswith(f"{package}.")]
     paths = {name: vars(sys.modules[name]).get("__path__") for name in packages}
     children = (
         f"{name}.{child.name}"
@@ -41,7 +42,7 @@ def not_loaded(package: str) -> list[str]:
         if isinstance(path, list)
         for child in pkgutil.iter_modules(path)
     )
-    return [name for name in children if name not in sys.modules and "__main__" not in name]
+    return [name for name in children if name not in loaded and "__main__" not in name]
 
 
 def survey(package: str) -> dict[str, list[str]]:

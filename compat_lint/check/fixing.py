@@ -25,8 +25,10 @@ from compat_lint.model.gate import sure_floors
 from compat_lint.model.project import Project
 from compat_lint.prune import guards
 from compat_lint.prune.editing import add_cuts
+from compat_lint.prune.fixes.python.cleanup import imports
 from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.prune.history import History
+from compat_lint.prune.leftovers import Leftover, kept_imports
 from compat_lint.prune.rounds import Pruner
 from compat_lint.prune.transaction import FileEdit, Transaction
 from compat_lint.refusals import RefusedError
@@ -41,6 +43,7 @@ class Fixed(NamedTuple):
 
     finding_count: int
     new_files: dict[str, str]
+    unused_imports: list[Leftover]
 
 
 def _annotations(module: Module, checks: Sequence[Check]) -> list[Span]:
@@ -67,19 +70,21 @@ class Fixer:
 
     def run(self) -> Fixed:
         """A comparison is mended first, since it may then turn out to be stale."""
-        before = self.find(self.project)
+        before, left = self.find(self.project), list[Leftover]()
         if self.is_unsafe:
             self._mend_comparisons(before)
             self._raise_guards(self.find(self.project))
         if self._due(findings := self.find(self.project), "stale-branch"):
-            self._pruner(findings).settle()
+            pruner = self._pruner(findings)
+            pruner.settle()
+            left += kept_imports(imports.remove_unused(View(pruner.history)))
         for _ in range(MAX_ROUNDS):
             edits = {f: comment_edits(self.project, f)[:1] for f in self.find(self.project)}
             if not self._apply(edits, is_layout=True):
                 break
         after = self.find(self.project)
         moved, files = self._move_switches(after) if self.is_unsafe else (0, {})
-        return Fixed(max(len(before) - len(after), 0) + moved, files)
+        return Fixed(max(len(before) - len(after), 0) + moved, files, left)
 
     def _due(self, findings: Sequence[Finding], *rules: str) -> list[Finding]:
         return [f for f, _ in offers(self.project, findings) if f.rule in rules]

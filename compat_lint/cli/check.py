@@ -14,7 +14,7 @@ from compat_lint.errors import UserError
 from compat_lint.model.findings import Finding, Fix
 from compat_lint.model.gate import doubts
 from compat_lint.model.project import Project
-from compat_lint.report.context import Reported
+from compat_lint.report.context import Reported, shown
 from compat_lint.report.styled import counted
 
 if TYPE_CHECKING:
@@ -103,6 +103,8 @@ def _fix(asked: list[Request], reporting: Reporting, is_unsafe: bool, is_diff: b
         with request.session:
             fixed, root = _fixer(request, reporting, is_unsafe).run(), request.settings.root
         count += fixed.finding_count
+        for left in fixed.unused_imports:
+            note(f"note: {shown(root, left.path)}:{left.line}: {left.message}")
         changes += writing.changes(request.project.workspace)
         changes += [writing.Change(root / p, None, t.encode()) for p, t in fixed.new_files.items()]
     if is_diff:

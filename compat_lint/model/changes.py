@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Literal
 
 from compat_lint.facts import Span
 
@@ -23,7 +24,16 @@ class Changes:
     replaced: dict[Start, str] = field(default_factory=dict)  # simple statements, likewise
     inserted: dict[Start, list[str]] = field(default_factory=lambda: defaultdict(list))  # before
     appended: dict[Start, list[str]] = field(default_factory=lambda: defaultdict(list))  # after
+    # A `try` or a `with` that gives way to its body with its `else`, or to its one handler.
+    unwrapped: dict[Start, Literal["body", "handler"]] = field(default_factory=dict)
 
     def lines(self) -> set[int]:
-        starts = (*self.statements, *self.imports, *self.replaced, *self.inserted, *self.appended)
+        starts = (
+            *self.statements,
+            *self.imports,
+            *self.replaced,
+            *self.inserted,
+            *self.appended,
+            *self.unwrapped,
+        )
         return {line for line, _ in starts} | {s.line for s in (*self.items, *self.expressions)}

@@ -160,7 +160,7 @@ class Reducer:
                         effect = effect or dependence
                 if not effect and (is_test or self.is_cpp or all(r.is_boolean for r in earlier)):
                     return Rest(cond, rest.value)
-                if effect and is_test:
+                if effect and (is_test or not self.is_cpp):
                     raise RefusedError(*astuple(effect))
                 break
         if not kept:

@@ -5,40 +5,42 @@ from itertools import cycle
 
 from compat_lint.model.plan import Plan
 from compat_lint.prune.fixes.python.cleanup import (
-    constants,
     definitions,
+    exports,
     files,
-    flags,
     imports,
-    keywords,
-    litter,
     marks,
     merging,
     patches,
     tests,
-    variables,
     wrappers,
 )
 from compat_lint.prune.fixes.python.cleanup.view import View
+from compat_lint.prune.fixes.python.simplify import flags, run
 from compat_lint.prune.history import History
 from compat_lint.source import language_of
 
 Step = Callable[[View], object]
 
-PLAIN: tuple[Step, ...] = (
-    litter.tidy,
-    variables.remove_unread,
-    imports.remove_unused,
-    flags.remove_constant,
-)
+
+def _simplify(view: View) -> None:
+    run.simplify(view.history, run.PLAIN)
+
+
+def _simplify_thoroughly(view: View) -> None:
+    run.simplify(view.history, run.THOROUGH)
+
+
+PLAIN: tuple[Step, ...] = (_simplify, imports.remove_unused, exports.remove_private_flags)
 THOROUGH: tuple[Step, ...] = (
-    variables.remove_overwritten,
-    keywords.collapse,
-    constants.inline,
+    _simplify_thoroughly,
+    flags.fold_tests,
     patches.remove_unused_parameters,
     tests.delete_emptied_classes,
     wrappers.inline,
-    *PLAIN,
+    imports.remove_unused,
+    imports.remove_optional,
+    exports.remove_flags,
     definitions.remove_orphaned,
     merging.merge_imports,
     files.delete_empty,

@@ -1,6 +1,5 @@
 """What the rounds of a prune did with each check, in the lines of the files on disk."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -17,7 +16,6 @@ from compat_lint.refusals import Obstacle, Refusal
 class Journal:
     def __init__(self, history: History) -> None:
         self.history = history
-        self.dead: dict[str, list[Lines]] = defaultdict(list)
         self.notes: list[leftovers.RemovedNote] = []
         self._items: list[Item] = []
         self._is_open: list[bool] = []  # for each item, whether it was only planned
@@ -33,7 +31,7 @@ class Journal:
 
         for chain, cut in plan.cuts.items() if is_done else ():
             path = chain.file.path
-            self.dead[path] += on_disk(path, *dead_lines(cut))
+            self.history.dead[path] += on_disk(path, *dead_lines(cut))
             for first, last in on_disk(path, cut.site.span.lines):
                 self.history.settled[path].update(range(first, last + 1))
         for note in leftovers.removed_notes(plan) if is_done else ():

@@ -16,7 +16,9 @@ from compat_lint.model.plan import Plan
 from compat_lint.model.project import Project
 from compat_lint.model.splits import meaning_of_split
 from compat_lint.prune.fixes.python.cleanup import definitions, imports
+from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes
 from compat_lint.prune.fixes.python.cleanup.view import View
+from compat_lint.prune.fixes.python.simplify import stores
 from compat_lint.versions import Version, show
 
 _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*[<"]([^>"\n]+)')
@@ -53,12 +55,17 @@ def removed_notes(plan: Plan) -> Iterator[RemovedNote]:
 
 
 def find(
-    project: Project, floors: Mapping[str, Version], view: View, notes: Sequence[RemovedNote]
+    project: Project,
+    floors: Mapping[str, Version],
+    view: View,
+    notes: Sequence[RemovedNote],
+    kept: imports.Kept,
 ) -> list[Leftover]:
     """`project` is the pruned one. `notes` have the lines of the files on disk."""
     return [
         *_wrappers(view, notes),
-        *_kept_imports(view),
+        *kept_imports(kept),
+        *_unread_variables(view),
         *_unused_helpers(project, view),
         *_unused_modules(project, view),
         *_unused_headers(project),
@@ -130,8 +137,18 @@ def _wrappers(view: View, notes: Sequence[RemovedNote]) -> Iterator[Leftover]:
         yield leftover._replace(sites=tuple(sorted({use[:2] for use in real})))
 
 
-def _kept_imports(view: View) -> Iterator[Leftover]:
-    for unused, refusal in imports.remove_unused(view):
+def _unread_variables(view: View) -> Iterator[Leftover]:
+    for old, new in view.edited():
+        for name, node in (
+            each for scope in changed_scopes(old, new) for each in stores.unread(view, scope)
+        ):
+            if name[0] != "_" and isinstance(node, ast.Assign | ast.AnnAssign):
+                message = f"{name} is no longer read, but computing or holding its value may matter"
+                yield Leftover("unused", new.path, node.lineno, message)
+
+
+def kept_imports(kept: imports.Kept) -> Iterator[Leftover]:
+    for unused, refusal in kept:
         message = f"{unused.name} is no longer used here, but its import stays: {refusal}"
         yield Leftover("unused", unused.path, unused.statement.lineno, message)
 

@@ -9,10 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from compat_lint.errors import UnreadableError
-from compat_lint.facts import Binding, Span
+from compat_lint.facts import Binding
 from compat_lint.frontends.python.comments import comments_in
-from compat_lint.index.python.references import Access
-from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Module
 from compat_lint.index.python.search import imports_any
 from compat_lint.model.changes import Changes
@@ -20,12 +18,11 @@ from compat_lint.model.coverage import Note
 from compat_lint.model.items import Item
 from compat_lint.model.lines import dead_lines
 from compat_lint.model.project import Project
-from compat_lint.prune.fixes.python.cleanup import constants
 from compat_lint.prune.fixes.python.cleanup import probes as edits
-from compat_lint.prune.fixes.python.cleanup.flags import constant_flags
 from compat_lint.prune.fixes.python.cleanup.probes import Rewrite
 from compat_lint.prune.fixes.python.cleanup.view import Spot, View
-from compat_lint.prune.journal import Journal
+from compat_lint.prune.fixes.python.simplify.folding import folded
+from compat_lint.prune.history import History
 from compat_lint.prune.transaction import FileEdit, Transaction
 from compat_lint.refusals import Refusal
 from compat_lint.session.worker import Worker
@@ -51,32 +48,27 @@ class Stale(NamedTuple):
 class ProbePruner:
     """`items` are the probes that went, and `left` those that the last look had to leave."""
 
-    def __init__(self, journal: Journal, floors: Mapping[str, Version]) -> None:
-        self.journal = journal
-        self.history = journal.history
-        self.workspace = journal.history.workspace
+    def __init__(self, history: History, floors: Mapping[str, Version]) -> None:
+        self.history = history
+        self.workspace = history.workspace
         self.floors = floors
         self.items: list[Item] = []
         self.left: list[Item] = []
         self._apis: dict[str, Api] = {}
         self._probes: dict[tuple[str, bytes], list[Probe]] = {}  # by path and text
         self._bindings: set[Binding] = set()  # that any probe has rested on
-        self._lines: set[tuple[str, int]] = set()  # on disk, of the sites that were cut
 
     def add_cuts(self, project: Project, transaction: Transaction) -> None:
         """For the files that the transaction does not edit yet."""
         view, self.left = View(self.history), []
         stale = {p: found for p in self._candidates() if (found := list(self._stale(project, p)))}
-        flags = self._flag_values(view)
-        for path, span, value in constants.tested_variables(view):
-            flags.setdefault(path, {})[span] = value
         obstacles = self._obstacles(view, stale)
         due: dict[str, list[Rewrite]] = {}
-        for path in sorted({*stale, *flags} - transaction.edits.keys()):
+        for path in sorted(stale.keys() - transaction.edits.keys()):
             free = [each for each in stale.get(path, ()) if (path, each) not in obstacles]
             with suppress(UnreadableError):
                 module = view.modules.load(path)
-                due[path] = list(_rewrites(view, module, free, flags.get(path, {})))
+                due[path] = list(_rewrites(view, module, free))
         self._add(project, transaction, due)
         for path, rewrites in due.items():
             self._record(project, path, rewrites, stale.get(path, ()))
@@ -136,7 +128,7 @@ class ProbePruner:
     def _obstacles(
         self, view: View, stale: dict[str, list[Stale]]
     ) -> dict[tuple[str, Stale], Refusal]:
-        """What is in the way of each probe. One of a name that the project sets is not stale."""
+        """What is in the way of each probe. One of a name that its file sets is not stale."""
         rests_on: dict[tuple[str, Stale], list[Binding]] = {}
         for path, found in stale.items():
             with suppress(UnreadableError):
@@ -146,7 +138,7 @@ class ProbePruner:
         patches = self._patches(self._bindings) if rests_on else {}
         obstacles = {}
         for (path, each), bindings in rests_on.items():
-            if any(not binding.path for binding in patches.keys() & bindings):
+            if any(not b.path and patches[b].path == path for b in patches.keys() & bindings):
                 stale[path].remove(each)
             elif refusals := [patches[binding] for binding in bindings if binding in patches]:
                 obstacles[path, each] = refusals[0]
@@ -156,44 +148,10 @@ class ProbePruner:
         found = self.history.session.patches_of(bindings) if bindings else ()
         return {patch.binding: patch.refusal for patch in found}
 
-    def _flag_values(self, view: View) -> dict[str, dict[Span, bool]]:
-        """The tests of each flag that a probe left constant, and that nothing patches."""
-        values: dict[Global, bool] = {}
-        for flag in constant_flags(view) if self._lines else ():
-            module = view.modules.load(flag.path)
-            match module.scope.bindings[flag.name]:
-                case [
-                    ast.Assign(value=ast.Constant(value))
-                    | ast.AnnAssign(value=ast.Constant(value)) as node
-                ]:
-                    is_ours = (
-                        flag.path,
-                        self.workspace.origin(flag.path, node.lineno),
-                    ) in self._lines
-                    if (
-                        is_ours
-                        and node in module.tree.body
-                        and flag.name not in module.outer_writes
-                    ):
-                        values[flag] = bool(value)
-        found: dict[str, dict[Span, bool]] = {}
-        patched = self._patches([Binding(*flag, "value") for flag in values])
-        for flag, uses in view.users.everywhere(values).items() if values else ():
-            references = [use.reference for use in uses]
-            is_fixed = all(r and r.access not in (Access.WRITE, Access.STRING) for r in references)
-            for each in references if is_fixed and Binding(*flag, "value") not in patched else ():
-                if each and isinstance(each.node, ast.Name | ast.Attribute):
-                    module = each.scope.module
-                    is_sure = view.resolver.resolve(each.node, each.scope) == [flag]
-                    if is_sure and view.may_edit(module.path) and not each.has_member:
-                        found.setdefault(module.path, {})[module.span(each.node)] = values[flag]
-        return found
-
     def _edit(self, project: Project, path: str, rewrites: Sequence[Rewrite]) -> FileEdit:
         changes = Changes()
         for more in (each.changes for each in rewrites if each.changes):
-            changes.statements |= more.statements
-            changes.inserted |= more.inserted
+            changes.unwrapped |= more.unwrapped
             changes.expressions |= more.expressions
         notes = [note.annotation for note in self._outdated(project, path, rewrites)]
         lines = {line for note in notes for line in range(note.span.line, note.last_line + 1)}
@@ -233,9 +191,8 @@ class ProbePruner:
         for spans, cut, _ in rewrites:
             dead = tuple(self._on_disk(path, lines) for lines in dead_lines(cut))
             first, last = self._on_disk(path, cut.site.span.lines)
-            self.journal.dead[path] += dead
+            self.history.dead[path] += dead
             self.history.settled[path].update(range(first, last + 1))
-            self._lines.update((path, line) for line in range(first, last + 1))
             is_partial = any(rest and rest.value is None for rest in cut.kept.values())
             for each in (each for each in stale if each.probe.span in spans):
                 item = self._item(path, each)._replace(dead_lines=dead)
@@ -274,10 +231,8 @@ def _bindings(module: Module, probe: Probe) -> list[Binding]:
     return sorted(found)
 
 
-def _rewrites(
-    view: View, module: Module, stale: Sequence[Stale], flags: Mapping[Span, bool]
-) -> Iterator[Rewrite]:
-    values = dict(flags)
+def _rewrites(view: View, module: Module, stale: Sequence[Stale]) -> Iterator[Rewrite]:
+    values = {}
     for probe, value, window in stale:
         if probe.is_import:
             # One that fails must do so at its first name, and load no module on the way.
@@ -292,7 +247,5 @@ def _rewrites(
                 values[probe.span] = value
             else:
                 yield from filter(None, [edits.without_default(view, spot, value)])
-    for rewrite in edits.folded(view, module, values) if values else ():
-        is_bare_flag = rewrite.cut.site.kind == "value" and rewrite.cut.site.span in flags
-        if not is_bare_flag:
-            yield rewrite
+    for cut in folded(view, module, values):
+        yield Rewrite(tuple(span for span, _ in cut.values), cut)

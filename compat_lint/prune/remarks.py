@@ -9,14 +9,23 @@ from compat_lint.prune.fixes.python.cleanup import imports
 from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.prune.history import History
 from compat_lint.prune.leftovers import Leftover
+from compat_lint.refusals import Obstacle
 from compat_lint.source import Edit, language_of
 
+_REASONS = {
+    Obstacle.LOADS: "loading {} has effects",
+    Obstacle.NOTICED: "other code needs {} loaded",
+    Obstacle.OFFERED: "the package offers it",
+    Obstacle.TAKEN: "imported from here",
+    Obstacle.REACHED: "loads {} for other code",
+}
 
-def write(view: View, left: Sequence[Leftover]) -> list[Leftover]:
+
+def write(view: View, kept: imports.Kept, left: Sequence[Leftover]) -> list[Leftover]:
     """The leftovers, with their lines after the comments."""
     workspace = view.workspace
     edits: dict[str, set[Edit]] = defaultdict(set)
-    for path, edit in (*_kept_imports(view), *_advice(view.history, left)):
+    for path, edit in (*_kept_imports(kept), *_advice(view.history, left)):
         edits[path].add(edit)
     added: dict[str, list[int]] = defaultdict(list)  # the lines that get a new one above them
     transaction = view.history.transaction()
@@ -38,18 +47,19 @@ def write(view: View, left: Sequence[Leftover]) -> list[Leftover]:
     ]
 
 
-def _kept_imports(view: View) -> Iterator[tuple[str, Edit]]:
+def _kept_imports(kept: imports.Kept) -> Iterator[tuple[str, Edit]]:
     """An import that stays for what it loads says so to other linters."""
-    for unused, _ in imports.remove_unused(view):
-        source = unused.scope.module.source
-        for alias in (a for a in unused.statement.names if imported_as(a) == unused.name):
-            line = source.line(alias.lineno)
-            end = source.starts[alias.lineno - 1] + len(line)
-            if codes := re.search(r"noqa: ?\w+", line):
-                at = end - len(line) + codes.end()
-                yield unused.path, Edit(at, at, ", F401")
-            elif not line.endswith("\\") and ";" not in line:
-                yield unused.path, Edit(end, end, "  # noqa: F401")
+    marked: set[tuple[str, int]] = set()
+    for unused, refusal in (pair for pair in kept if pair[1].obstacle in _REASONS):
+        source, reason = unused.scope.module.source, _REASONS[refusal.obstacle].format(refusal.name)
+        for number in (a.lineno for a in unused.statement.names if imported_as(a) == unused.name):
+            line, start = source.line(number), source.starts[number - 1]
+            if (unused.path, number) in marked or line.endswith("\\") or ";" in line:
+                continue
+            marked.add((unused.path, number))
+            new, count = re.subn(r"noqa: ?\w+", r"\g<0>, F401", line, count=1)
+            new += f"  # {reason}" if count else f"  # noqa: F401  # {reason}"
+            yield unused.path, Edit(start, start + len(line), new)
 
 
 def _advice(history: History, left: Sequence[Leftover]) -> Iterator[tuple[str, Edit]]:

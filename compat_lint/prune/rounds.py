@@ -23,8 +23,9 @@ from compat_lint.prune import (
 from compat_lint.prune.editing import add_cuts
 from compat_lint.prune.fixes import floor
 from compat_lint.prune.fixes.cpp.cleanup.view import CppView
-from compat_lint.prune.fixes.python.cleanup.flags import constant_flags
-from compat_lint.prune.fixes.python.cleanup.joining import join_short_lines
+from compat_lint.prune.fixes.python.cleanup import imports
+from compat_lint.prune.fixes.python.cleanup.exports import constant_flags
+from compat_lint.prune.fixes.python.cleanup.spacing import mend_spacing
 from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.prune.history import History
 from compat_lint.prune.journal import Journal
@@ -66,7 +67,7 @@ class Pruner:
         self.accepted = accepted
         self.journal = Journal(history)
         self.cpp = CppView(history)
-        self.probes = ProbePruner(self.journal, floors)
+        self.probes = ProbePruner(history, floors)
         self.raised: list[Declared] = []
         self.raised_guards: list[str] = []
         self.raises_floor = False
@@ -80,14 +81,19 @@ class Pruner:
             finish(history)
         project, view = self.session.project, View(history)
         flag_count = len(list(constant_flags(view)))
-        left = leftovers.find(project, self.floors, view, self.journal.notes)
+        kept = imports.remove_unused(view)
+        left = leftovers.find(project, self.floors, view, self.journal.notes, kept)
         left += cpp_cleanup.wrappers_left(self.cpp, self.journal.notes)
         left += cpp_cleanup.variables_left(self.cpp)
         left += unfollowed.find(project, history.wants)
-        items = [*self.journal.items(), *self.probes.items, *self.probes.left]
+        items = [*self.probes.items, *self.probes.left]
+        listed = {(item.path, item.span.line) for item in items if item.annotation}
+        items += [
+            item for item in self.journal.items() if (item.path, item.span.line) not in listed
+        ]
         items.sort(key=lambda item: (item.path, item.span))
         if history.is_thorough:
-            left = remarks.write(view, left)
+            left = remarks.write(view, kept, left)
         declared: list[str] = []
         if raises_floor:
             declared, unraised = floors.finish(self.session, self.first, self.raised)
@@ -95,7 +101,7 @@ class Pruner:
         return Pruned(
             self.floors,
             items,
-            count_lines(self.journal.dead),
+            count_lines(history.dead),
             declared + self.raised_guards,
             left,
             sorted(history.removed, key=lambda each: (each.path, each.line)),
@@ -104,15 +110,15 @@ class Pruner:
         )
 
     def settle(self) -> None:
-        log = self.history.workspace.edit_log
+        workspace = self.history.workspace
         for _ in range(MAX_ROUNDS):
-            start = len(log)
+            before = dict(workspace.drafts)
             for prepare in self.steps.before_the_cuts:
                 prepare(self)
             self._cut()
             cleanup.clean_up(self.history)
             cpp_cleanup.clean_up(self.cpp)
-            if len(log) == start:
+            if workspace.drafts == before:
                 return
         raise UserError(f"the prune did not settle in {MAX_ROUNDS} rounds; no file was changed")
 
@@ -168,4 +174,4 @@ class Steps(NamedTuple):
 
 
 PLAIN = Steps()
-THOROUGH = Steps((Pruner.raise_guards, Pruner.settle_tests), True, (join_short_lines,))
+THOROUGH = Steps((Pruner.raise_guards, Pruner.settle_tests), True, (mend_spacing,))

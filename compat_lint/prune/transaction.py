@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 
@@ -70,6 +70,14 @@ class Transaction:
         outcomes = {path: self._tried[path][1] for path in self.edits}
         return {path: each for path, each in outcomes.items() if isinstance(each, Refused)}
 
+    def drop_refused_cuts(self) -> None:
+        """So that the other cuts of their files can go ahead."""
+        while blamed := {path: each.cuts for path, each in self.refused().items() if each.cuts}:
+            for path, places in blamed.items():
+                edit = self.edits[path]
+                cuts = [cut for place, cut in enumerate(edit.cuts) if place not in places]
+                self.edits[path] = replace(edit, cuts=cuts)
+
     def commit(self) -> set[str]:
         """Make the edits that pass. Gives the files that changed."""
         self.refused()
@@ -109,7 +117,7 @@ class Transaction:
         if not (edit.cuts or edit.comments or edit.changes.lines()):
             return _replaced(path, source, edit)
         proofs: list[Callable[[Cut], None]] = []
-        if not self.is_thorough or language == "cmake":
+        if not self.is_thorough:
             proofs.append(
                 partial(comments.require_none_inside, path=path, source=source, going=edit.comments)
             )

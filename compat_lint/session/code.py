@@ -1,6 +1,6 @@
 """The project's code as it is now, parsed on demand, for the proofs and the steps of a prune."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from compat_lint.config.settings import Settings
 from compat_lint.frontends.python.reader import PythonReader
@@ -12,6 +12,7 @@ from compat_lint.index.python.scopes import Module
 from compat_lint.index.python.users import Users
 from compat_lint.prove.python.imports import Loading
 from compat_lint.prove.python.operands import Properties
+from compat_lint.prove.python.registration import first_registration, is_compiled
 from compat_lint.source import language_of
 from compat_lint.workspace.texts import Workspace
 
@@ -27,10 +28,16 @@ class PythonCode:
         self.properties = Properties(self.modules)
         self.top_level = TopLevel(self.reader.interpreter, self.reader.prover.present)
         self._without_effects = code.without_effects
+        self._first_registration = cache(partial(first_registration, self.resolver))
         self._first_effects: dict[str, int] = {}
 
     def loading(self) -> Loading:
         return Loading(self.users, self.top_level.installed, self._first_effect)
+
+    def loading_by_evidence(self) -> Loading:
+        """A module is taken to have no effects unless something shows that it has."""
+        is_needed = partial(is_compiled, self.users)
+        return Loading(self.users, self.top_level.installed, self._first_registration, is_needed)
 
     def _first_effect(self, path: str) -> int:
         if path not in self._first_effects:

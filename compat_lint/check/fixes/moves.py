@@ -22,6 +22,7 @@ class Move(NamedTuple):
     path: str
     imports: list[str]
     code: str
+    names: list[str]
 
 
 def move_switch(view: View, project: Project, check: Check, changes: Changes) -> Move:
@@ -54,7 +55,7 @@ def move_switch(view: View, project: Project, check: Check, changes: Changes) ->
     if not check.likely.true & check.space.release(check.threshold):
         new, old = old, new
     code = _absolute(module, package, switch)
-    return Move(path, imports, _annotation(project, check, new, old) + code)
+    return Move(path, imports, _annotation(project, check, new, old) + code, sorted(new))
 
 
 def _only_import(module: Module, name: str) -> Import:
@@ -117,4 +118,5 @@ def module_text(moves: list[Move], origin: str) -> str:
     lines = {line for move in moves for line in move.imports}
     imports = "".join(f"{line}\n" for line in sorted(lines, key=lambda t: (t[0] == "f", t)))
     head = f'"""The imports of {posixpath.basename(origin)} that depend on the version."""\n'
-    return "\n".join([head, imports, *(move.code for move in moves)])
+    names = ", ".join(f'"{name}"' for name in sorted({n for move in moves for n in move.names}))
+    return "\n".join([head, imports, *(move.code for move in moves), f"__all__ = [{names}]\n"])

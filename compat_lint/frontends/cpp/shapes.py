@@ -14,6 +14,7 @@ from compat_lint.index.cpp.definitions import NAME, Macro, is_enclosed
 from compat_lint.prove.cpp.operands import is_inert
 from compat_lint.refusals import Obstacle, Refusal
 
+BRANCH_HINTS = ("C10_LIKELY", "C10_UNLIKELY")
 _ALONE = re.compile(r"[\s(]*\w+(\s*\([^()]*\))?[\s)]*")
 
 
@@ -37,6 +38,8 @@ def shape_of(snippet: Snippet, node: Node) -> Shape:
     sign, whole = snippet.operator(node), Shape("other", node, snippet.range(node), outer)
     if sign in ("!", "not"):
         return whole._replace(op="not", parts=(shape_of(snippet, node.named_children[0]),))
+    if hinted := _hinted(snippet, node):  # like an `&&` of one operand
+        return whole._replace(op="and", parts=(shape_of(snippet, hinted),))
     if sign in LOGICAL:
         operands = []
         while LOGICAL.get(snippet.operator(node)) == LOGICAL[sign]:
@@ -51,6 +54,14 @@ def shape_of(snippet: Snippet, node: Node) -> Shape:
         code=" ".join(text.split()),
         is_boolean=is_comparison or (not sign and text.startswith("defined")),
     )
+
+
+def _hinted(snippet: Snippet, node: Node) -> Node | None:
+    """The condition in `C10_LIKELY(condition)`."""
+    if node.type != "call_expression" or snippet.of(node.children[0]) not in BRANCH_HINTS:
+        return None
+    arguments = node.children[1].named_children
+    return arguments[0] if len(arguments) == 1 else None
 
 
 def _loose_macros(text: str, macros: dict[str, list[Macro]]) -> Iterator[str]:

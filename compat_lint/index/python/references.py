@@ -31,6 +31,7 @@ _REFLECTIVE = (
 )  # fmt: skip
 _INSPECTING = ("getattr", "hasattr", "dir", "getmembers")
 _NOTHING = ast.Constant(None)
+_HOLDER = re.compile(r"(\w+) = [\w.]*import_module\(")  # a variable that the resolver follows
 _DOTTED = re.compile(r"[\w.:]+")
 
 
@@ -75,6 +76,8 @@ class References:
         present = (word for word in words if word in text)
         aliases = (re.findall(rf"{re.escape(word)}\s+as\s+(\w+)", text) for word in present)
         self.words = set(words).union(*aliases)
+        self._holders = set(_HOLDER.findall(text)) if "import_module" in text else set()
+        self.words |= self._holders
         self.patchers = re.findall(r"patch\s+as\s+(\w+)", text)
         self._computes = computes_imports(module.source.data)
         inspecting = _INSPECTING if self._computes else ()
@@ -232,6 +235,10 @@ class References:
         """A module that is passed on can have any of its names set."""
         match self.parents[node]:
             case ast.Attribute() | ast.Compare() | ast.Expr():
+                pass
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(_, "import_module"))) if (
+                name in self._holders and self.scope.is_function and name not in self.scope.declared
+            ):
                 pass
             case ast.Call(function) if function is node or dotted_name(function) == "vars":
                 pass

@@ -19,8 +19,8 @@ _BEFORE_COMPUTED = re.compile(rb"""(\w*)\}?\.\w*(?:\{|%[sd]|["']\s*\+)""")
 _IMPORTERS = Sieve([b"import_module", b"__import__"])
 # What follows an attribute that is assigned, alone or in a tuple, or that is deleted.
 _ASSIGNED = rb"\s*(?:[-+|&*]?=[^=]|:[^\n=]*=[^=]|[,)\]][^\n(]*=[^=])"
-# The ways to spell a name that is set: as an attribute, in a string, or as a keyword.
-_SPELLINGS = (".{} =", ".{}=", ".{},", '.{}"', ".{}'", '"{}"', "'{}'", "{}=")
+# The ways to spell a name that is set or deleted: as an attribute, in a string, or as a keyword.
+_SPELLINGS = (".{} ", ".{}\n", ".{}\r", ".{}=", ".{},", '.{}"', ".{}'", '"{}"', "'{}'", "{}=")
 
 
 def imports_any(data: bytes, names: Iterable[str], *, or_a_star: bool = True) -> bool:

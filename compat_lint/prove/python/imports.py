@@ -35,12 +35,18 @@ class Loading:
     """A module goes by its file, or by its dotted name if the project has no source for it.
 
     `installed` are the top-level modules of the subjects that are present. `first_effect` gives
-    the line at which a file first does more than define a name, or zero.
+    the line at which a file first does more than define a name, or zero. `has_effects_outside`
+    judges a module without a source, of a package that is neither a subject nor Python's own.
     """
 
     def __init__(
-        self, users: Users, installed: set[str], first_effect: Callable[[str], int]
+        self,
+        users: Users,
+        installed: set[str],
+        first_effect: Callable[[str], int],
+        has_effects_outside: Callable[[str], bool] = lambda _: True,
     ) -> None:
+        self.has_effects_outside = has_effects_outside
         self.users = users
         self.modules = users.modules
         self.installed = installed
@@ -57,8 +63,12 @@ class Loading:
         name: str,
         may_be_module: bool,
         instead: Iterable[str] = (),
+        is_awaited: bool = True,
     ) -> None:
-        """Raise, or count the name as removed from now on. `instead` is loaded in its place."""
+        """Raise, or count the name as removed from now on. `instead` is loaded in its place.
+
+        Unless it `is_awaited`, the handler around it goes too.
+        """
         path, gone = scope.module.path, self.removed | {(node, name)}
         own = [n for n in scope.node.body if isinstance(n, Import) and n.lineno < node.lineno]
         outer = [n for n in scope.module.tree.body if isinstance(n, Import) and scope.parent]
@@ -70,7 +80,8 @@ class Loading:
         named = list(self._keys([node], path, self.removed))
         if named and named[0] in self.installed and (use := self.users.trying(path)):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
-        self._require_unawaited(node, scope, name, named, set(staying))
+        if is_awaited:
+            self._require_unawaited(node, scope, name, named, set(staying))
         if not may_be_module and isinstance(node, ast.ImportFrom):
             member = next(alias.name for alias in node.names if imported_as(alias) == name)
             staying.add(f"{self.modules.imported_from(node, path).name}.{member}")
@@ -187,13 +198,17 @@ class Loading:
                 raise RefusedError(Obstacle.LOADS, key)
             if key in self.installed and any(map(self._has_effects, others)):
                 raise RefusedError(Obstacle.LOADS, key)  # an extension needs its libraries first
-            if key in self.installed and (use := self.users.trying(path)):
+            may_be_absent = not is_file and "." not in key and key not in OUTSIDE
+            if may_be_absent and (use := self.users.trying(path)):
                 raise RefusedError(Obstacle.HANDLED, key, use.path, use.line)
             if _ALWAYS_LOADED.fullmatch(key) or (key.count(".") > 1 and library.is_known(key)):
                 continue
             if use := self._noticing(key):
                 raise RefusedError(Obstacle.NOTICED, key, use.path, use.line)
-            for use in self.users.reaching(self.modules.dotted(key) if is_file else key, removed):
+            dotted = self.modules.dotted(key) if is_file else key
+            for use in (
+                self.users.reaching(dotted, removed) if traces.may_be_unloaded(dotted) else ()
+            ):
                 raise RefusedError(Obstacle.REACHED, key, use.path, use.line)
             if not is_file and (found := traces.of_submodules(self.users, key, others, removed)):
                 raise RefusedError(Obstacle.REACHED, found[0], found[1].path, found[1].line)
@@ -216,7 +231,9 @@ class Loading:
     def _has_effects(self, key: str) -> bool:
         if key in self.modules.paths:
             return bool(self.first_effect(key))
-        return self._may_be_module(key) and key.partition(".")[0] not in (*OUTSIDE, *self.installed)
+        package = key.partition(".")[0]
+        is_unknown = package not in OUTSIDE and package not in self.installed
+        return is_unknown and self._may_be_module(key) and self.has_effects_outside(key)
 
     def _closure(self, keys: Iterable[str], seen: set[str], running: list[str]) -> Iterator[str]:
         """All that some modules may load. In a cycle, the order decides whether that works."""

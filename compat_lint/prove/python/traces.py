@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+import sys
 from collections.abc import Collection, Iterator
 from functools import cache
 
@@ -81,6 +82,13 @@ def _is_extra_of_torch(module: str) -> bool:
     parts = module.split(".")
     packages = {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
     return not packages.isdisjoint(_listed("torch") | _listed("on-demand"))
+
+
+def may_be_unloaded(module: str) -> bool:
+    """Whether a dotted name may need an import of its own, unlike `contextlib.suppress`."""
+    package, _, name = module.partition(".")
+    is_listed = any(f"{module}.".startswith(f"{each}.") for each in _listed("standard-library"))
+    return bool(name) and (is_listed or package not in sys.stdlib_module_names)
 
 
 def of_operators(users: Users, module: str) -> Use | None:

@@ -10,6 +10,8 @@ from compat_lint.model.reduction import Cut, Rest
 from compat_lint.refusals import RefusedError
 from compat_lint.source import Edit, Source
 
+_COMMENT = re.compile(r"[ \t]*#(?!\[=*\[)[^\r\n]*")
+
 
 def require_no_effects(cut: Cut) -> None:
     """CMake has no short circuit, so the operands after the deciding one run too."""
@@ -77,7 +79,7 @@ class CMakeEditor:
 
     def _end(self, command: Command) -> int:
         """With the comment on its line."""
-        comment = re.compile(r"[ \t]*#(?!\[=*\[)[^\r\n]*").match(self.text, command.end)
+        comment = _COMMENT.match(self.text, command.end)
         return comment.end() if comment else command.end
 
     def _start(self, head: Command) -> int:
@@ -149,7 +151,18 @@ class CMakeEditor:
         if is_first and head.name == "elseif":
             yield Edit(head.start, head.start + len("else"))
         if rest.is_changed:
-            yield Edit(*self.source.offsets(rest.cond.span), self._condition(rest, head, True))
+            start, end = self.source.offsets(rest.cond.span)
+            code = self._condition(rest, head, True)
+            yield Edit(start, end, code + self._lost_comments(rest, code, end))
+
+    def _lost_comments(self, rest: Rest, code: str, end: int) -> str:
+        """Those beside an operand that stays, which went with the `AND` or `OR` after them."""
+        ends = (self.source.offsets(leaf.span)[1] for leaf in rest.leaves())
+        beside = (_COMMENT.match(self.text, at, end) for at in ends)
+        lost = "".join(found[0] for found in beside if found and found[0] not in code)
+        if not lost or re.compile(r"[ \t]*(#|[\r\n])").match(self.text, end):
+            return lost
+        return lost + ("\r\n" if "\r\n" in self.text else "\n")
 
     def _condition(self, rest: Rest, head: Command, is_whole: bool) -> str:
         """Parentheses go where one operand is left, or where they would hold everything."""

@@ -22,7 +22,10 @@ _ABOUT_A_DEFECT = re.compile(
 )
 _WARNS = re.compile(r"(?i)warn")
 _STOPS = re.compile(r"\b(raise|assert|exit|FATAL_ERROR|SEND_ERROR)\b|#\s*error")
-_ABOUT_SUPPORT = re.compile(r"(?i)deprecat|no longer|unsupported|tested|recommend|minimum|oldest")
+_ABOUT_SUPPORT = re.compile(
+    r"(?i)deprecat|no longer|unsupported|tested|recommend|minimum|oldest"
+    r"|\b(this (library|package|project)|we) (need|require|support)"
+)
 _LACKS = re.compile(r"(?i)\b(lacks?|ha(s|ve) no|is missing|do(es)?( not|n't) (have|provide))\b")
 _PAST = r"(fixed|added|introduced|removed|changed) in( \w+)?"
 _NEEDS = re.compile(r" (needs|requires|depends|supports|only supports)\b")  # "pkg 2.1 needs ..."
@@ -72,9 +75,8 @@ def _states_a_fact(code: str, old: Version, floor: Version) -> bool:
     """As "torch < 2.4 lacks the fused kernel". A warning does, unless it is about support."""
     if not re.search(_in_words(old, floor)[0], code):
         return False
-    if _WARNS.search(code) and not _STOPS.search(code):
-        return not _ABOUT_SUPPORT.search(code)
-    return bool(_LACKS.search(code))
+    only_warns = _WARNS.search(code) and not _STOPS.search(code)
+    return bool(_LACKS.search(code) or (only_warns and not _ABOUT_SUPPORT.search(code)))
 
 
 def _only_tells_history(message: str, old: Version, floor: Version) -> bool:

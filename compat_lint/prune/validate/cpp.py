@@ -26,7 +26,9 @@ ALL = (1 << GUESSES) - 1
 _TOKEN = re.compile(r"\w+|&&|\|\||!=|\S")
 # What rewriting a statement or a value adds or takes away, besides dead code.
 _VALUES = frozenset(("true", "false", "0", "1"))
-_STRUCTURE = _VALUES.union(_TOKEN.findall("if else constexpr ( ) { } && || ! and or not ="))
+_STRUCTURE = _VALUES.union(
+    _TOKEN.findall("if else constexpr ( ) { } && || ! and or not = C10_LIKELY C10_UNLIKELY")
+)
 
 
 def validate_cuts(old: Source, text: str, cuts: Sequence[Cut]) -> None:

@@ -147,6 +147,11 @@ class Fold(ast.NodeTransformer):
     def _statement(self, node: ast.stmt, start: tuple[int, int]) -> list[ast.AST]:
         if start in self.changes.statements:
             return []
+        if side := self.changes.unwrapped.get(start):
+            assert isinstance(node, ast.Try | ast.With)
+            body = [*node.body, *getattr(node, "orelse", ())]
+            block = body if side == "body" else vars(node)["handlers"][0].body
+            return [*vars(self._children(ast.Module(block, [])))["body"]]
         if code := self.changes.replaced.get(start):
             return [*_parsed([code], node)]
         if isinstance(node, ast.Import | ast.ImportFrom):

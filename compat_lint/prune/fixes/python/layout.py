@@ -17,6 +17,7 @@ _DEFINITION = (cst.FunctionDef, cst.ClassDef)
 _GENERAL = re.compile(
     r"(?i)copyright|licen[sc]e|coding[:=]|^#!|^#\s*(%%|[-=#*]{3}|\w+:\s*(on|off|dis|en|noqa|skip))"
 )
+_EXCUSES = re.compile(r"(?i)\b(skip|not (work|support|implement|availab)|unsupported|lacks)")
 _VERSION_WORDS = re.compile(
     r"(?i)\b(old(er)?|new(er)?) (\w*torch|cuda|version|release)|[a-z<>=] ?v?\d+\.\d+\b(?!\.\D)|版本"
 )
@@ -47,10 +48,50 @@ def without_own_comment(lines: Blanks) -> Blanks:
     return lines if is_general else lines[:start]
 
 
+def _own_comment(lines: Blanks) -> str:
+    own = lines[len(without_own_comment(lines)) :]
+    return " ".join(line.comment.value for line in own if line.comment)
+
+
 def is_about_a_version(lines: Blanks) -> bool:
     """Whether the comment that touches a statement is."""
-    own = lines[len(without_own_comment(lines)) :]
-    return any(line.comment and _VERSION_WORDS.search(line.comment.value) for line in own)
+    return bool(_VERSION_WORDS.search(_own_comment(lines)))
+
+
+def is_about(lines: Blanks, mark: cst.CSTNode) -> bool:
+    """Whether the comment above a mark that goes gives a version, or the mark's own reason."""
+    comment, code = _own_comment(lines), cst.Module([]).code_for_node(mark)
+    shared = _words(comment) & _words(" ".join(re.findall(r"""["'](.*?)["']""", code)))
+    return is_about_a_version(lines) or len(shared) > 1 or bool(_EXCUSES.search(comment))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]{3,}", text.lower())) - {"the", "and", "for", "not", "with"}
+
+
+def heads_a_group(gone: cst.BaseStatement, lines: Blanks, following: str) -> bool:
+    """Whether the comment above a simple statement that goes is about the next line too."""
+    if not isinstance(gone, cst.SimpleStatementLine) or not re.match(r"[^\s#]", following):
+        return False
+    if is_about_a_version(lines):
+        return False
+    code = cst.Module([]).code_for_node(gone.body[0])
+    names = re.findall(r"\w{4,}", code.partition("=")[0].rpartition("import ")[2])
+    return set(names).isdisjoint(re.findall(r"\w+", _own_comment(lines)))
+
+
+def with_own_margins(expression: cst.BaseExpression) -> cst.BaseExpression:
+    """Its later lines have all of their indentation, to which libcst would add the block's."""
+    moved = expression.visit(_Margins())
+    assert isinstance(moved, cst.BaseExpression)
+    return moved
+
+
+class _Margins(cst.CSTTransformer):
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
+        if isinstance(updated_node, cst.ParenthesizedWhitespace | cst.EmptyLine):
+            return updated_node.with_changes(indent=False)  # type: ignore[return-value]
+        return updated_node
 
 
 def on_one_line(node: cst.Import | cst.ImportFrom, column: int) -> cst.Import | cst.ImportFrom:

@@ -18,10 +18,13 @@ from compat_lint.prune.fixes.python.layout import (
     DOOMED,
     Blanks,
     dedented,
+    heads_a_group,
+    is_about,
     is_about_a_version,
     meet,
     on_one_line,
     trimmed,
+    with_own_margins,
     without_own_comment,
 )
 from compat_lint.prune.fixes.python.pieces import hollowed, pieces, refilled
@@ -65,6 +68,10 @@ def edits(
             tree = cst.parse_module(text)
             if tree.code != text:
                 raise RefusedError(Obstacle.NOT_REWRITTEN)
+            if first > 1 and tree.body:  # these lines are no file's header
+                opening = tree.body[0].with_changes(leading_lines=tree.header)
+                tree = tree.with_changes(header=(), body=[opening, *tree.body[1:]])
+            text += "".join(lines[last : last + 1])
             rewriter = Rewriter(tree, text, first - 1, by_span, changes, is_thorough, due)
             new = Positioned(tree, unsafe_skip_copy=True).visit(rewriter)
         except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
@@ -173,7 +180,8 @@ class Rewriter(cst.CSTTransformer):
 
     def _expression(self, span: Span, node: cst.BaseExpression) -> cst.BaseExpression:
         if code := self.changes.expressions.get(span):
-            return in_place_of(cst.parse_expression(code, self.tree.config_for_parsing), node)
+            new = cst.parse_expression(code, self.tree.config_for_parsing)
+            return in_place_of(with_own_margins(new), node)
         cut = self.cuts.get(span)
         if (
             cut
@@ -228,7 +236,7 @@ class Rewriter(cst.CSTTransformer):
         is_first_gone = old.decorators and new.decorators[0].decorator not in (
             d.decorator for d in decorators
         )
-        if is_first_gone and self.is_thorough and is_about_a_version(new.leading_lines):
+        if is_first_gone and self.is_thorough and is_about(new.leading_lines, old.decorators[0]):
             new = new.with_changes(leading_lines=without_own_comment(new.leading_lines))
         new = new.with_changes(
             decorators=decorators, lines_after_decorators=(*carried, *new.lines_after_decorators)
@@ -248,14 +256,24 @@ class Rewriter(cst.CSTTransformer):
         is_module = isinstance(new, cst.Module)
         body: list[cst.BaseStatement] = []
         carried: Blanks = new.header if isinstance(new, cst.Module) else ()
-        footer, is_gap = new.footer, False
+        footer, is_gap, is_heading = new.footer, False, False
         for before, statement in zip(old.body, new.body, strict=True):
             assert isinstance(statement, cst.SimpleStatementLine | cst.BaseCompoundStatement)
             cut = self.chains.get(self._span(before).start) if type(before) is cst.If else None
             result = self._statement(before, statement, cut)
             if self.is_thorough and not result.statements:
-                is_header = is_module and not body and not self.offset
-                carried = carried if is_header or is_gap else without_own_comment(carried)
+                was_heading = is_heading
+                is_heading = heads_a_group(
+                    before, (*carried, *result.before), self._line_after(before)
+                )
+                if not is_heading:
+                    carried = without_own_comment(carried) if was_heading else carried
+                    result = result._replace(before=without_own_comment(result.before))
+            elif (
+                self.is_thorough
+                and self._is_dissolved(before, cut)
+                and is_about_a_version(result.before)
+            ):
                 result = result._replace(before=without_own_comment(result.before))
             is_first = not (body or is_module)
             carried = (
@@ -264,6 +282,7 @@ class Rewriter(cst.CSTTransformer):
                 else (*carried, *result.before)
             )
             is_gap = not result.statements
+            is_heading &= is_gap
             for kept in result.statements:
                 own = getattr(kept, "leading_lines", ())
                 lines = (
@@ -286,6 +305,18 @@ class Rewriter(cst.CSTTransformer):
             body, footer = [cst.SimpleStatementLine([_GONE], leading_lines=footer)], ()
         return new.with_changes(body=body, footer=footer)
 
+    def _line_after(self, node: cst.BaseStatement) -> str:
+        """Without the node's margin. Empty if it has less of one."""
+        span = self._span(node)
+        line = "".join(self.lines[span.end_line - self.offset :][:1])
+        return "" if line[: span.column - 1].strip() else line[span.column - 1 :]
+
+    def _is_dissolved(self, node: cst.BaseStatement, cut: Cut | None) -> bool:
+        """Whether a block takes the place of an `if` or a `try`, and no test is left."""
+        if cut:
+            return bool(cut.kept) and not any(cut.kept.values())
+        return self._span(node).start in self.changes.unwrapped
+
     def _statement(
         self,
         old: cst.BaseStatement,
@@ -297,6 +328,8 @@ class Rewriter(cst.CSTTransformer):
             result = _chain(new, cut, indent)
         elif isinstance(new, cst.BaseCompoundStatement) and start in self.changes.statements:
             result = Replacement([], new.leading_lines)
+        elif isinstance(new, cst.Try | cst.With) and start in self.changes.unwrapped:
+            result = _side_of(new, self.changes.unwrapped[start], indent)
         elif isinstance(old, cst.With) and all(self._is_gone(each.item) for each in old.items):
             result = _unwrapped(cst.ensure_type(new, cst.With).body, [*new.leading_lines], indent)
         elif isinstance(new, cst.Try) and not new.handlers and _is_emptied(new.finalbody):
@@ -306,6 +339,16 @@ class Rewriter(cst.CSTTransformer):
         inserted = map(self._line, self.changes.inserted.get(start, ()))
         appended = map(self._line, self.changes.appended.get(start, ()))
         return result._replace(statements=[*inserted, *result.statements, *appended])
+
+
+def _side_of(node: cst.Try | cst.With, side: str, indent: str) -> Replacement:
+    if isinstance(node, cst.Try) and side == "handler":
+        return _unwrapped(node.handlers[0].body, [*node.leading_lines], indent)
+    result = _unwrapped(node.body, [*node.leading_lines], indent)
+    if isinstance(node, cst.Try) and node.orelse:
+        rest = _unwrapped(node.orelse.body, [], indent)
+        return Replacement([*result.statements, *rest.statements], result.before, rest.after)
+    return result
 
 
 def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:

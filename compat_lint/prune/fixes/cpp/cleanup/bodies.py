@@ -15,6 +15,7 @@ from compat_lint.prune.fixes.cpp.cleanup.view import CppView, cut
 Range = tuple[int, int]
 
 _EXIT = re.compile(r"(return|throw|break|continue)\b")
+_PLAIN_TEST = re.compile(r"if\s*\(((?:\w|\s|[<>=!]=|&&|\|\||[!<>])+)\)\s*")
 # The last word after a type, which `std::optional<int64_t>` and `const T` do not have.
 _PARAMETER_NAME = re.compile(r"(?:\w(?<!\bconst)\s|[>*&])\s*(\w+)\s*(\[.*\]\s*)?$")
 
@@ -68,7 +69,7 @@ def remove_unread(view: CppView) -> None:
 def remove_idle(view: CppView) -> None:
     """Only what was not idle on disk, and one kind at a time, since they may overlap."""
     for path, old, new in view.edited():
-        for find in (_unreachable, _assertions, _empty_branches):
+        for find in (_unreachable, _assertions, _true_operands, _empty_branches):
             if not (found := [each for each in find(view, new) if _is_ours(view, path, *each)]):
                 continue
             known = {old.source.line_at(start) for start, _ in find(view, old)}
@@ -107,6 +108,19 @@ def _assertions(view: CppView, file: Structure) -> Iterator[Range]:
                 yield start, end
 
 
+def _true_operands(view: CppView, file: Structure) -> Iterator[Range]:
+    """The `true &&` in `TORCH_CHECK(true && x, ...)`, which takes only the truth of `x`."""
+    for _, start, _ in _statements(file):
+        call = re.compile(r"(\w+)\s*(\()\s*(true\s*&&)?").match(file.code, start)
+        if not (call and ASSERTION.fullmatch(call[1])) or view.is_macro(call[1]):
+            continue
+        first = split_list(file.code[call.end(2) : closing(file.code, call.start(2))])[:1]
+        if call[3]:
+            yield call.span(3)
+        elif last := re.search(r"[ \t]*&&[ \t]*true$", "".join(first)):
+            yield call.end() + last.start(), call.end() + last.end()
+
+
 def _unreachable(view: CppView, file: Structure) -> Iterator[Range]:
     """What follows a `return` in its block. The only `return` may give a function its type."""
     done = 0
@@ -122,7 +136,7 @@ def _unreachable(view: CppView, file: Structure) -> Iterator[Range]:
 
 
 def _empty_branches(view: CppView, file: Structure) -> Iterator[Range]:
-    """`else {}`, and `if (flag) {}` where the flag is a number or a pointer."""
+    """`{}`, `else {}`, and `if (n > 0) {}` where each name is a number or a pointer."""
     code = file.code
     for block in file.blocks:
         is_empty = not file.source.text[block.opening + 1 : block.closing].strip()
@@ -136,10 +150,17 @@ def _empty_branches(view: CppView, file: Structure) -> Iterator[Range]:
         if code[start : block.opening].strip() == "else":
             is_joined = "\n" not in code[block.start : start]
             yield block.start if is_joined else start, end
-        elif test := re.compile(r"if\s*\(\s*!?\s*(\w+)\s*\)\s*").fullmatch(
-            code, start, block.opening
-        ):
-            typed = type_of(file, test[1], start)
-            is_scalar = typed and SCALAR.fullmatch(unqualified(typed.type))
-            if is_scalar and not view.is_macro(test[1]) and _is_alone(file, start, end):
+        elif start == block.opening:
+            if block.parent and block.parent.kind == "code" and _is_alone(file, start, end):
                 yield start, end
+        elif test := _PLAIN_TEST.fullmatch(code, start, block.opening):
+            names = NAME.findall(test[1])
+            if all(_is_scalar(view, file, name, start) for name in names) and _is_alone(
+                file, start, end
+            ):
+                yield start, end
+
+
+def _is_scalar(view: CppView, file: Structure, name: str, offset: int) -> bool:
+    typed = type_of(file, name, offset)
+    return bool(typed and SCALAR.fullmatch(unqualified(typed.type))) and not view.is_macro(name)

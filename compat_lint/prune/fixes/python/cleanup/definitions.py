@@ -13,14 +13,15 @@ from compat_lint.index.python.scopes import (
     Definition,
     Module,
     Scope,
+    dotted_name,
     end_of,
     mutated_by,
     start_of,
-    targets_of,
 )
 from compat_lint.index.python.usage import parents_in
 from compat_lint.index.python.users import Use
-from compat_lint.prune.fixes.python.cleanup.flags import remove_definition
+from compat_lint.prune.fixes.python.cleanup.exports import remove_definition
+from compat_lint.prune.fixes.python.cleanup.scopes import reads_of
 from compat_lint.prune.fixes.python.cleanup.view import View
 
 # The convention's own names, and those that Python or a test runner looks up.
@@ -55,15 +56,22 @@ def orphaned(view: View) -> Iterator[Global]:
 
 
 def remove_orphaned(view: View) -> None:
-    for name in orphaned(view):
+    names = list(orphaned(view))
+    for name in names:
         scope = view.modules.load(name.path).scope
         nodes = scope.bindings[name.name]
         is_read = name.name in names_read(scope) - names_read(scope, with_strings=False)
+        is_read |= _is_in_text(scope, name.name)
         is_documented = name.name[0] != "_" and view.is_spelt_outside_python(name.name)
         if is_read or is_documented or _is_the_version(view, name, nodes[0], scope):
             continue
-        if all(_only_defines(view, node, scope) for node in nodes):
+        if all(_only_defines(view, node, scope, names) for node in nodes):
             remove_definition(view, name)
+
+
+def _is_in_text(scope: Scope, name: str) -> bool:
+    """Whether only a quoted annotation, a doctest or the like reads it."""
+    return name in names_read(scope) and not reads_of(scope, name)
 
 
 def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> bool:
@@ -116,7 +124,11 @@ def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
 
 
 def _is_test(path: str) -> bool:
-    return bool(re.search(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|_test\.py$", path))
+    return bool(
+        re.search(
+            r"(^|/)(tests?/|test_[^/]*$|(conftest|testing|testing_utils)\.py$)|_test\.py$", path
+        )
+    )
 
 
 def _is_inside(use: Use, path: str, nodes: list[ast.stmt]) -> bool:
@@ -124,9 +136,24 @@ def _is_inside(use: Use, path: str, nodes: list[ast.stmt]) -> bool:
     return use.path == path and any(first <= use.line <= last for first, last in lines)
 
 
-def _only_defines(view: View, node: ast.stmt, scope: Scope) -> bool:
-    """Whether a statement binds one name, and registers it nowhere."""
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        is_single = [type(target) for target in targets_of(node)] == [ast.Name]
-        return is_single and (not node.value or view.is_inert(node.value, scope))
+def _only_defines(view: View, node: ast.stmt, scope: Scope, orphans: list[Global]) -> bool:
+    """Whether a statement binds nothing but orphans, and registers them nowhere."""
+    match node:
+        case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, value):
+            return not value or view.is_inert(value, scope)
+        case ast.Assign([ast.Tuple(parts)], value):
+            names = [dotted_name(part) for part in parts if dotted_name(part) != "_"]
+            is_alone = all(len(scope.bindings.get(name, ())) == 1 for name in names)
+            are_orphans = all(
+                Global(scope.module.path, name) in orphans
+                and (name[0] == "_" or not view.is_spelt_outside_python(name))
+                and name not in names_read(scope)
+                for name in names
+            )
+            return (
+                is_alone
+                and are_orphans
+                and view.reads_a_version(value, scope)
+                and view.is_inert(value, scope)
+            )
     return isinstance(node, Definition) and view.top_level.is_plain(node, scope)

@@ -3,8 +3,10 @@
 import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from compat_lint.index.python.flow import catches
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.resolver import Global
@@ -12,8 +14,10 @@ from compat_lint.index.python.scopes import (
     Import,
     Module,
     Scope,
+    bound_by,
     end_of,
     imported_as,
+    start_of,
     statements_in,
 )
 from compat_lint.index.python.usage import parents_in
@@ -34,24 +38,85 @@ class Unused(NamedTuple):
         return self.scope.module.path
 
 
-def remove_unused(view: View) -> list[tuple[Unused, Refusal]]:
+Kept = list[tuple[Unused, Refusal]]
+
+
+def remove_unused(view: View) -> Kept:
     """Also gives those that have to stay."""
-    found = [each for pair in view.edited() for each in _orphaned(view, *pair)]
-    offered = [each for each in found if _is_offered(view, each)]
-    kept = [(o, Refusal(Obstacle.OFFERED, o.name, o.path, o.statement.lineno)) for o in offered]
-    return kept + remove(view, [each for each in found if each not in offered])
+    kept, free = Kept(), []
+    for found in (each for pair in view.edited() for each in _orphaned(view, *pair)):
+        if obstacle := _obstacle(view, found):
+            kept.append((found, Refusal(obstacle, found.name)))
+        else:
+            free.append(found)
+    return kept + remove(view, free)
 
 
-def remove(view: View, candidates: Collection[Unused]) -> list[tuple[Unused, Refusal]]:
+def remove_optional(view: View) -> None:
+    """A `try` that only imports names and sets fallbacks, none of which is read any more."""
+    for old, new in view.edited():
+        for node in (node for node in new.tree.body if _only_imports(node)):
+            inside = list(statements_in([node]))[1:]
+            names = {name for each in inside for name in bound_by(each)}
+            is_alone = all(set(new.scope.bindings[name]) <= set(inside) for name in names)
+            was_read = not names.isdisjoint(names_read(old.scope, with_strings=False))
+            if not (
+                was_read
+                and is_alone
+                and names.isdisjoint(names_read(new.scope, with_strings=False))
+            ):
+                continue
+            imported = [
+                Unused(new.scope, each, imported_as(alias))
+                for each in inside
+                if isinstance(each, Import)
+                for alias in each.names
+            ]
+            uses = view.users.of([Global(new.path, name) for name in sorted(names)])
+            if any(uses.values()) or any(
+                _is_offered(view, each) or _is_marked(each) for each in imported
+            ):
+                continue
+            loading = view.python.loading_by_evidence()
+            with suppress(RefusedError):
+                for each in imported:
+                    loading.prove(*each, may_be_module=_may_be_module(view, each), is_awaited=False)
+                view.remove(new, node)
+                for name in sorted(
+                    n for n in names - {each.name for each in imported} if n[0] != "_"
+                ):
+                    view.report("name", name, new.path, node.lineno)
+
+
+def _only_imports(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.Try):
+        return False
+    inside = list(statements_in([node]))[1:]
+    constants = [each for each in inside if isinstance(each, ast.Assign)]
+    return (
+        all(isinstance(each, Import | ast.Pass | ast.Assign) for each in inside)
+        and all(
+            isinstance(each.value, ast.Constant | ast.Name)
+            and isinstance(each.targets[0], ast.Name)
+            for each in constants
+        )
+        and not any("*" in bound_by(each) for each in inside)
+    )
+
+
+def remove(view: View, candidates: Collection[Unused]) -> Kept:
     """Remove the imports that no other file takes from theirs, and that load nothing needed."""
     shared = {Global(c.path, c.name) for c in candidates if not c.scope.parent}
     uses = view.users.of(sorted(shared)) if shared else {}
-    loading, kept = view.loading() if candidates else None, []
+    python, kept = view.python, []
+    loading = python.loading_by_evidence() if view.history.is_thorough else python.loading()
     for found in candidates:
         own = [] if found.scope.parent else uses[Global(found.path, found.name)]
-        if own and not any(use.is_sure for use in own):
+        if sure := [use for use in own if use.is_sure]:
+            kept.append((found, Refusal(Obstacle.TAKEN, found.name, *sure[0][:2])))
+        elif own:
             kept.append((found, Refusal(Obstacle.MAY_BE_USED, found.name, *own[0][:2])))
-        elif loading and not own:
+        else:
             try:
                 loading.prove(*found, _may_be_module(view, found))
             except RefusedError as error:
@@ -77,30 +142,59 @@ def _may_be_module(view: View, found: Unused) -> bool:
 
 
 def _orphaned(view: View, old: Module, new: Module) -> Iterator[Unused]:
-    is_thorough, path = view.history.is_thorough, new.path
-    if path.endswith(".pyi") or (path.endswith(("__init__.py", "conftest.py")) and not is_thorough):
-        return
-    for olds, scope in changed_scopes(old, new):
+    """The imports that lost their last use."""
+    for olds, scope in () if new.path.endswith(".pyi") else changed_scopes(old, new):
         imports = [node for node in scope.statements if isinstance(node, Import)]
         if not imports or isinstance(scope.node, ast.ClassDef):
             continue
         # An import that the prune added has no readers on disk.
         added = scope.bindings.keys() - {name for each in olds for name in each.bindings}
-        lost = (frozenset.intersection(*map(names_read, olds)) | added) - names_read(scope)
+        read = frozenset.intersection(*(names_read(each, with_strings=False) for each in olds))
+        lost = (read | added) - names_read(scope, with_strings=False)
         if not lost or reflects(scope):
             continue
-        lost -= _collected(view, scope, lost) if "test" in path else set()
-        blocks = [node for node in scope.statements if isinstance(node, ast.Try | ast.With)]
-        tried = set(statements_in(blocks))
-        for node in (node for node in imports if node not in tried):
-            text = "".join(new.source.lines[node.lineno - 1 : end_of(node)[0]])
-            marks = r"(?im)noqa(?!:)|noqa.*F401" if is_thorough else r"(?im)noqa|^\s*#"
-            for alias in () if re.search(marks, text) else node.names:
-                is_foreign = alias.name.partition(".")[0] not in OUTSIDE
-                is_plain = isinstance(node, ast.Import) and is_foreign and not is_thorough
+        lost -= _collected(view, scope, lost) if "test" in new.path else set()
+        for node in imports:
+            for alias in node.names:
                 found = Unused(scope, node, imported_as(alias))
-                if found.name in lost and alias.asname != alias.name and not is_plain:
+                if found.name in lost and alias.asname != alias.name and not _is_marked(found):
                     yield found
+
+
+def _text_of(found: Unused) -> str:
+    node = found.statement
+    return "".join(found.scope.module.source.lines[node.lineno - 1 : end_of(node)[0]])
+
+
+def _is_marked(found: Unused) -> bool:
+    return bool(re.search(r"(?i)noqa(?!:)|noqa.*F401", _text_of(found)))
+
+
+def _obstacle(view: View, found: Unused) -> Obstacle | None:
+    """Why an import stays whatever it loads."""
+    scope, node, name = found
+    if any(
+        isinstance(outer, ast.Try) or catches(outer)
+        for outer, inner in scope.module.statements_at([start_of(node)])
+        if inner is scope
+    ):
+        return Obstacle.HANDLED
+    if _is_offered(view, found):
+        return Obstacle.OFFERED
+    if re.search(
+        rf"""["'][^"'\n]*(?<![\w./-]){name}(\(|\.\w)""", scope.module.source.text
+    ) and name in names_read(scope):
+        return Obstacle.MAY_BE_USED
+    if view.history.is_thorough:
+        return None
+    is_foreign = isinstance(node, ast.Import) and not all(
+        alias.name.partition(".")[0] in OUTSIDE
+        for alias in node.names
+        if imported_as(alias) == name
+    )
+    is_special = found.path.endswith(("__init__.py", "conftest.py"))
+    is_noted = re.search(r"(?im)noqa|^\s*#", _text_of(found))
+    return Obstacle.FOR_THOROUGH if is_foreign or is_special or is_noted else None
 
 
 def _is_offered(view: View, found: Unused) -> bool:

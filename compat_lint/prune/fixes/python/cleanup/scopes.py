@@ -4,18 +4,26 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
+from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.scopes import Definition, Module, Scope, end_of
 
 
+class ChangedScope(NamedTuple):
+    """A scope whose text is new, with the scopes of its name on disk."""
+
+    olds: list[Scope]
+    scope: Scope
+
+
 @lru_cache(maxsize=4096)
-def changed_scopes(old: Module, new: Module) -> list[tuple[list[Scope], Scope]]:
-    """Each scope whose text is new, after the old ones of its name."""
+def changed_scopes(old: Module, new: Module) -> list[ChangedScope]:
     return list(_changed([old.scope], new.scope))
 
 
-def _changed(olds: list[Scope], scope: Scope) -> Iterator[tuple[list[Scope], Scope]]:
-    yield olds, scope
+def _changed(olds: list[Scope], scope: Scope) -> Iterator[ChangedScope]:
+    yield ChangedScope(olds, scope)
     earlier: dict[str, list[Scope]] = defaultdict(list)
     for old in olds:
         for node in (node for node in old.statements if isinstance(node, Definition)):
@@ -33,10 +41,35 @@ def _text_of(scope: Scope) -> list[str]:
     return list(map(str.strip, lines))
 
 
-@lru_cache(maxsize=4096)
 def reflects(scope: Scope) -> bool:
     """Whether a function can read its variables by a computed name."""
-    if not scope.is_function:
-        return False
-    names = (node.id for node in ast.walk(scope.node) if isinstance(node, ast.Name))
-    return not {"locals", "vars", "eval", "exec"}.isdisjoint(names)
+    return scope.is_function and not {"locals", "vars", "eval", "exec"}.isdisjoint(mentions(scope))
+
+
+@lru_cache(maxsize=1024)
+def mentions(scope: Scope) -> dict[str, list[ast.Name]]:
+    """Each name in a function, the functions inside it included."""
+    found: dict[str, list[ast.Name]] = defaultdict(list)
+    for node in ast.walk(scope.node):
+        if isinstance(node, ast.Name):
+            found[node.id].append(node)
+    return dict(found)
+
+
+def reads_of(scope: Scope, name: str) -> list[ast.Name]:
+    """`x += 1` and `del x` need a value too."""
+    nodes = scope.bindings.get(name, ())
+    updated = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+    named = mentions(scope).get(name, ())
+    return [node for node in named if not isinstance(node.ctx, ast.Store) or node in updated]
+
+
+@lru_cache(maxsize=1024)
+def local_variables(scope: Scope) -> list[str]:
+    """Those of a function that only its own statements set, and only code that names them reads."""
+    if not scope.is_function or reflects(scope):
+        return []
+    inner = (node for node in ast.walk(scope.node) if isinstance(node, ast.Nonlocal))
+    shared = {name for node in inner for name in node.names} | hidden_names(scope.module.tree)
+    shared.update(scope.parameters, scope.declared)
+    return [name for name in scope.bindings if name not in shared and scope.owns(name)]

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from compat_lint.facts import Span
@@ -17,8 +18,12 @@ from compat_lint.index.python.scopes import Module, Scope, start_of
 from compat_lint.index.python.usage import Parents, parents_in
 from compat_lint.model.changes import Changes, Start
 from compat_lint.model.items import Removed
+from compat_lint.model.lines import dead_lines
+from compat_lint.model.reduction import Cut
 from compat_lint.prove.python.imports import Loading
+from compat_lint.prove.python.queries import is_query
 from compat_lint.prune.history import History
+from compat_lint.prune.transaction import FileEdit
 
 
 class Spot(NamedTuple):
@@ -69,28 +74,35 @@ class View:
         self.users = self.python.users
         self.top_level = self.python.top_level
         self.changes: dict[str, Changes] = defaultdict(Changes)
+        self.cuts: dict[str, list[Cut]] = defaultdict(list)
         self.removed: list[Removed] = []  # if the edit of its file succeeds
         self.deleted: list[str] = []
 
     def loading(self) -> Loading:
         return self.python.loading()
 
+    def edits_in(self, path: str) -> bool:
+        return bool(self.cuts.get(path) or (path in self.changes and self.changes[path].lines()))
+
     def commit(self) -> set[str]:
         """Make the edits that pass, and give their files. The others are harmless, and stay."""
         history, transaction = self.history, self.history.transaction()
-        lines = {}
-        for path, changes in self.changes.items():
-            if changes.lines():
-                transaction.edits[path].changes = changes
-                lines[path] = {self.workspace.origin(path, line) for line in changes.lines()}
+        for path in filter(self.edits_in, {*self.changes, *self.cuts}):
+            transaction.edits[path] = FileEdit(self.cuts[path], changes=self.changes[path])
         for path in self.deleted:
-            transaction.edits[path].is_deleted = True
+            transaction.edits[path] = FileEdit(is_deleted=True)
+        transaction.drop_refused_cuts()
+        lines, dead = {}, {}
+        for path, edit in transaction.edits.items():
+            origin = partial(self.workspace.origin, path)
+            sites = (range(cut.site.span.line, cut.site.span.end_line + 1) for cut in edit.cuts)
+            lines[path] = set(map(origin, edit.changes.lines().union(*sites)))
+            dead[path] = [(origin(a), origin(b)) for cut in edit.cuts for a, b in dead_lines(cut)]
         changed = transaction.commit()
-        for path in changed & lines.keys():
+        for path in changed:
             history.settled[path] |= lines[path]
+            history.dead[path] += dead[path]
         history.removed += [each for each in dict.fromkeys(self.removed) if each.path in changed]
-        self.changes.clear()
-        self.removed.clear()
         return changed
 
     def is_spelt_outside_python(self, word: str, pattern: str = "") -> bool:
@@ -122,6 +134,12 @@ class View:
         is_open = draft and re.search(r"= *[(\\]\s*$", draft.original.line(line))
         return line in settled or bool(is_open and line + 1 in settled)
 
+    def is_new(self, module: Module, node: ast.stmt | ast.expr) -> bool:
+        """Whether an edit has changed the line on which a node begins, and not only its margin."""
+        draft = self.workspace.drafts[module.path]
+        old = draft.original.line(draft.origin(node.lineno))
+        return old.strip() != module.source.line(node.lineno).strip()
+
     def is_inert(self, node: ast.expr, scope: Scope) -> bool:
         """Whether an expression can go unevaluated. Taking a version apart changes nothing."""
         if self.python.properties.effect_of(node):
@@ -129,8 +147,11 @@ class View:
         tracker = Tracker(self.reader.interpreter, scope.module, [])
         if not Conditions(tracker, self.reader.prover, {}).effect_of(node, scope, {}):
             return True
-        is_plain = self.top_level.is_inert(node, scope) and not is_handled(node, scope)
-        return is_plain and self.reads_a_version(node, scope)
+        if is_handled(node, scope):
+            return False
+        if self.history.is_thorough and is_query(self.users, node, scope):
+            return True
+        return self.top_level.is_inert(node, scope) and self.reads_a_version(node, scope)
 
     def reads_a_version(self, node: ast.expr, scope: Scope) -> bool:
         interpreter = self.reader.interpreter
@@ -147,6 +168,9 @@ class View:
 
     def remove(self, module: Module, node: ast.stmt) -> None:
         self.changes[module.path].statements.add(start_in(module, node))
+
+    def unwrap(self, module: Module, node: ast.Try | ast.With) -> None:
+        self.changes[module.path].unwrapped[start_in(module, node)] = "body"
 
     def remove_item(self, module: Module, node: ast.expr) -> None:
         self.changes[module.path].items.add(module.span(node))

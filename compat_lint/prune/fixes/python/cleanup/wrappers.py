@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Iterator
 
+from compat_lint.index.python.reads import names_read
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, Module, dotted_name, end_of
 from compat_lint.index.python.users import Use
 from compat_lint.prove.python.wrappers import Wrapper
-from compat_lint.prune.fixes.python.cleanup.flags import PRIVATE
+from compat_lint.prune.fixes.python.cleanup.exports import PRIVATE
 from compat_lint.prune.fixes.python.cleanup.inlining import Inliner
 from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.refusals import RefusedError
@@ -56,10 +57,19 @@ def _made(view: View, old: Module, new: Module) -> Iterator[tuple[str, ast.stmt]
             is_idle = PRIVATE.fullmatch(name) and (not wrapper.result or wrapper.is_identity)
             if is_new and (in_compat or is_idle):
                 yield name, node
+        elif isinstance(node, Import) and _is_only_passed_on(old, new, name):
+            yield name, node
         elif in_compat and view.is_settled(new, node) and _is_alias(node):
             is_same = [ast.dump(n) for n in earlier if n in old.tree.body] == [ast.dump(node)]
             if not is_same:
                 yield name, node
+
+
+def _is_only_passed_on(old: Module, new: Module, name: str) -> bool:
+    """An import that its own module has stopped reading, or that a check used to choose."""
+    if new.path.endswith("__init__.py") or name in names_read(new.scope):
+        return False
+    return name in names_read(old.scope) or len(old.scope.bindings.get(name, ())) > 1
 
 
 def _is_alias(node: ast.stmt) -> bool:

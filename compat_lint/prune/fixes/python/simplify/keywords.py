@@ -3,23 +3,23 @@
 import ast
 import keyword
 
-from compat_lint.index.python.scopes import Scope, blocks_of, start_of
+from compat_lint.index.python.scopes import Scope, start_of
 from compat_lint.index.python.usage import parents_in
-from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects
+from compat_lint.prune.fixes.python.cleanup.scopes import (
+    ChangedScope,
+    local_variables,
+)
 from compat_lint.prune.fixes.python.cleanup.view import View, code_of, enclosed
 
 
-def collapse(view: View) -> None:
-    for old, new in view.edited():
-        for _, scope in changed_scopes(old, new):
-            if not scope.is_function or reflects(scope):
-                continue
-            blocks = [scope.node.body, *(b for n in scope.statements for b in blocks_of(n))]
-            for name, nodes in scope.bindings.items():
-                is_own = name not in (*scope.declared, *scope.parameters)
-                block = next((b for b in blocks if all(node in b for node in nodes)), None)
-                if is_own and block and any(view.is_settled(new, node) for node in nodes):
-                    _collapse(view, scope, name, block)
+def collapse(view: View, changed: ChangedScope) -> None:
+    scope = changed.scope
+    for name in local_variables(scope):
+        nodes = scope.bindings[name]
+        if any(view.is_settled(scope.module, node) for node in nodes):
+            block = scope.block_of(nodes[0])
+            if all(node in block for node in nodes):
+                _collapse(view, scope, name, block)
 
 
 def _entries(nodes: list[ast.stmt]) -> dict[str, ast.expr] | None:
@@ -70,7 +70,9 @@ def _collapse(view: View, scope: Scope, name: str, block: list[ast.stmt]) -> Non
     if not is_clear or not entries.keys().isdisjoint(k.arg for k in call.keywords):
         return
     if entries:
-        code = ", ".join(f"{k}={enclosed(code_of(module, value))}" for k, value in entries.items())
+        head = module.source.line(spread.lineno)[: spread.col_offset]
+        comma = f",\n{head}" if head.isspace() else ", "  # a line each, if it has its own
+        code = comma.join(f"{k}={enclosed(code_of(module, v))}" for k, v in entries.items())
         view.replace(module, call, code_of(module, call).replace(f"**{name}", code, 1))
     else:
         view.remove_item(module, read)

@@ -1,10 +1,15 @@
-"""Put brackets back on one line, where a prune has made their content short enough."""
+"""The line breaks and blank lines that a prune has made needless, and that a formatter keeps."""
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 
+from compat_lint.errors import UnreadableError
 from compat_lint.index.python.parse import STRING_OR_COMMENT, parse_as_is
+from compat_lint.index.python.scopes import Definition, Import, Module, end_of, start_of
 from compat_lint.prune.fixes.python.layout import LINE_LENGTH
 from compat_lint.prune.history import History
 from compat_lint.source import Edit, Source
@@ -17,14 +22,61 @@ _TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|[][(){{}}]", STRING_OR_COMMEN
 _GROUPED = re.compile(r"(\s*(?:(?:el)?if|while|return|assert|[\w.]+ =) )\((.*)\)(:?\s*)")
 
 
-def join_short_lines(history: History) -> None:
-    transaction = history.transaction()
+def mend_spacing(history: History) -> None:
+    transaction, modules = history.transaction(), history.session.code.python.modules
     for path in history.workspace.changed("python"):
         draft = history.workspace.drafts[path]
         starts = draft.source.starts
         edits = [Edit(starts[first - 1], starts[last], line) for first, last, line in _joins(draft)]
+        with suppress(UnreadableError):
+            gaps = _gaps(draft, modules.load(path))
+            edits += [Edit(starts[above], starts[below - 1]) for above, below in gaps]
         transaction.replace(path, edits, is_layout=True)
     transaction.commit()
+
+
+def _gaps(draft: Draft, module: Module) -> Iterator[tuple[int, int]]:
+    """The lines around blank ones that have come under a docstring, or between two imports."""
+    source, old = draft.source, draft.original
+    seams = (
+        n for n in range(2, source.line_count + 1) if draft.origin(n) > draft.origin(n - 1) + 1
+    )
+    scopes = {module.scope, *map(module.scope.innermost, seams)}
+    for scope in scopes:
+        for first, second in pairwise(scope.node.body):
+            above, below = end_of(first)[0], start_of(second)[0]
+            while source.line(below - 1).lstrip().startswith("#") and not isinstance(
+                second, Import
+            ):
+                below -= 1
+            if below <= above + 1 or "".join(source.lines[above : below - 1]).strip():
+                continue
+            if scope.is_function and first is scope.node.body[0] and isinstance(first, ast.Expr):
+                is_docstring = isinstance(first.value, ast.Constant)
+                was_closed = bool(old.line(draft.origin(above) + 1).strip())
+                if is_docstring and was_closed and not isinstance(second, Definition):
+                    yield above, below
+            elif isinstance(first, Import) and isinstance(second, Import):
+                lines = (first.lineno, second.lineno)
+                is_hoisted = any(
+                    _margin(old.line(draft.origin(n))) > _margin(source.line(n)) for n in lines
+                )
+                if is_hoisted and _section(module, first) == _section(module, second):
+                    yield above, below
+
+
+def _margin(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _section(module: Module, node: Import) -> str:
+    """As import sorters group them."""
+    if isinstance(node, ast.ImportFrom) and (node.level or node.module == "__future__"):
+        return "relative" if node.level else "future"
+    package = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return "standard"
+    return "own" if package in module.path.split("/")[:-1] else "other"
 
 
 def _joins(draft: Draft) -> Iterator[tuple[int, int, str]]:

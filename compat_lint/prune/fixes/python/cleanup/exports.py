@@ -32,12 +32,13 @@ def constant_flags(view: View) -> Iterator[Global]:
                 yield Global(new.path, name)
 
 
-def remove_constant(view: View) -> None:
+def remove_flags(view: View) -> None:
     flags = list(constant_flags(view))
-    if view.history.is_thorough:
-        remove_with_exports(view, [*flags, *sorted(view.history.needless - {*flags})])
-        return
-    private = [flag for flag in flags if PRIVATE.fullmatch(flag.name)]
+    remove_with_exports(view, [*flags, *sorted(view.history.needless - {*flags})])
+
+
+def remove_private_flags(view: View) -> None:
+    private = [flag for flag in constant_flags(view) if PRIVATE.fullmatch(flag.name)]
     for flag, uses in view.users.of(private).items() if private else ():
         if not uses and flag.name not in names_read(view.modules.load(flag.path).scope):
             remove_definition(view, flag)

@@ -1,0 +1,1 @@
+"""The simplifier: rules for the scopes that a prune has changed, run until none applies."""
