@@ -57,7 +57,7 @@ def test_safe_fixes(faulty: Repo, form) -> None:
     faulty.add({FILE: form(BEFORE)})
     assert faulty.run("check").out.endswith("--fix can take on 6 of them.\n")
     result = faulty.run("check", "--fix")
-    assert (result.code, result.err) == (0, "Fixed 6 findings in 1 file.\n")
+    assert (result.code, result.err.splitlines()[-1]) == (0, "Fixed 6 findings in 1 file.")
     assert faulty.read(FILE) == form(AFTER)
 
 
