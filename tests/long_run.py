@@ -45,6 +45,7 @@ ORACLES = {
     "py-project": Oracle(oracle.imported, oracle.PYTHON_STATES),
     "py-wrappers": Oracle(oracle.imported, oracle.PYTHON_STATES),
     "py-nested": Oracle(oracle.imported, oracle.PYTHON_STATES),
+    "py-dependencies": Oracle(oracle.imported, oracle.PYTHON_STATES),
     "cpp-directives": Oracle(oracle.preprocessed, oracle.PREPROCESSED_STATES),
     "cpp-statements": Oracle(oracle.compiled, oracle.COMPILED_STATES),
     "cpp-cleanup": Oracle(oracle.compiled, oracle.COMPILED_STATES),
@@ -110,6 +111,9 @@ def _prune_together(
 ) -> list[Outcome]:
     with TemporaryDirectory(prefix="compat-lint-batch-") as name:
         repo = Repo(Path(name))
+        if any("engine" in text for program in programs for text in program.files.values()):
+            repo.add({"requirements-extra.txt": "engine>=3.0\n"})
+            flags = [*flags, "--min", "engine=3.0"]
         with _timed(seconds, "generate"):
             for program in programs:
                 repo.add(dict(program.paths()))

@@ -5,14 +5,16 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from importlib.metadata import PackageNotFoundError
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
+from unittest import mock
 
 from packaging.version import Version
 
@@ -126,7 +128,7 @@ BROKEN = "broken: "  # starts the text of a program that does not compile or doe
 
 class PythonState(NamedTuple):
     torch: str
-    triton: str | None
+    triton: str | None  # `engine` has this version too
     flag: bool
     other: bool
 
@@ -194,6 +196,7 @@ class _Importer:
 
 def _module(name: str, **attributes: Any) -> ModuleType:
     module = ModuleType(name)
+    module.__spec__ = ModuleSpec(name, None)
     vars(module).update(attributes)
     return module
 
@@ -229,6 +232,12 @@ def _probe(state: PythonState, logged: list[str]) -> ModuleType:
     )
 
 
+def _metadata_version(state: PythonState, name: str) -> str:
+    if name != "engine" or not state.triton:
+        raise PackageNotFoundError(name)
+    return state.triton
+
+
 def _run_main(importer: _Importer, state: PythonState) -> str:
     logged: list[str] = []
     operators = SimpleNamespace(fused=True) if state.flag else SimpleNamespace()
@@ -236,6 +245,7 @@ def _run_main(importer: _Importer, state: PythonState) -> str:
     stand_ins: dict[str, Any] = {
         "torch": _module("torch", __version__=TorchVersion(state.torch), ops=operators),
         "triton": state.triton and _module("triton", __version__=state.triton),
+        "engine": state.triton and _module("engine", __version__=state.triton),
         "extra_kernels": _module("extra_kernels") if state.flag else None,
         "probe": _probe(state, logged),
     }
@@ -243,7 +253,8 @@ def _run_main(importer: _Importer, state: PythonState) -> str:
     sys.modules.update(stand_ins)
     sys.meta_path.insert(0, importer)
     try:
-        import_module(f"{importer.package}.main")
+        with mock.patch("importlib.metadata.version", partial(_metadata_version, state)):
+            import_module(f"{importer.package}.main")
     except Exception as error:
         logged.append(f"raised {type(error).__name__}")
     finally:

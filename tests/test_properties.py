@@ -19,6 +19,7 @@ QUICK = {
     "py-project": 150,
     "py-wrappers": 60,
     "py-nested": 40,
+    "py-dependencies": 80,
     "cpp-directives": 80,
     "cpp-statements": 120,
     "cpp-cleanup": 60,
