@@ -245,7 +245,7 @@ def _without_lossy(guide: Prober, guessed: Table) -> tuple[Table, Trace] | None:
     except (BudgetError, RecursionError):
         return None
     is_refused = Refusal in map(type, prober.events)
-    if is_refused or table.newest not in "TF" or table.axes != guessed.axes:
+    if is_refused or {*table.cells}.isdisjoint("TF") or table.axes != guessed.axes:
         return None
     reason = next(event for event in guide.events if type(event) is Refusal)
     return table, {Unproved(reason): None, **prober.events}

@@ -35,7 +35,8 @@ HELPERS = (
     ('try:\n{indented}\nexcept ImportError:\n    found = "N/A"\nreturn {test}', True),
     ("try:\n{indented}\nexcept ImportError:\n    found = None\nreturn {test}", True),
     (
-        'if importlib.util.find_spec("engine") is None:\n    return {answer}\n{read}\nreturn {test}',
+        'if importlib.util.find_spec("engine") is None:\n    return {answer}\n'
+        "{read}\nreturn {test}",
         False,
     ),
     (

@@ -3,46 +3,34 @@
 import ast
 import re
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
-from compat_lint.config.helpers import Helper, shipped
 from compat_lint.config.subjects import PACKAGE
-from compat_lint.evaluate import helpers
-from compat_lint.evaluate.comparisons import release_in
 from compat_lint.evaluate.events import (
     EXHAUSTED,
-    SKIP,
     UNFOLLOWED,
-    Named,
-    Number,
-    Outcome,
-    State,
     Trace,
 )
 from compat_lint.evaluate.expressions import gives_a_boolean
-from compat_lint.evaluate.requirements import call_helper, call_range
-from compat_lint.evaluate.tables import DISTINCT_PARTS, tabulate
+from compat_lint.evaluate.requirements import call_helper
+from compat_lint.evaluate.tables import tabulate
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Alts,
-    BudgetError,
     Kind,
-    RaisedError,
-    Ref,
-    Val,
     is_test,
     strongest,
     unpack,
 )
 from compat_lint.facts import Cond, Fault, Proof, Test, compares
-from compat_lint.frontends.python.classes import Class
-from compat_lint.frontends.python.statements import Closure, Env, Frame
-from compat_lint.frontends.python.tracking import Tracker, has_compared, subject_read, survey
+from compat_lint.frontends.python.attributes import Interpreter
+from compat_lint.frontends.python.statements import Env, Frame
+from compat_lint.frontends.python.tracking import Tracker, survey
 from compat_lint.index.python.flow import is_handled
+from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import Scope, dotted_name, end_of, start_of
 from compat_lint.index.python.usage import parents_in
 from compat_lint.prove.python import operands
@@ -101,7 +89,7 @@ class Conditions:
         frame.is_check, frame.is_late = True, LATE in shadowed
         return self.interpreter.evaluate(node, frame)
 
-    def _survey(self, node: ast.expr, scope: Scope, shadowed: Env) -> Alts:
+    def survey(self, node: ast.expr, scope: Scope, shadowed: Env) -> Alts:
         operands = getattr(node, "comparators", None) or getattr(node, "args", ())
         is_likely = isinstance(node, Atom) and bool(operands) and all(map(_is_literal, operands))
         return survey(self.interpreter, lambda: self.evaluate(node, scope, shadowed), is_likely)
@@ -116,16 +104,16 @@ class Conditions:
         if isinstance(node, ast.Compare) and len(node.ops) == 2:
             (first, second), (middle, last) = node.ops, node.comparators
             halves = [_comparison(node.left, first, middle), _comparison(middle, second, last)]
-            tests = [self._test(half, scope, shadowed) for half in halves]
+            tests = [self.test(half, scope, shadowed) for half in halves]
             if all(tests):
                 pairs = zip(halves, tests, strict=True)
-                return Cond("and", span, tuple(self._leaf(half, test) for half, test in pairs))
-        test = self._test(node, scope, shadowed)
+                return Cond("and", span, tuple(self.leaf(half, test) for half, test in pairs))
+        test = self.test(node, scope, shadowed)
         if not test or test.is_presence:
             self.others.append(node)
-        return self._leaf(node, test)
+        return self.leaf(node, test)
 
-    def _leaf(self, node: ast.expr, test: Test | None) -> Cond:
+    def leaf(self, node: ast.expr, test: Test | None) -> Cond:
         span = self.module.span(node)
         if test:
             return Cond("test", span, test=test, is_boolean=test.is_boolean)
@@ -137,20 +125,36 @@ class Conditions:
         if cond.op != "other":
             parts = tuple(self._with_purity(part, nodes, scope, shadowed) for part in cond.parts)
             return msgspec.structs.replace(cond, parts=parts)
-        return msgspec.structs.replace(
-            cond, effect=self.effect_of(nodes[cond.span], scope, shadowed)
-        )
+        node = nodes[cond.span]
+        effect = self.effect_of(node, scope, shadowed)
+        if effect and self._is_another_check(node, scope, shadowed):
+            effect = None
+        return msgspec.structs.replace(cond, effect=effect)
+
+    def _is_another_check(self, node: ast.expr, scope: Scope, shadowed: Env) -> bool:
+        """Whether an operand only tests the version of a package that is no subject in this run."""
+        settings, resolver = self.prover.settings, self.prover.resolver
+        for name in _packages_in(node, scope, resolver):
+            wider = settings.with_subjects([name], settings.is_thorough)
+            interpreter = Interpreter(resolver.modules, wider)
+            interpreter.expect(self.interpreter.words)
+            tracker = Tracker(interpreter, self.module, [])
+            tracker.hits.append(start_of(node))
+            test = Conditions(tracker, Prover(resolver, wider), {}).test(node, scope, shadowed)
+            if test and isinstance(test.proof, Proof) and not test.may_raise:
+                return True
+        return False
 
     def effect_of(self, node: ast.expr, scope: Scope, shadowed: Env) -> Refusal | None:
         def effect_of_call(call: ast.Call) -> Refusal | None:
             self.interpreter.follows_all = True
-            self._survey(call, scope, shadowed)
+            self.survey(call, scope, shadowed)
             self.interpreter.follows_all = False
             grounds = self.prover.grounds(self.interpreter.trace, self.module.path)
             return grounds.refusal or grounds.raises or self._lacking(grounds.misses)
 
         def is_container(inner: ast.expr) -> bool:
-            return all(unpack(val) is not None for val in self._survey(inner, scope, shadowed))
+            return all(unpack(val) is not None for val in self.survey(inner, scope, shadowed))
 
         effect = operands.effect_of(node, is_handled(node, scope), effect_of_call, is_container)
         return effect and effect.at(self.module.path, node.lineno)
@@ -159,9 +163,7 @@ class Conditions:
         """An operand that only needs an installed subject can go."""
         return None if misses and misses.name in self.prover.present else misses
 
-    def _tabulate(
-        self, node: ast.expr, scope: Scope, subject: str, run: Callable[[], Alts]
-    ) -> Test:
+    def tabulate(self, node: ast.expr, scope: Scope, subject: str, run: Callable[[], Alts]) -> Test:
         def prove(trace: Trace) -> Proof | Refusal:
             return self.prover.proof(
                 [self.prover.grounds(trace, self.module.path)], subject, node, scope
@@ -169,14 +171,14 @@ class Conditions:
 
         return tabulate(self.interpreter, subject, run, prove)
 
-    def _test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:
+    def test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:
         if not isinstance(node, Atom) or not self.is_hit(node):
             return None
         if isinstance(node, ast.Call):
             args = [*node.args, *(keyword.value for keyword in node.keywords)]
-            if any(self.is_hit(a) and is_test(self._survey(a, scope, shadowed)) for a in args):
+            if any(self.is_hit(a) and is_test(self.survey(a, scope, shadowed)) for a in args):
                 return None
-        alts = self._survey(node, scope, shadowed)
+        alts = self.survey(node, scope, shadowed)
         mark = strongest(alts)
         if not mark.kind and isinstance(node, ast.Compare) and EXHAUSTED in self.interpreter.trace:
             names = (self.subject_of(side, scope) for side in (node.left, *node.comparators))
@@ -257,7 +259,7 @@ class Conditions:
     def _own_lookups(self, node: ast.expr, scope: Scope, shadowed: Env) -> Trace:
         found: Trace = {}
         for name in (inner for inner in ast.walk(node) if isinstance(inner, ast.Name)):
-            self._survey(name, scope, shadowed)
+            self.survey(name, scope, shadowed)
             trace = self.interpreter.trace
             found |= dict.fromkeys([event for event in trace if type(event) is Lookup][:1])
             found |= {event: None for event in trace if type(event) is Assumed}
@@ -301,82 +303,6 @@ class Conditions:
                     meanings.append((self.module.path, start_of(node)))
         return tuple(meanings)
 
-    def decorator(self, node: ast.expr, scope: Scope) -> Cond | None:
-        """A project's decorator that skips by version, or that is given a version to compare."""
-        interpreter = self.interpreter
-
-        def run() -> Alts:
-            interpreter.decorate(self.evaluate(node, scope, {}))
-            outcomes = [event.result for event in interpreter.trace if type(event) is Outcome]
-            result = SKIP in interpreter.trace if skips else outcomes.count(True) % 2 == 1
-            interpreter.refuse(Obstacle.DECORATOR)
-            return (Val(result, subject, Kind.TEST),)
-
-        def is_compared(given: set[int]) -> bool:
-            """`@deprecated("4.5")` is no check, although its wrapper may have one of its own."""
-            parts = DISTINCT_PARTS[: interpreter.subjects[subject].parts]
-            interpreter.start(State(subject, parts))
-            with suppress(RaisedError, BudgetError, RecursionError):
-                run()
-            events = interpreter.trace
-            bounds = [event.version for event in events if type(event) is Named]
-            is_open = not bounds or any(type(event) is Number for event in events)
-            return is_open or any({*bound} - {0} <= given for bound in bounds)
-
-        skips, subject = True, ""
-        made = self._survey(node, scope, {})
-        survey(interpreter, run)
-        skips, subject = SKIP in interpreter.trace, subject_read(interpreter)
-        given = {n for inner in ast.walk(node) for n in release_in(vars(inner).get("value")) or ()}
-        is_given = given and any(isinstance(val.data, Closure) for val in made)
-        overview = interpreter.trace
-        if not (has_compared(interpreter) and (skips or (is_given and is_compared(given)))):
-            return self._required(node, scope)
-        interpreter.trace = overview
-        return self._leaf(node, self.shared(node, scope, {}, subject, run))
-
-    def _required(self, node: ast.expr, scope: Scope) -> Cond | None:
-        """A decorator from outside that is given a requirement, or a package and a range."""
-
-        def run() -> Alts:
-            args = [self.evaluate(arg, scope, {})[0] for arg in getattr(node, "args", ())]
-            return call_range(self.interpreter, args) or (UNKNOWN,)
-
-        test = self._test(node, scope, {})
-        if not test and (subject := strongest(survey(self.interpreter, run)).subject):
-            test = self._tabulate(node, scope, subject, run)
-        return self._leaf(node, test) if test and not test.is_presence else None
-
-    def range(self, node: ast.expr, scope: Scope) -> Cond | None:
-        """A shipped decorator such as `@implement_for("torch", "2.3")`."""
-        if not isinstance(node, ast.Call) or not (helper := self._ranging(node.func, scope)):
-            return None
-
-        def run() -> Alts:
-            args = [self._single(arg, scope) for arg in node.args]
-            keywords = {str(each.arg): self._single(each.value, scope) for each in node.keywords}
-            return helpers.is_out_of_range(self.interpreter, helper, args, keywords)
-
-        subject = strongest(survey(self.interpreter, run)).subject
-        return self._leaf(node, self.shared(node, scope, {}, subject, run)) if subject else None
-
-    def _single(self, node: ast.expr, scope: Scope) -> Val:
-        alts = self.evaluate(node, scope, {})
-        return alts[0] if len(alts) == 1 else UNKNOWN
-
-    def _ranging(self, callee: ast.expr, scope: Scope) -> Helper | None:
-        """The package that a helper is shipped for may be the project itself."""
-        ranging = {name: each for name, each in shipped().items() if each.gives == "range"}
-        if not any(dotted_name(callee).endswith(each.name) for each in ranging.values()):
-            return None
-        match self.constant(callee, scope):
-            case Ref(name=name, file=None):
-                return ranging.get(name)
-            case Class(scope=Scope(node=ast.ClassDef() as own, parent=Scope() as home)):
-                names = (name for name in ranging if self.interpreter.is_named(own, home, name))
-                return next(map(ranging.get, names), None)
-        return None
-
     def guard(self, call: ast.Call, subject: str, scope: Scope) -> Cond:
         """A subject's own guard, whose first argument is the lowest version that it admits."""
         interpreter = self.interpreter
@@ -387,15 +313,15 @@ class Conditions:
             return call_helper(interpreter, "", f"{subject} >=", lowest) or (UNKNOWN,)
 
         survey(interpreter, run)
-        return self._leaf(call, self._tabulate(call, scope, subject, run))
+        return self.leaf(call, self.tabulate(call, scope, subject, run))
 
     def subject_of(self, node: ast.expr, scope: Scope) -> str:
         """The subject whose version an expression is, if any."""
-        mark = strongest(self._survey(node, scope, {}))
+        mark = strongest(self.survey(node, scope, {}))
         return mark.subject if mark.kind == Kind.VERSION else ""
 
     def constant(self, node: ast.expr, scope: Scope) -> object:
-        alts = self._survey(node, scope, {})
+        alts = self.survey(node, scope, {})
         return alts[0].data if len(alts) == 1 else None
 
 
@@ -403,6 +329,19 @@ def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.Compare:
     node = ast.copy_location(ast.Compare(left, [op], [right]), left)
     node.end_lineno, node.end_col_offset = right.end_lineno, right.end_col_offset
     return node
+
+
+def _packages_in(node: ast.expr, scope: Scope, resolver: Resolver) -> list[str]:
+    """`numpy` in `at_least("numpy", "2.0")` and in `parse(np.__version__) >= parse("2.0")`."""
+    texts = [
+        n.value for n in ast.walk(node) if isinstance(n, ast.Constant) and type(n.value) is str
+    ]
+    if not any(re.match(r"\d+\.\d", text) for text in texts):
+        return []
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.Attribute) and inner.attr == "__version__":
+            texts.append(resolver.qualified(inner.value, scope))
+    return [text for text in texts if re.fullmatch(r"[A-Za-z][\w-]*", text)]
 
 
 def _conjuncts(node: ast.expr) -> list[ast.expr]:

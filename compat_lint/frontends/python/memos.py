@@ -21,7 +21,8 @@ from compat_lint.evaluate.events import (
 )
 from compat_lint.evaluate.values import UNKNOWN, Alts, BudgetError, RaisedError
 from compat_lint.facts import Place
-from compat_lint.frontends.python.statements import Frame, Statements
+from compat_lint.frontends.python.branches import Branches
+from compat_lint.frontends.python.statements import Frame
 from compat_lint.index.python.scopes import Module, Scope
 
 MAX_CALL_DEPTH = 16
@@ -40,7 +41,7 @@ class Memo(NamedTuple):
     calls: int  # their nesting, which counts towards the caller's
 
 
-class Memos(Statements):
+class Memos(Branches):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.subjects, settings.environment)
         self.words = frozenset[str]()  # the names that are known to carry a version

@@ -12,6 +12,7 @@ from compat_lint.evaluate.values import UNKNOWN, Ref
 from compat_lint.facts import Arm, Binding, Cond, Proof, Site, SiteKind, Span, Test, compares
 from compat_lint.frontends.python import guards
 from compat_lint.frontends.python.conditions import LATE, Conditions
+from compat_lint.frontends.python.decorators import opaque_decorator, range_decorator
 from compat_lint.frontends.python.marks import parts_of
 from compat_lint.frontends.python.requirements import named_mark, requirements_in
 from compat_lint.frontends.python.statements import Env
@@ -164,7 +165,7 @@ class SiteFinder:
 
     def _decorator(self, node: ast.expr, scope: Scope) -> None:
         count = len(self.sites)
-        if cond := self.conditions.range(node, scope):
+        if cond := range_decorator(self.conditions, node, scope):
             refusal = Refusal(Obstacle.THOROUGH, "the bodies for ranges of versions")
             self._add("range", cond.span, [Arm(cond, cond.span)], scope, refusal)
             return
@@ -176,7 +177,7 @@ class SiteFinder:
             return
         if cond := named_mark(self.conditions, node, scope):
             self._add("requirement", cond.span, [Arm(cond, cond.span)], scope)
-        elif cond := self.conditions.decorator(node, scope):
+        elif cond := opaque_decorator(self.conditions, node, scope):
             self._add("test", cond.span, [Arm(cond, cond.span)], scope)
 
     def _chain(self, node: ast.If, rest: Sequence[ast.stmt], scope: Scope) -> None:

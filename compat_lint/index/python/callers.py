@@ -92,23 +92,24 @@ class Callers:
             if not callee.name and b"except" not in texts[path] and b"suppress" not in texts[path]:
                 continue
             try:
-                calls += _calls_in(self._modules.load(path), word, callee.name)
+                calls += self._calls_in(self._modules.load(path), word, callee)
             except UnreadableError as error:
                 calls.append(Call(path, error.line, "", (None,)))
         return calls
 
-
-def _calls_in(module: Module, word: str, name: str) -> Iterator[Call]:
-    for statement, scope in module.statements_at(module.positions_of([word])):
-        if name:
-            nodes = parents_in(statement)
-            is_call = any(isinstance(n, ast.Attribute) and n.attr == word for n in nodes)
-            is_call |= any(isinstance(n, ast.Name) and n.id == name for n in nodes)
-        else:
-            is_call = isinstance(statement, Import)
-        if is_call:
-            caught = tuple(caught_around(statement, scope))
-            yield Call(module.path, statement.lineno, callee_name(scope), caught)
+    def _calls_in(self, module: Module, word: str, callee: Callee) -> Iterator[Call]:
+        for statement, scope in module.statements_at(module.positions_of([word])):
+            if callee.name:
+                nodes = parents_in(statement)
+                is_call = any(isinstance(n, ast.Attribute) and n.attr == word for n in nodes)
+                is_call |= any(isinstance(n, ast.Name) and n.id == callee.name for n in nodes)
+            elif isinstance(statement, Import):
+                is_call = callee.path in self._modules.loaded_by(statement, module.path)
+            else:
+                is_call = False
+            if is_call:
+                caught = tuple(caught_around(statement, scope))
+                yield Call(module.path, statement.lineno, callee_name(scope), caught)
 
 
 def caught_around(node: ast.stmt | ast.expr, scope: Scope) -> Iterator[ast.expr | None]:

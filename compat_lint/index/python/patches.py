@@ -10,7 +10,7 @@ from compat_lint.facts import Binding, Patch
 from compat_lint.index.python.reach import is_in_a_test, reach_in_test, reach_of
 from compat_lint.index.python.references import ANY, Access, Reference, References
 from compat_lint.index.python.resolver import Resolver
-from compat_lint.index.python.scopes import Scope
+from compat_lint.index.python.scopes import Module, Scope, start_of
 from compat_lint.index.python.search import stem_of
 from compat_lint.refusals import Obstacle, Refusal
 
@@ -41,17 +41,31 @@ def patches_in(
         dotted = resolver.modules.dotted(binding.path) if binding.path else ""
         for found in references.found:
             obstacle = _obstacle(found, binding, dotted, references)
+            if is_thorough and obstacle is Obstacle.COMPUTED and _is_offered(module, found):
+                continue
             if obstacle and not (found.key and excludes(found.key, found.scope, binding.name)):
                 refusal = Refusal(obstacle, binding.name, path, found.node.lineno)
                 patch = Patch(binding, refusal)
-                if not binding.path:
-                    patch = replace(patch, reach=reach_of(resolver, module, found.node))
                 if is_thorough and obstacle in _SETS and is_in_a_test(module, found.node):
-                    reach = reach_in_test(module, found.node, patch.reach)
+                    reach = reach_in_test(resolver, module, found.node)
                     patch = replace(patch, reach=reach, answer=_answer(found.node))
+                elif not binding.path:
+                    patch = replace(patch, reach=reach_of(resolver, module, found.node))
                 yield patch
                 if patch == Patch(binding, refusal):
                     break
+
+
+def _is_offered(module: Module, found: Reference) -> bool:
+    """Whether a package only hands a module on, as in `mpu = parallel_state`. That sets nothing."""
+    if found.scope.parent or not module.path.endswith("__init__.py"):
+        return False
+    match list(module.statements_at([start_of(found.node)]))[-1][0]:
+        case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
+            return found.node in items
+        case ast.Assign([ast.Name()], value):
+            return found.node is value and isinstance(value, ast.Name | ast.Attribute)
+    return False
 
 
 def _answer(node: ast.expr | ast.stmt) -> bool | None:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from compat_lint.evaluate.values import Ref
-from compat_lint.facts import Reach
+from compat_lint.facts import Lines, Reach
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import Function, Import, Module, Scope, end_of, start_of
 from compat_lint.index.python.usage import parents_in
@@ -20,44 +20,52 @@ _REGISTRY = re.compile(r"[\w.: ]+= .*(\{\}|\[\]|\(\)|defaultdict)")
 
 def reach_of(resolver: Resolver, module: Module, patch: ast.expr | ast.stmt) -> Reach:
     around = [node for node, _ in module.statements_at([start_of(patch)])]
-    tests = [node for node in around if isinstance(node, Function) and node.name.startswith("test")]
-    is_undone = isinstance(patch, ast.Call | ast.Constant) and ast.unparse(patch)[:7] != "setattr"
-    if not (tests and is_undone):
+    tests = list(filter(_is_test, around))
+    if not (tests and _is_undone(patch)):
         return Reach()
     walk = Walk(resolver)
-    queue, seen = [(around[0], module.scope)], set[Global]()
-    for statement, scope in queue:
-        for target in sorted(walk.named_in(statement, scope) - seen):
-            seen.add(target)
-            home = resolver.modules.load(target.path).scope
-            queue += [(node, home) for node in home.bindings.get(target.name, ())]
-        if walk.imports or len(queue) > MAX_DEFINITIONS:
-            return Reach()
-    # A parameter that a decorator fills, or that only patches, brings in no code.
-    filled = " ".join(["self cls monkeypatch", *map(ast.unparse, tests[0].decorator_list)])
-    has_fixtures = any(a.arg not in filled and "mock" not in a.arg for a in tests[0].args.args)
-    calls = tuple((s.module.path, (start_of(node)[0], end_of(node)[0])) for node, s in queue)
+    calls = walk.calls([(around[0], module.scope)], tests[0])
+    if walk.imports:
+        return Reach()
     if walk.texts:
         resolver.modules.reads.need(FILE_LIST)
     scripts = tuple(path for path in sorted(resolver.modules.paths) if walk.runs(path))
-    return Reach(
-        None if walk.is_open or has_fixtures else calls, tuple(sorted(walk.modules)), scripts
-    )
+    return Reach(calls, tuple(sorted(walk.modules)), scripts)
 
 
 def is_in_a_test(module: Module, patch: ast.expr | ast.stmt) -> bool:
     """In a test or among its decorators. A fixture may run before anything is imported."""
-    around = (node for node, _ in module.statements_at([start_of(patch)]))
-    return any(isinstance(node, Function) and node.name.startswith("test") for node in around)
+    return any(_is_test(node) for node, _ in module.statements_at([start_of(patch)]))
 
 
-def reach_in_test(module: Module, patch: ast.expr | ast.stmt, found: Reach) -> Reach:
+def reach_in_test(resolver: Resolver, module: Module, patch: ast.expr | ast.stmt) -> Reach:
     """With --thorough, a test leaves alone what ran at import, unless it is seen to reload it."""
-    if found.reloads is not None:
-        return found
-    outermost, _ = next(module.statements_at([start_of(patch)]))
-    reloads = re.search(r"\breload\(|runpy", module.source.slice(module.span(outermost)))
-    return Reach() if reloads else Reach(reloads=())
+    around = list(module.statements_at([start_of(patch)]))
+    test, home = next(pair for pair in around if _is_test(pair[0]))
+    if re.search(r"\breload\(|runpy|exec\(", module.source.slice(module.span(test))):
+        return reach_of(resolver, module, patch)
+    if not _is_undone(patch):
+        return Reach(reloads=())
+    siblings = home.node.body if home.parent else ()  # such as `setUp`
+    starts = [(test, home), *((node, home) for node in siblings if not _is_test(node))]
+    return Reach(Walk(resolver).calls(starts, test), reloads=())
+
+
+def _is_test(node: ast.stmt) -> bool:
+    return isinstance(node, Function) and node.name.startswith("test")
+
+
+def _is_undone(patch: ast.expr | ast.stmt) -> bool:
+    """Whether it ends with its test, as that of `mock.patch` or `monkeypatch` does."""
+    is_call = isinstance(patch, ast.Call | ast.Constant)
+    return is_call and not ast.unparse(patch).startswith("setattr")
+
+
+def _has_fixtures(test: ast.stmt) -> bool:
+    """A parameter that a decorator fills, or that only patches, brings in no code."""
+    assert isinstance(test, Function)
+    filled = " ".join(["self cls monkeypatch", *map(ast.unparse, test.decorator_list)])
+    return any(arg.arg not in filled and "mock" not in arg.arg for arg in test.args.args)
 
 
 class Walk:
@@ -69,6 +77,23 @@ class Walk:
         self.is_open = False  # may call anything
         self.modules: set[str] = set()  # held as a whole, as by `reload`
         self.texts: list[str] = []
+
+    def calls(
+        self, starts: list[tuple[ast.stmt, Scope]], test: ast.stmt
+    ) -> tuple[tuple[str, Lines], ...] | None:
+        """The definitions that some statements of a test lead to. None if that may be any."""
+        queue, seen = list(starts), set[Global]()
+        for statement, scope in queue:
+            for target in sorted(self.named_in(statement, scope) - seen):
+                seen.add(target)
+                home = self.resolver.modules.load(target.path).scope
+                queue += [(node, home) for node in home.bindings.get(target.name, ())]
+            if len(queue) > MAX_DEFINITIONS:
+                self.imports = True
+                return None
+        if self.is_open or _has_fixtures(test):
+            return None
+        return tuple((s.module.path, (start_of(node)[0], end_of(node)[0])) for node, s in queue)
 
     def runs(self, path: str) -> bool:
         name = path.rpartition("/")[2].removesuffix(".py")
@@ -95,6 +120,8 @@ class Walk:
     def _note(self, ref: Ref, importer: str) -> None:
         """A whole module of the project, one of its lazy attributes, or something outside."""
         if ref.name.endswith((".__file__", ".__name__")):  # set by the interpreter
+            return
+        if ref.name.rpartition(".")[2].isupper():  # a setting, as in `envs.VLLM_VERSION`
             return
         is_ours = ref.file or self.resolver.modules.absolute(ref.name.split(".")[0], importer).file
         self.modules.update(filter(None, [ref.file]))

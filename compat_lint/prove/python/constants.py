@@ -37,7 +37,7 @@ class Bounds:
         That is an operator, a pattern, a package, a function, or a message that decides nothing.
         """
         if isinstance(data, str):
-            is_message = " " in data and repr(data) not in self.tested
+            is_message = (" " in data or "{" in data) and repr(data) not in self.tested
             is_operator = bool(requirements.operator_in(Val(data)))
             return is_message or is_operator or "\\d" in data or data in self.packages
         if items := list(items_of(data)):

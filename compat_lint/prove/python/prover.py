@@ -146,7 +146,7 @@ class Prover:
                         raise RefusedError(*astuple(refusal))
         except RefusedError as error:
             return Grounds(refusal=error.refusal)
-        found.setdefault("unknown", _unknown(trace))
+        found["unknown"] = _unknown(trace) or found.get("unknown")
         if only_stated := _only_stated(trace):
             return Grounds(refusal=only_stated)
         return Grounds(frozenset(rests_on), FRESH in trace, errors=frozenset(errors), **found)
