@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import cached_property
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from compat_lint.facts import Arm, Cond, Site, SiteKind, Span, compares
@@ -28,6 +29,8 @@ _LABEL = re.compile(f"#|{LABEL.pattern}")  # a directive may hide one
 _MACRO = re.compile(r"(^|[;{}])\s*[A-Z][A-Z\d_]+\b")  # which may close a block
 _LAUNCH = re.compile(r"<<<([^;]*?)>>>")  # of a CUDA kernel, which the parser is given as a call
 _EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
+_NVCC_MACRO = "__CUDACC_VER_MAJOR__"
+_NVCC_DEVICE_PASS = {"defined__CUDA_ARCH__", "!defined__clang__"}
 _OPERATIONS = ("binary_expression", "unary_expression", "number_literal", "call_expression")
 
 
@@ -122,7 +125,24 @@ class SiteFinder:
         cond, others = self.builder.build(snippet, node, context)
         for other in others:
             Walker(self, snippet, context, Refusal(Obstacle.SUBEXPRESSION)).children(other)
-        return cond
+        return self._under_nvcc(cond)
+
+    def _under_nvcc(self, cond: Cond) -> Cond:
+        """Beside `defined(__NVCC__) &&`, or in a device pass that is not Clang's, nvcc is there."""
+        if cond.op != "and" or "__CUDACC_VER" not in self.source.slice(cond.span):
+            return cond
+        codes = {re.sub(r"[\s\\()]", "", self.source.slice(part.span)) for part in cond.parts}
+        if "defined__NVCC__" not in codes and not codes >= _NVCC_DEVICE_PASS:
+            return cond
+        return self._with_nvcc(cond)
+
+    def _with_nvcc(self, cond: Cond) -> Cond:
+        test = cond.test
+        if test and test.table and not test.is_presence:
+            group = self.conditions.evaluator.subjects[test.subject].group_of(_NVCC_MACRO)
+            if group is not None and group in test.table.groups:
+                return replace(cond, test=replace(test, table=test.table.without(group)))
+        return replace(cond, parts=tuple(map(self._with_nvcc, cond.parts)))
 
     def _define(self, directive: Directive) -> None:
         head = DEFINE.match(directive.text)
