@@ -183,7 +183,7 @@ class Record(Opaque):
 
 
 class Failure(Opaque):
-    """An exception that is made, and not yet raised."""
+    """An exception, as it is made or caught."""
 
     def __repr__(self) -> str:
         return "Failure"

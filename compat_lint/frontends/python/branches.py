@@ -107,7 +107,7 @@ class Branches(Statements):
                 each.env for each in interruptions if handler in _handlers_for(node, each.error)
             )
             if (start := merged(starts)) is not None:
-                caught = {handler.name: (UNKNOWN,)} if handler.name else {}
+                caught = {handler.name: (Val(library.Failure()),)} if handler.name else {}
                 ends.append(self.run(handler.body, frame, start | caught))
         return self.run(node.finalbody, frame, merged(ends))
 

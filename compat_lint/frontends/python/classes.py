@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from compat_lint.evaluate.values import Alts, Opaque
-from compat_lint.index.python.handlers import ancestors
+from compat_lint.index.python.handlers import is_plain_exception
 from compat_lint.index.python.scopes import Scope, dotted_name
 
 
@@ -36,9 +36,7 @@ class Class(Opaque):
 
     @property
     def is_plain_exception(self) -> bool:
-        bases = getattr(self.scope.node, "bases", ())
-        has_code = any(isinstance(node, ast.FunctionDef) for node in self.scope.node.body)
-        return bool(bases) and not has_code and all(ancestors(dotted_name(n)) for n in bases)
+        return is_plain_exception(self.scope.node)
 
     @property
     def fields(self) -> tuple[str, ...]:

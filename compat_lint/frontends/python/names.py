@@ -294,7 +294,8 @@ def _sort_of(data: object) -> Sort:
     if isinstance(data, Ref):
         return "import"
     if isinstance(data, Class):
-        return "value" if data.is_instance or data.mark_maker or data.is_callable else "class"
+        is_only_called = data.mark_maker or data.is_callable or data.is_plain_exception
+        return "value" if data.is_instance or is_only_called else "class"
     if isinstance(data, Instance):
         return "nested"
     if is_mutable(data):

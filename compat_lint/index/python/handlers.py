@@ -26,6 +26,14 @@ def ancestors(error: str) -> list[str]:
     return []
 
 
+def is_plain_exception(node: ast.AST) -> bool:
+    """Whether a class only gives a known exception a new name."""
+    if not isinstance(node, ast.ClassDef) or node.keywords or node.decorator_list:
+        return False
+    has_code = any(not isinstance(inner, ast.Expr | ast.Pass) for inner in node.body)
+    return bool(node.bases) and not has_code and all(ancestors(dotted_name(n)) for n in node.bases)
+
+
 def means_missing(error: str) -> bool:
     """Whether an exception says that a package is not installed."""
     return not _MISSING.isdisjoint(ancestors(error))

@@ -42,11 +42,13 @@ def reach_in_test(resolver: Resolver, module: Module, patch: ast.expr | ast.stmt
     """With --thorough, a test leaves alone what ran at import, unless it is seen to reload it."""
     around = list(module.statements_at([start_of(patch)]))
     test, home = next(pair for pair in around if _is_test(pair[0]))
-    if re.search(r"\breload\(|runpy|exec\(", module.source.slice(module.span(test))):
+    text = module.source.slice(module.span(test))
+    if re.search(r"\breload\(|runpy|exec\(", text):
         return reach_of(resolver, module, patch)
     if not _is_undone(patch):
         return Reach(reloads=())
-    siblings = home.node.body if home.parent else ()  # such as `setUp`
+    uses_self = home.parent and re.search(r"\bself\.(?!assert|subTest)", text)
+    siblings = home.node.body if uses_self else ()  # such as `setUp`
     starts = [(test, home), *((node, home) for node in siblings if not _is_test(node))]
     return Reach(Walk(resolver).calls(starts, test), reloads=())
 

@@ -5,6 +5,7 @@ import builtins
 from collections.abc import Sequence
 
 from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.handlers import is_plain_exception
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Resolver
 from compat_lint.index.python.scopes import (
@@ -102,7 +103,8 @@ class Bindings:
         elif isinstance(node, ast.ClassDef):
             methods = (n for n in node.body if isinstance(n, ast.FunctionDef))
             takes_class = any("classmethod" in map(ast.unparse, m.decorator_list) for m in methods)
-            if node.bases or node.keywords or node.decorator_list or takes_class:
+            is_derived = node.bases and not is_plain_exception(node)
+            if is_derived or node.keywords or node.decorator_list or takes_class:
                 raise self._refuse(Obstacle.ATTRIBUTE, node)
         elif isinstance(node, ast.FunctionDef):
             functions.require_undecorated(self.resolver, self.scope.child(node))
