@@ -197,6 +197,8 @@ class Calls(Functions):
             results = self.call_closure(callee, args, keywords, is_complete)
             if strongest(results).kind or all(v.known or type(v.data) is Mark for v in results):
                 return results
+            if any(item.kind == Kind.VERSION for val in results for item in unpack(val) or ()):
+                return results
             followed = dict(self.trace)
             guessed = (
                 guess(self, spelt, args, keywords) if any(map(hints_at_a_version, given)) else ()

@@ -104,11 +104,11 @@ class Conditions:
         if isinstance(node, ast.Compare) and len(node.ops) == 2:
             (first, second), (middle, last) = node.ops, node.comparators
             halves = [_comparison(node.left, first, middle), _comparison(middle, second, last)]
-            tests = [self.test(half, scope, shadowed) for half in halves]
+            tests = [self._test(half, scope, shadowed) for half in halves]
             if all(tests):
                 pairs = zip(halves, tests, strict=True)
                 return Cond("and", span, tuple(self.leaf(half, test) for half, test in pairs))
-        test = self.test(node, scope, shadowed)
+        test = self._test(node, scope, shadowed)
         if not test or test.is_presence:
             self.others.append(node)
         return self.leaf(node, test)
@@ -140,7 +140,7 @@ class Conditions:
             interpreter.expect(self.interpreter.words)
             tracker = Tracker(interpreter, self.module, [])
             tracker.hits.append(start_of(node))
-            test = Conditions(tracker, Prover(resolver, wider), {}).test(node, scope, shadowed)
+            test = Conditions(tracker, Prover(resolver, wider), {})._test(node, scope, shadowed)
             if test and isinstance(test.proof, Proof) and not test.may_raise:
                 return True
         return False
@@ -171,7 +171,7 @@ class Conditions:
 
         return tabulate(self.interpreter, subject, run, prove)
 
-    def test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:
+    def _test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:
         if not isinstance(node, Atom) or not self.is_hit(node):
             return None
         if isinstance(node, ast.Call):

@@ -76,7 +76,7 @@ def _required(conditions: Conditions, node: ast.expr, scope: Scope) -> Cond | No
         args = [conditions.evaluate(arg, scope, {})[0] for arg in getattr(node, "args", ())]
         return call_range(conditions.interpreter, args) or (UNKNOWN,)
 
-    test = conditions.test(node, scope, {})
+    test = conditions.read(node, scope, {}, is_branch=False).test
     if not test and (subject := strongest(survey(conditions.interpreter, run)).subject):
         test = conditions.tabulate(node, scope, subject, run)
     return conditions.leaf(node, test) if test and not test.is_presence else None

@@ -41,7 +41,7 @@ def patches_in(
         dotted = resolver.modules.dotted(binding.path) if binding.path else ""
         for found in references.found:
             obstacle = _obstacle(found, binding, dotted, references)
-            if is_thorough and obstacle is Obstacle.COMPUTED and _is_offered(module, found):
+            if obstacle in _SETS and _is_offered(module, found, is_thorough):
                 continue
             if obstacle and not (found.key and excludes(found.key, found.scope, binding.name)):
                 refusal = Refusal(obstacle, binding.name, path, found.node.lineno)
@@ -56,15 +56,15 @@ def patches_in(
                     break
 
 
-def _is_offered(module: Module, found: Reference) -> bool:
-    """Whether a package only hands a module on, as in `mpu = parallel_state`. That sets nothing."""
-    if found.scope.parent or not module.path.endswith("__init__.py"):
+def _is_offered(module: Module, found: Reference, is_thorough: bool) -> bool:
+    """Whether a name is only handed on, in `__all__` or as in `mpu = parallel_state`."""
+    if found.scope.parent:
         return False
     match list(module.statements_at([start_of(found.node)]))[-1][0]:
         case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
             return found.node in items
-        case ast.Assign([ast.Name()], value):
-            return found.node is value and isinstance(value, ast.Name | ast.Attribute)
+        case ast.Assign([ast.Name()], ast.Name() | ast.Attribute() as value):
+            return found.node is value and is_thorough and module.path.endswith("__init__.py")
     return False
 
 
