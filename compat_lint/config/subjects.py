@@ -162,6 +162,8 @@ def load(custom: dict[str, Any], where: str) -> dict[str, Subject]:
 
 
 def _validated(table: dict[str, Any], where: str) -> Subject:
+    if "is-derived" in table:
+        raise UserError(f"{where}: unknown key 'is-derived'")
     subject = toml.convert(table, Subject, where)
     for symbol, form in (subject.python | subject.commands).items():
         is_template = re.fullmatch(r"(\{(major|minor|patch|build)\}|[^{}])*", form) and "{" in form

@@ -78,7 +78,7 @@ def _guessed_subject(project: Project, subject: str, floor: Version) -> Doubt | 
     others = [
         name
         for name in subjects_fitting(settings, files, floor)
-        if name != subject and (counts[name] or project.floors.of(name))
+        if name not in (subject, *project.minimums) and (counts[name] or project.floors.of(name))
     ]
     if others:
         problem = f"{show(floor)} may be a release of {' or of '.join([subject, *others])}"

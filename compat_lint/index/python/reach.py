@@ -15,6 +15,7 @@ MAX_DEFINITIONS = 300
 _IMPORTS = re.compile(r"importlib\.(import_module|util)|.*(importorskip|__import__)|sys\.modules")
 # These lead to code that no name in the source points to.
 _REFLECTS = re.compile(r"runpy|builtins\.(getattr|exec|eval|globals|vars)")
+_HARMLESS_FIXTURES = ("self", "cls", "monkeypatch", "tmp_path", "tmpdir", "capsys", "caplog")
 _REGISTRY = re.compile(r"[\w.: ]+= .*(\{\}|\[\]|\(\)|defaultdict)")
 
 
@@ -63,11 +64,12 @@ def _is_undone(patch: ast.expr | ast.stmt) -> bool:
     return is_call and not ast.unparse(patch).startswith("setattr")
 
 
-def _has_fixtures(test: ast.stmt) -> bool:
+def _fixtures(test: ast.stmt) -> list[str]:
     """A parameter that a decorator fills, or that only patches, brings in no code."""
-    assert isinstance(test, Function)
-    filled = " ".join(["self cls monkeypatch", *map(ast.unparse, test.decorator_list)])
-    return any(arg.arg not in filled and "mock" not in arg.arg for arg in test.args.args)
+    if not isinstance(test, Function):
+        return []
+    filled = " ".join([*_HARMLESS_FIXTURES, *map(ast.unparse, test.decorator_list)])
+    return [arg.arg for arg in test.args.args if arg.arg not in filled and "mock" not in arg.arg]
 
 
 class Walk:
@@ -84,7 +86,13 @@ class Walk:
         self, starts: list[tuple[ast.stmt, Scope]], test: ast.stmt
     ) -> tuple[tuple[str, Lines], ...] | None:
         """The definitions that some statements of a test lead to. None if that may be any."""
-        queue, seen = list(starts), set[Global]()
+        queue, seen, top = list(starts), set[Global](), starts[0][1].module.scope
+        fixtures = _fixtures(test)
+        for name in fixtures:  # one from another file may be anything
+            self.is_open |= name not in top.bindings
+            for node in top.bindings.get(name, ()):
+                queue.append((node, top))
+                fixtures += [inner for inner in _fixtures(node) if inner not in fixtures]
         for statement, scope in queue:
             for target in sorted(self.named_in(statement, scope) - seen):
                 seen.add(target)
@@ -93,7 +101,7 @@ class Walk:
             if len(queue) > MAX_DEFINITIONS:
                 self.imports = True
                 return None
-        if self.is_open or _has_fixtures(test):
+        if self.is_open:
             return None
         return tuple((s.module.path, (start_of(node)[0], end_of(node)[0])) for node, s in queue)
 
