@@ -24,7 +24,7 @@ class _Known(Conditions):
 
     def _tree(self, node: ast.expr, scope: Scope, shadowed: Env) -> Cond:
         test = self._test(node, scope, shadowed)
-        return self._leaf(node, test) if test else super()._tree(node, scope, shadowed)
+        return self.leaf(node, test) if test else super()._tree(node, scope, shadowed)
 
     def _test(self, node: ast.expr, scope: Scope, shadowed: Env) -> Test | None:
         if self.module.span(node) not in self.values:
