@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from compat_lint.verify.api import lookup
-from compat_lint.verify.api.archive import Archive
+from compat_lint.verify.api.archive import Archive, Location
 from compat_lint.verify.api.recipe import FOLDER, recipes
-from compat_lint.verify.api.static import StaticRelease
+from compat_lint.verify.api.signatures import Arguments
 from compat_lint.verify.api.store import Release
 from tests.harness import Repo
 from tools import build_index
@@ -30,10 +30,25 @@ OLD = {
             raise AttributeError(name)
         """,
     "triton/core.py": "class Base:\n    def old(self): ...\nclass Tensor(Base): ...\n",
+    "triton/wrapped.py": """
+        import functools
+        def lenient(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs):
+                kwargs.pop("out", None)
+                return function(*args, **kwargs)
+            return wrapper
+        @lenient
+        def wide(x): ...
+        @functools.lru_cache
+        def narrow(x, old=None): ...
+        """,
+    "triton/halfway.py": "from . import partner\nimport no_such_package\ndef late(): ...\n",
+    "triton/partner.py": "from . import halfway\n",
     "triton/anything.py": "def __getattr__(name):\n    return 1\n",
     "triton/needs_more.py": "import no_such_package\ndef old(): ...\n",
 }
-NEW = {path: text.replace("old(", "new(").replace("1.0", "1.1") for path, text in OLD.items()} | {
+NEW = {path: text.replace("old", "new").replace("1.0", "1.1") for path, text in OLD.items()} | {
     "triton/extra.py": ""
 }
 # In the old release and the new. A capital says that every build agrees.
@@ -49,6 +64,7 @@ ANSWERS = {
     "triton.extra": "Ap",
     "triton/anything.name": "??",
     "triton/needs_more.old": "pa",
+    "triton/halfway.late": "pp",
 }
 
 
@@ -58,7 +74,8 @@ def built(files: dict[str, str], folder: Path) -> Release:
     python.write_text(f'#!/bin/sh\nshift\nPYTHONPATH="{folder}" exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     seen = build_index.inspect(recipes()["triton"], python, folder)
-    return build_index.Combination(StaticRelease(Archive(folder)), seen).release()
+    static = build_index.WholeRelease(Archive(Location(folder), recipes()["triton"]))
+    return build_index.Combination(static, seen).release()
 
 
 def test_a_release_is_added(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -73,9 +90,12 @@ def test_a_release_is_added(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> 
         return found.upper() if answer.sure & bit else found
 
     assert {n: letter(api.answer(n), 1) + letter(api.answer(n), 2) for n in ANSWERS} == ANSWERS
+    call = Arguments(1, ("old",))
+    assert api.objections("triton/wrapped.narrow", call) == {"": 1, "takes no `old`": 2}
+    assert api.objections("triton/wrapped.wide", Arguments(1, ("out",))) == {"": 3}
 
 
 def test_the_shipped_indexes_are_small_and_skip_no_minor_of_torch() -> None:
-    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 2_000_000
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 4_000_000
     versions = lookup.Api("torch").versions
-    assert versions == [(2, minor) for minor in range(len(versions))]
+    assert versions == [(1, 13, 1), *((2, minor) for minor in range(len(versions) - 1))]

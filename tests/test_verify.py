@@ -13,6 +13,7 @@ from tests.harness import FIXTURES, Repo
 from tests.projects import Case, cases_in
 
 MARK = re.compile(r"  (?:#|//) <- (error|warning)$", re.MULTILINE)
+CASES = [*cases_in(FIXTURES / "verify.txt"), *cases_in(FIXTURES / "verify-signatures.txt")]
 FWD = "from torch.amp import custom_fwd\n"
 NAMED = "#include <ATen/NamedTensorUtils.h>\n"
 NIGHTLY = {
@@ -40,7 +41,7 @@ def windows_style(text: str) -> str:
 
 
 @pytest.mark.parametrize("style", [str, windows_style])
-@pytest.mark.parametrize("case", [*cases_in(FIXTURES / "verify.txt")], ids=lambda case: case.name)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(empty: Repo, case: Case, style: type[str]) -> None:
     marked = [
         (path, number, mark[1])
@@ -82,9 +83,12 @@ def test_ceiling_from_the_matrix(empty: Repo) -> None:
 
 def test_it_says_what_it_could_not_verify(empty: Repo) -> None:
     empty.add({"m.py": FWD, "broken.py": f"{FWD}def f(:\n"})
-    result = empty.run("verify", "--min=1.13", "--max=2.99", "--format=concise")
-    assert re.search(r"lacks torch from 1.13 to before 2.0\n.*torch 2.\d+ to 2.99", result.err)
-    assert "broken.py:2 was not read" in result.err
+    result = empty.run("verify", "--min=1.12", "--max=2.99", "--format=concise")
+    assert re.search(r"lacks torch from 1.12 to before 1.13\n.*torch 2.\d+ to 2.99", result.err)
+    assert "broken.py:2:1: unreadable-file it was not verified" in result.out
+    assert empty.run("verify", "--min=2.0", "broken.py").code == 0
+    assert empty.run("verify", "--min=2.0", "broken.py", "--strict").code == 1
+    assert "notes.txt is not read" in empty.add({"notes.txt": ""}).run("verify", "notes.txt").err
     result = empty.run("verify", "m.py")
     assert (result.code, "only its newest release" in result.err) == (0, True)
 
@@ -125,6 +129,25 @@ def test_the_cache_follows_edits_in_other_files(
         assert len(found(empty.add({"flags.py": text}), "--min=2.0")) == count
     Path("m.py").unlink()
     assert found(empty, "--min=2.0") == []
+
+
+def test_the_cache_follows_a_base_class_and_a_re_export(
+    empty: Repo, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(files, "SETTLING_NS", -(10**9))
+    user = "from middle import Base\nclass Net(Base):\n  def f(self):\n    self.set_submodule()\n"
+    empty.add({"m.py": user, "middle.py": "from base import *\n"})
+    module = "import torch\nclass Base(torch.nn.Module):\n  pass\n"
+    for text, count in (
+        ("class Base:\n  pass\n", 0),
+        (module, 1),
+        (module + "  set_submodule = None\n", 0),
+        (module, 1),
+        ("from torch.nn import Module as Base\n", 1),
+        ("", 0),
+    ):
+        empty.add({"base.py": text})
+        assert [len(found(empty, "--min=2.1")) for _ in range(2)] == [count, count], text
 
 
 def wheel_of(contents: dict[str, str]) -> str:
@@ -194,5 +217,32 @@ def test_odd_files_do_not_stop_it(empty: Repo) -> None:
         }
     )
     result = empty.run("verify", "--min=2.0", "--format=concise")
-    assert re.findall(r"(?m)^\w+.py", result.out) == ["long.py", "odder.py"]
-    assert re.findall(r"(\S+):\d+ was not read", result.err) == ["binary.py", "odd.py", "open.h"]
+    assert re.findall(r"(\S+?):\S+ missing-api", result.out) == ["long.py", "odder.py"]
+    assert re.findall(r"(\S+?):\S+ unreadable-file", result.out) == [
+        "binary.py",
+        "odd.py",
+        "open.h",
+    ]
+
+
+def test_a_stub_may_list_only_some_members(empty: Repo) -> None:
+    stub = {
+        "torch/__init__.py": "from . import _C\n",
+        "torch/version.py": "__version__ = '2.13.1'\n",
+        "torch/_C/__init__.pyi": "class DispatchKey:\n    CPU = ...\n",
+    }
+    empty.add({"m.py": "import torch\nKEY = torch._C.DispatchKey.AutocastPrivateUse1\n"})
+    assert found(empty, "--min=2.13", "--max=2.13", "--against", wheel_of(stub)) == []
+
+
+def test_api(empty: Repo) -> None:
+    moved = empty.run("api", "torch.amp.custom_fwd").out
+    assert re.search(r"in torch 2.4 to .*\n  not in 1.13 to 2.3\n", moved)
+    assert re.search(r"torch.cuda.amp.custom_fwd +1.13 to", moved)
+    assert "torch.amp.custom_fwd" in empty.run("api", "custom_fwd").out
+    changed = empty.run("api", "torch.utils._config_module._ConfigEntry").out
+    assert re.search(r"2.12 to [\d.]+: requires `name`\n +\(config, name\)", changed)
+    assert "in torch 1.13 to" in empty.run("api", "torch.nn.Module.training").out
+    assert "not in 2.13 to" in empty.run("api", "ATen/NamedTensorUtils.h").out
+    codes = [empty.run("api", name).code for name in ("torch.nothing", "numpy.sum", "a b", "")]
+    assert codes == [1, 2, 2, 2]

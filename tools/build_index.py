@@ -4,7 +4,9 @@ Each release is installed with uv in a temporary environment, read, and then imp
 """
 
 import argparse
+import ast
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,13 +18,22 @@ from typing import Any
 import msgspec
 
 from compat_lint import versions
-from compat_lint.verify.api.archive import Archive
+from compat_lint.index.python.parse import parse
+from compat_lint.source import Source
+from compat_lint.verify.api import signatures
+from compat_lint.verify.api.archive import Archive, Location
+from compat_lint.verify.api.definitions import calls_of
 from compat_lint.verify.api.outline import When
 from compat_lint.verify.api.recipe import Recipe, index_path, recipes
 from compat_lint.verify.api.static import StaticRelease
 from compat_lint.verify.api.store import (
+    DEFINED,
+    FILLED,
+    FORWARDS,
     IMPLICIT,
     IMPORTED,
+    METHOD,
+    ON_INSTANCE,
     OPEN,
     PRESENT,
     SEALED,
@@ -32,8 +43,18 @@ from compat_lint.verify.api.store import (
     Member,
     Release,
     Store,
+    calls_key,
     pack,
 )
+
+
+class WholeRelease(StaticRelease):
+    """Every module is needed with its calls, so each is parsed once and in full."""
+
+    def tree(self, module: str, source: Source) -> ast.Module:
+        tree = parse(source.text)
+        self.calls[module] = calls_of(tree)
+        return tree
 
 
 class Combination:
@@ -43,7 +64,11 @@ class Combination:
         self.static = static
         self.recipe = static.archive.recipe
         self.modules: dict[str, str] = {name: key for name, key in seen["modules"].items() if key}
-        self.running: dict[str, dict[str, Any]] = seen["namespaces"]
+        # A module whose import failed halfway can still be reached, with only some of its names.
+        broken = seen["failed"].keys() - self.modules.keys()
+        self.running: dict[str, dict[str, Any]] = {
+            key: namespace for key, namespace in seen["namespaces"].items() if key not in broken
+        }
         self.at_first = {self.modules.get(name): set(n) for name, n in seen["at_first"].items()}
         self.static_keys = self._pair_classes()
         self.running_keys = {b: a for a, b in self.static_keys.items()} | self.modules
@@ -58,9 +83,9 @@ class Combination:
         """A class can change its `__module__`, so the two readings may give it different keys."""
         pairs = {}
         for key in filter(self.static.sources.get, self.running):
-            for name, target in self.running[key]["members"].items():
+            for name, (target, *_) in self.running[key]["members"].items():
                 member = self.static.member(key, name) if ":" in target else None
-                if member and ":" in member.target and not self.static.bindings(target):
+                if member and ":" in member.target and not self.static.table(target):
                     pairs[target] = member.target
         return pairs
 
@@ -76,28 +101,48 @@ class Combination:
             found[self.modules.get(key, key)] |= members
         for name, key in self.modules.items():
             parent, _, last = name.rpartition(".")
-            flags = PRESENT | STATIC * (name in self.static.sources) | self._sure(name)
+            is_listed = self.static.listed[parent].get(f"/{last}", Member(0)).flags & STATIC
+            flags = PRESENT | is_listed | self._sure(name)
             found[self.modules.get(parent, parent)][f"/{last}"] = Member(flags, key)
         found[""][SELF] = Member(PRESENT | IMPORTED)
+        self._add_calls(found)
         return found
+
+    def _add_calls(self, found: Release) -> None:
+        """Of what the release passes to its own functions, only the optional part is news."""
+        optional: dict[str, set[str]] = defaultdict(set)
+        for key, members in found.items():
+            for name, member in members.items():
+                word = re.split("[:.]", key)[-1] if name == "__init__" else name
+                for each in signatures.overloads(member.signature) if member.signature else ():
+                    optional[word] |= each.by_keyword.difference(each.required)
+        calls: dict[str, tuple[int, set[str]]] = {}
+        for module in filter(self.static.sources.get, self.static.sources):
+            if not re.search(self.recipe.not_imported, module) or module in self.modules:
+                for word, (count, keywords) in self.static.calls_in(module).items():
+                    most, passed = calls.get(word, (0, set()))
+                    calls[word] = max(most, count), passed | (keywords & optional[word])
+        for word, (count, keywords) in calls.items():
+            if optional[word] and (count or keywords):
+                text = ",".join([str(count), *sorted(keywords)])
+                found[calls_key(word)][word] = Member(PRESENT, "", text)
 
     def _sure(self, key: str) -> int:
         """SURE, unless the namespace depends on the build."""
         module = key.partition(":")[0]
         varies = any(f"{module}.".startswith(f"{name}.") for name in self.recipe.build_dependent)
-        return SURE * (key in self.recipe.portable or not varies)
+        return SURE if key in self.recipe.portable or not varies else 0
 
     def _imported(self, key: str) -> dict[str, Member]:
-        seen, sure = self.running[key], self._sure(key)
-        bindings = self.static.bindings(self.static_keys.get(key, key))
-        flags = (
-            PRESENT | IMPORTED | sure | OPEN * seen["is_open"] | SEALED * seen.get("is_sealed", 0)
-        )
-        members = {SELF: Member(flags, " ".join(seen.get("bases", ())))}
+        seen, sure, static_key = self.running[key], self._sure(key), self.static_keys.get(key, key)
+        bindings = self.static.bindings(static_key)
+        members = {SELF: self._description(key, static_key)}
         for name, bound in bindings.items():
             if bound.when in (When.CONDITIONALLY, When.DECLARED):
                 members[name] = Member(0)  # another build may have it
-        for name, target in seen["members"].items():
+        for name in self._instance_attributes(static_key):
+            members[name] = Member(PRESENT | STATIC | ON_INSTANCE, result=self._result(key, name))
+        for name, (target, signature, is_method, result) in seen["members"].items():
             when = bindings[name].when if name in bindings else When.DECLARED
             is_there_at_once = (
                 name in self.at_first.get(key, ()) and name not in self.of_some_builds
@@ -105,19 +150,56 @@ class Combination:
             is_fixed = when is When.ALWAYS or (
                 when >= When.DECLARED and (is_there_at_once or key in self.recipe.portable)
             )
+            read = self.static.member(static_key, name) if name in bindings else None
+            flags = PRESENT | (sure if is_fixed else 0) | (STATIC if name in bindings else 0)
+            flags |= read.flags & DEFINED if read and ":" not in key else 0
+            flags |= METHOD if is_method and signature and ":" in key else 0
+            if ":" in key and not signature:  # in a class it may be a descriptor
+                result = ""
+            if read and not target and bool(read.signature) == bool(signature):
+                result = result or self._result(key, name)
             if name.isidentifier():
-                flags = PRESENT | STATIC * (name in bindings) | sure * is_fixed
-                members[name] = Member(flags, target)
+                members[name] = Member(flags, target, signature, result)
         return {name: member for name, member in members.items() if name not in IMPLICIT}
+
+    def _description(self, key: str, static_key: str) -> Member:
+        seen = self.running[key]
+        has_getattr = "__getattr__" in seen["members"] and ":" in key
+        is_forwarding = has_getattr or self.static.forwards(static_key)
+        answers = {
+            OPEN: seen["is_open"],
+            SEALED: seen.get("is_sealed"),
+            FILLED: seen.get("is_detail"),
+            FORWARDS: is_forwarding and key not in self.recipe.closed,
+        }
+        flags = sum(flag for flag, answer in answers.items() if answer)
+        return Member(PRESENT | IMPORTED | self._sure(key) | flags, " ".join(seen.get("bases", ())))
+
+    def _instance_attributes(self, key: str) -> list[str]:
+        """Those that a class sets on `self`, or declares as its fields."""
+        table = self.static.table(key) if ":" in key else None
+        if not table:
+            return []
+        return [*table.attributes, *(field.name for field in table.fields or ())]
+
+    def _result(self, key: str, name: str) -> str:
+        read = self.static.member(self.static_keys.get(key, key), name)
+        return self.running_keys.get(read.result, read.result) if read else ""
 
     def _only_read(self, key: str) -> dict[str, Member]:
         """A module that was not imported, or one of its classes."""
         outline = self.static.outline(key)
+        words = {SELF, *self.static.bindings(key), *self._instance_attributes(key)}
+        words.update(outline.possible if outline else ["__init__"])
         members = {}
-        for name in {SELF, *self.static.bindings(key), *(outline.possible if outline else ())}:
-            if name not in IMPLICIT and (member := self.static.member(key, name)):
+        for name in words - IMPLICIT:
+            if member := self.static.member(key, name):
                 targets = (self.running_keys.get(each, each) for each in member.target.split())
-                members[name] = member._replace(target=" ".join(targets))
+                members[name] = member._replace(
+                    flags=member.flags & ~(DEFINED if ":" in key else METHOD),
+                    target=" ".join(targets),
+                    result=self._result(key, name),
+                )
         return members
 
 
@@ -166,7 +248,7 @@ def main() -> None:
             folder = Path(scratch, "environment")
             install(recipe, version, folder)
             seen = inspect(recipe, folder / "bin" / "python", Path(scratch))
-            release = Combination(StaticRelease(Archive(folder)), seen).release()
+            release = Combination(WholeRelease(Archive(Location(folder), recipe)), seen).release()
         save(index_path(args.subject), {version: release})
         print(f"{version}: {len(seen['modules'])} modules imported, {len(seen['failed'])} failed")
 

@@ -151,22 +151,45 @@ def check(**options: Any) -> int:
 )
 @click.option(
     "--against",
+    multiple=True,
     type=click.Path(),
     metavar="PATH",
-    help="Also verify against this wheel or installed folder, which is read and never imported.",
+    help="Also verify against this wheel, environment or source checkout. It is never imported.",
+)
+@click.option(
+    "--download/--no-download",
+    default=None,
+    help="Get the wheels of the releases that the index lacks, through pip.",
 )
 def verify(**options: Any) -> int:
-    """Report names and headers that a supported release of torch, Paddle or Triton lacks.
+    """Report names that a supported release lacks, and calls that it does not take.
 
     \b
     Examples:
       compat-lint verify
       compat-lint verify --min 2.6 --max 2.13
       compat-lint verify --against nightly/torch.whl
+      compat-lint verify --min transformers=4.50 --download
     """
     from compat_lint.cli.verify import run
 
     return run(**options)
+
+
+@cli.command()
+@click.argument("name")
+def api(name: str) -> int:
+    """Show which releases have a name, how its signature changed, and where else it lives.
+
+    \b
+    Examples:
+      compat-lint api torch.amp.custom_fwd
+      compat-lint api torch.Tensor.itemsize
+      compat-lint api custom_fwd
+    """
+    from compat_lint.cli.api import run
+
+    return run(name)
 
 
 @cli.command()

@@ -32,9 +32,10 @@ SEVERITIES: dict[str, Severity] = {
     "unused-suppression": "warning",
     "unreadable-file": "error",
     "missing-api": "error",
+    "signature-mismatch": "warning",
     "stale-probe": "warning",
 }
-VERIFY_RULES = ("missing-api", "stale-probe")  # `check` does not run these
+VERIFY_RULES = ("missing-api", "signature-mismatch", "stale-probe")  # `check` does not run these
 
 # A wheel carries `rules/` inside the package; a checkout has it beside the package.
 _PACKAGE = Path(__file__).parent.parent

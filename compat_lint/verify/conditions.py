@@ -4,7 +4,10 @@ from functools import cache
 from typing import NamedTuple
 
 from compat_lint.facts import Cond, SiteKind, Span
+from compat_lint.verify import releases
+from compat_lint.verify.api.names import value_in
 from compat_lint.verify.program import Program
+from compat_lint.verify.releases import Releases
 from compat_lint.verify.scanner import conditions_in
 from compat_lint.verify.usage import UNREADABLE, Term
 from compat_lint.verify.window import Window
@@ -16,8 +19,8 @@ class Sides(NamedTuple):
     One that depends on it in an unknown way has it on neither, so that it raises no alarm.
     """
 
-    true: int
-    false: int
+    true: Releases
+    false: Releases
 
     def negation(self) -> "Sides":
         return Sides(self.false, self.true)
@@ -41,9 +44,9 @@ class Conditions:
         self._checks = cache(self._checks_in)
         space = window.project.logic.spaces[window.subject]
         self._states = [space.release(version) for version in window.versions]
-        stage = self.api.extra.archive.stage if self.api.extra else ""
-        if stage in space.subject.stages:
-            self._states[-1] = space.builds(self._states[-1], [stage])
+        for position in releases.positions(self.api.given):
+            if (stage := self.api.stages[position]) in space.subject.stages:
+                self._states[position] = space.builds(self._states[position], [stage])
 
     def of(self, path: str, number: int) -> Sides:
         if number <= UNREADABLE:
@@ -63,10 +66,11 @@ class Conditions:
     def completion(self, path: str, name: str = "") -> Sides:
         number = self.program.usage(path).completions.get(name)
         sides = self.always if number is None else self.of(path, number)
+        if name:
+            return sides
         # Doubt about one line of a module must not hide all that depends on the module.
-        return (
-            sides if name else Sides(self.api.everything & (sides.true | ~sides.false), sides.false)
-        )
+        in_doubt = self.api.everything & ~(sides.true | sides.false)
+        return Sides(sides.true | in_doubt, sides.false)
 
     def _evaluate(self, path: str, term: Term) -> Sides:
         match term.op, [self.of(path, part) for part in term.parts]:
@@ -85,16 +89,30 @@ class Conditions:
             case "check", _ if term.span:
                 return self._check(self._checks(path)[term.span][0])
             case "flag", _:
-                symbol = self.program.resolve(term.name, path)
-                number = symbol and self.program.usage(symbol.path).flags.get(symbol.name)
-                return self.of(symbol.path, number) if symbol and number else self.unknown
+                return self._flag(term.name, path)
             case "completes", _:
                 return self._completes(term.name, path)
+            case "macros", _:
+                return self.unknown
+            case "probe", _ if not self.api.covers(term.name):
+                return self._linked_probe(term.name, path)
         return self._existence(term)
+
+    def _flag(self, name: str, path: str) -> Sides:
+        """Of several bindings, a stand-in for what could not be imported says nothing."""
+        for symbol in reversed(self.program.links.symbols(name, path)):
+            if number := self.program.usage(symbol.path).flags.get(symbol.name):
+                return self.of(symbol.path, number)
+        return self.unknown
+
+    def _linked_probe(self, name: str, path: str) -> Sides:
+        """As in `hasattr(self, "name")`, where a base is the subject's."""
+        links = self.program.links.outside(name, path)
+        return self._existence(Term("probe", (), links[0].name)) if links else self.unknown
 
     def _completes(self, name: str, path: str) -> Sides:
         """A guard is looked for in the same file, and in those that have checks or probes."""
-        symbol = self.program.resolve(name, path)
+        symbol = self.program.links.symbol(name, path)
         summary = symbol and self.program.summaries.get(symbol.path)
         if symbol and summary and (summary.has_conditions or symbol.path == path):
             return self.completion(*symbol)
@@ -106,8 +124,11 @@ class Conditions:
             return self.unknown if term.op == "probe" else self.always
         if term.op == "probe":
             answer = api.answer(term.name)
-            # A name that no release has is another package's, such as `torch.npu`.
-            return Sides(answer.present, answer.absent) if answer.present else self.unknown
+            # A name that no release has is another package's, such as `torch.npu`. A member
+            # that none lacks is probed to learn what a value is.
+            if not answer.present or (value_in(term.name) and not answer.absent):
+                return self.unknown
+            return Sides(answer.present, answer.absent)
         lacking = api.lacking(term.name)
         return Sides(api.everything & ~lacking, lacking)
 
@@ -123,8 +144,5 @@ class Conditions:
         if not cond.test or cond.test.subject != self.window.subject:
             return self.unknown
         truth = self.window.project.logic.truth(cond, self.window.subject, is_guess=True)
-        true, false = (
-            sum(1 << number for number, state in enumerate(self._states) if state & side)
-            for side in truth[:2]
-        )
+        true, false = (releases.where(s & side for s in self._states) for side in truth[:2])
         return self.unknown if cond.test.is_presence else Sides(true & ~false, false & ~true)

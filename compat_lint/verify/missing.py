@@ -1,78 +1,81 @@
 """`missing-api`: a name that a supported release lacks where the code can reach it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import reduce
-from operator import or_
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from compat_lint.config.catalogue import Severity
 from compat_lint.model.findings import Finding
+from compat_lint.verify import releases, wording
 from compat_lint.verify.api import names
-from compat_lint.verify.conditions import Conditions
+from compat_lint.verify.api.homes import likely_home
+from compat_lint.verify.faults import Fault
 from compat_lint.verify.reach import Reach
+from compat_lint.verify.releases import Releases
 from compat_lint.verify.usage import Use
-from compat_lint.versions import show
+from compat_lint.verify.window import is_suppressed
 
 RULE = "missing-api"
 
 
+class Failure(NamedTuple):
+    use: Use
+    culprit: str  # the shortest part of its name that is missing
+    releases: Releases
+
+
 class MissingApi:
-    def __init__(self, conditions: Conditions) -> None:
-        self.program, self.window, self.api = conditions.program, conditions.window, conditions.api
-        self.project = self.window.project
-        self.reach = Reach(conditions)
+    def __init__(self, reach: Reach) -> None:
+        self.reach = reach
+        self.conditions = reach.conditions
+        self.program, self.window = reach.program, reach.conditions.window
+        self.api, self.project = self.window.package, self.window.project
 
-    def findings(self, wants: Callable[[str], bool]) -> Iterator[Finding]:
-        used = (name for root in self.api.roots for name in self.program.names.get(root, ()))
-        lacking = {name: releases for name in used if (releases := self.api.lacking(name))}
-        suspects = [
-            path
-            for path, summary in self.program.summaries.items()
-            if (found := lacking.keys() & summary.names)
-            and wants(path)
-            and reduce(or_, map(lacking.__getitem__, found)) & self.window.supported(path)
-        ]
-        self.program.scanner.read(suspects)
-        for path in suspects:
-            yield from self._in_file(path)
+    def findings(self, path: str, faults: Iterable[Fault]) -> Iterator[Finding]:
+        """One for each name: at its first use that is an error, or else at its first."""
+        by_name: dict[str, list[Failure]] = defaultdict(list)
+        others: dict[str, Finding] = {}
+        for fault in sorted(faults, key=lambda fault: fault.use.span):
+            use = fault.use
+            if is_suppressed(self.project, RULE, path, use.span, use.head):
+                continue
+            if fault.kind == "missing" and not self._is_provided(path, fault):
+                if failing := self.reach.of(path, use, fault.releases):
+                    culprit = self.api.culprit(use.name, failing)
+                    by_name[self.api.show(culprit)].append(Failure(use, culprit, failing))
+            elif fault.kind in ("patch", "unbound") and (fault.variable or use.name) not in others:
+                judge = self._idle_patch if fault.kind == "patch" else self._unbound
+                if message := judge(path, fault):
+                    finding = Finding(path, use.span, RULE, message, fault.subject, use.head)
+                    others[fault.variable or use.name] = finding._replace(level="warning")
+        yield from others.values()
+        for shown, failures in by_name.items():
+            errors = (each for each in failures if self._is_error(path, each))
+            first = next(errors, None)
+            level: Severity = "error" if first else "warning"
+            first = first or failures[0]
+            failing = releases.union(each.releases for each in failures)
+            answer = self.api.answer(first.culprit)
+            message = f"`{shown}` {wording.is_missing(self.window, answer, failing, path)}"
+            message += self._home(first, failing)
+            yield Finding(path, first.use.span, RULE, message, self.api.subject, level=level)
 
-    def _in_file(self, path: str) -> Iterator[Finding]:
-        """One finding for each name: at its first use that is an error, or else at its first."""
-        by_name: dict[str, list[tuple[Use, str, int]]] = defaultdict(list)
-        supported = self.window.supported(path)
-        for use in self.program.usage(path).uses:
-            lacking = self.api.lacking(use.name) & supported if self.api.covers(use.name) else 0
-            if releases := lacking and self._failing(path, use, lacking):
-                name = self._culprit(use.name, releases)
-                by_name[names.show(name)].append((use, name, releases))
-        for found in by_name.values():
-            releases = reduce(or_, (each for _, _, each in found))
-            ranked = ((not self._is_error(path, *each), each[0].span, each[1]) for each in found)
-            is_warning, span, name = min(ranked)
-            message = self._message(name, releases)
-            level: Severity = "warning" if is_warning else "error"
-            yield Finding(path, span, RULE, message, self.api.subject, level=level)
-
-    def _failing(self, path: str, use: Use, releases: int) -> int:
-        answer = self.api.answer(use.name)
-        if use.is_write:
-            releases &= answer.sealed
-        releases &= ~(self.window.is_patch_of_floor(path) & ~self.api.lacking(use.name) >> 1)
-        is_suppressed = any(
-            RULE in s.rules for s in self.project.suppressions(path, use.span, use.head)
-        )
-        if not releases or is_suppressed or (not answer.sealed and self._is_provided(path, use)):
-            return 0
-        return self.reach.of(path, use, releases)
-
-    def _is_provided(self, path: str, use: Use) -> bool:
+    def _is_provided(self, path: str, fault: Fault) -> bool:
         """Whether the project has the header, or sets the name or an owner that a release lacks.
 
         Code that reads a name and then sets it wraps the original, which therefore has to exist.
         """
+        use = fault.use
         if names.is_header(use.name):
             ending = f"/{use.name[1:-1]}"
             return any(f"/{own}".endswith(ending) for own in self.project.workspace.listing.files)
+        if self.api.answer(use.name).sealed:
+            return False
+        if names.value_in(use.name):
+            word = names.last_word(self.api.culprit(use.name, fault.releases))
+            return bool(self.program.written_as(word)) or (
+                not fault.is_super and self._is_in_subclass(word)
+            )
         missing = {names.show(name) for name in names.prefixes(use.name) if self.api.lacking(name)}
         if not any(map(self.program.writers, missing)):
             return False
@@ -83,30 +86,54 @@ class MissingApi:
         )
         return not is_wrapped
 
-    def _culprit(self, name: str, releases: int) -> str:
-        """The shortest part of a name that all of these releases lack."""
-        parts = reversed(names.prefixes(name))
-        return next(part for part in parts if not releases & ~self.api.lacking(part))
-
-    def _is_error(self, path: str, use: Use, name: str, releases: int) -> bool:
-        present = self.api.answer(name).present
-        was_removed = releases > present & -present
-        return was_removed or bool(releases & self.reach.at_import(path, use))
-
-    def _message(self, name: str, releases: int) -> str:
-        api, present = self.api, self.api.answer(name).present
-        first_lacking, last_lacking = (
-            (releases & -releases).bit_length() - 1,
-            releases.bit_length() - 1,
+    def _is_in_subclass(self, member: str) -> bool:
+        """Whether a class of the project's defines a member that its base has in some release."""
+        return any(
+            self.api.covers(base) and self.api.answer(f"{base}.{names.CALLED}.{member}").present
+            for base in self.program.bases_of_classes_with(member)
         )
-        bounds = []
-        if later := present >> last_lacking << last_lacking:
-            bounds.append(f">= {show(api.versions[(later & -later).bit_length() - 1][:2])}")
-        if earlier := present & (1 << last_lacking) - 1:
-            gone = api.answer(name).absent >> earlier.bit_length() << earlier.bit_length()
-            if earlier > 1 << first_lacking:  # it came and went between the releases that lack it
-                bounds.append(f">= {show(api.versions[(present & -present).bit_length() - 1][:2])}")
-            bounds.append(f"< {show(api.versions[(gone & -gone).bit_length() - 1][:2])}")
-        check = (" or " if later else " and ").join(bounds)
-        lacks = f"{api.subject} {self.window.describe(releases)}"
-        return f"`{names.show(name)}` is missing in {lacks}; use it only if {api.subject} {check}"
+
+    def _is_error(self, path: str, failure: Failure) -> bool:
+        answer = self.api.answer(failure.culprit)
+        if answer.is_inferred:
+            return False
+        if self.api.after_first(failure.releases, answer.present):
+            return True
+        return bool(failure.releases & self.reach.at_import(path, failure.use))
+
+    def _home(self, failure: Failure, failing: Releases) -> str:
+        """Where a whole module is missing, the name that is taken from it may have a home."""
+        if names.is_header(failure.culprit) or self.api.answer(failure.culprit).is_inferred:
+            return ""
+        parts = names.prefixes(failure.use.name)
+        position = self.api.in_order(failing)[-1]
+        at = parts.index(failure.culprit)
+        for name in parts[max(0, at - 1) : at + 1]:
+            is_in_class = ":" in self.api.owner_of(name)
+            if not is_in_class and (home := likely_home(self.api, name, position)):
+                return f"; {self.api.labels[position]} has `{home}`"
+        return ""
+
+    def _idle_patch(self, path: str, fault: Fault) -> str:
+        """A patch that runs only where the name is gone means to bring it back."""
+        use, answer = fault.use, self.api.answer(fault.use.name)
+        if not self.conditions.of(path, use.when).true & answer.present:
+            return ""
+        if self.program.is_read(names.last_word(use.name)):
+            return ""
+        if not (failing := self.reach.of(path, use, fault.releases)):
+            return ""
+        where = f"{self.api.subject} {self.window.describe(failing)}"
+        message = f"`{names.show(use.name)}` is missing in {where}, so setting it has no effect"
+        return message + self._home(Failure(use, use.name, failing), failing)
+
+    def _unbound(self, path: str, fault: Fault) -> str:
+        bound = self.conditions.of(path, fault.bound)
+        unbound = bound.false & ~bound.true
+        if not (
+            bound.true and (failing := self.reach.of(path, fault.use, fault.releases & unbound))
+        ):
+            return ""
+        where = f"{self.api.subject} {self.window.describe(failing)}"
+        remedy = wording.remedy(self.window, bound.true, unbound, failing, path, "use it")
+        return f"`{fault.variable}` is not imported with {where}{remedy}"

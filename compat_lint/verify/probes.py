@@ -1,11 +1,13 @@
 """Feature probes: those that the floor settles, and the annotations that cover them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from compat_lint.facts import Span
 from compat_lint.model.findings import Finding, at_note
+from compat_lint.verify import releases
 from compat_lint.verify.api import names
-from compat_lint.verify.api.lookup import Answer, Api
+from compat_lint.verify.api.lookup import Answer, Timeline
+from compat_lint.verify.faults import Fault
 from compat_lint.verify.program import Program
 from compat_lint.verify.usage import Probe
 from compat_lint.verify.window import Window
@@ -14,12 +16,12 @@ from compat_lint.versions import Version, show
 RULE = "stale-probe"
 
 
-def answer_of(probe: Probe, api: Api) -> Answer:
+def answer_of(probe: Probe, api: Timeline) -> Answer:
     """Whether all of a probe's names exist. `from a import b` also finds a submodule."""
     present, absent, sure, sure_absent = api.everything, 0, api.everything, 0
     for name in probe.names:
         answer = api.answer(name)
-        if probe.is_import and "." in name:
+        if probe.is_import and not probe.reads_attributes and "." in name:
             module = api.answer(name.replace(".", "/"))
             answer = answer._replace(sure=answer.sure | module.sure & module.present)
         present, absent = present & answer.present, absent | answer.absent
@@ -30,17 +32,11 @@ def answer_of(probe: Probe, api: Api) -> Answer:
 def settled(probe: Probe, path: str, window: Window) -> bool | None:
     """The one result of a probe in every build, from the floor to the newest known release."""
     api, floor = window.api, window.floor_of(path)
-    if not (probe.is_plain and api.covers(probe.names[0]) and floor and floor >= api.versions[0]):
+    if not (probe.is_plain and api.covers(probe.names[0]) and floor):
         return None
     if probe.names[0].endswith("__"):  # `__version__` is probed to tell a mock from the package
         return None
-    answer, releases = answer_of(probe, api), window.since(floor)
-    if not releases or releases & ~answer.sure:
-        return None
-    releases |= api.extra_bit
-    if not releases & ~answer.present:
-        return True
-    return False if answer.present and not releases & ~answer.absent else None
+    return window.settles(answer_of(probe, api), floor) if api.indexed else None
 
 
 def reason(probe: Probe, value: bool, path: str, window: Window) -> str:
@@ -76,10 +72,22 @@ def stale_probes(
                 yield Finding(path, probe.span, RULE, message, window.subject, probe.head)
 
 
+def stale_member_probes(
+    path: str, faults: Iterable[Fault], program: Program, window: Window
+) -> Iterator[Finding]:
+    """`prune` leaves these, since nothing enforces the class that a value is declared with."""
+    for use in (fault.use for fault in faults if fault.kind == "probe"):
+        if not program.written_as(names.last_word(use.name)):
+            shown = Probe((window.package.show(use.name),), use.span, is_plain=True)
+            message = f"{reason(shown, True, path, window)}; remove the probe"
+            advice = "Remove the probe and the side that never runs."
+            yield Finding(path, use.span, RULE, message, window.subject, use.head, advice=advice)
+
+
 def mismatched_annotations(program: Program, window: Window) -> Iterator[Finding]:
     """An annotation is right if one of the probes under it changes at its release."""
     api = window.api
-    for note in window.project.notes:
+    for note in window.project.notes if api.indexed else ():
         if not (note.is_on_probe and note.subject == window.subject and note.versions):
             continue
         first, last = note.annotation.covers
@@ -101,6 +109,6 @@ def mismatched_annotations(program: Program, window: Window) -> Iterator[Finding
             yield at_note(note, "threshold-mismatch", message)
 
 
-def _edges(answer: Answer, api: Api) -> Iterator[Version]:
-    changes = (answer.present ^ answer.present << 1) & api.indexed & ~1
-    return (version[:2] for number, version in enumerate(api.versions) if changes >> number & 1)
+def _edges(answer: Answer, api: Timeline) -> Iterator[Version]:
+    changes = releases.changes(answer.present, api.published)
+    return (api.versions[position][:2] for position in releases.positions(changes))

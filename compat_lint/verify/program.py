@@ -1,4 +1,4 @@
-"""The usages of all files, linked: what a name of the project's own refers to, and who uses it.
+"""The usages of all files, linked: who uses a definition of the project's, and who sets a name.
 
 The summaries narrow each search, so that few files have to be parsed.
 """
@@ -7,29 +7,20 @@ import posixpath
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
-from compat_lint.evaluate.values import Ref
 from compat_lint.index.python.modules import Modules
 from compat_lint.source import language_of
 from compat_lint.verify.api.names import root_of, show
+from compat_lint.verify.links import Links, Symbol
 from compat_lint.verify.scanner import UsageScanner
-from compat_lint.verify.usage import Body, Reference, Usage
-
-MAX_REEXPORTS = 20
+from compat_lint.verify.usage import ANY_MEMBER, Body, Reference, Usage
 
 _EMPTY = Usage([], [Body("module")], [], [], [])
 
 User = tuple[str, Reference]  # with its file
-
-
-class Symbol(NamedTuple):
-    """A qualified name in a file. The module itself has none."""
-
-    path: str
-    name: str = ""
 
 
 class Texts:
@@ -51,10 +42,15 @@ class Texts:
 
 
 class Program:
+    """`needed` gathers the files whose usage was asked for."""
+
     def __init__(self, scanner: UsageScanner) -> None:
         self.scanner = scanner
         self.summaries = summaries = scanner.cached.summaries
+        self.needed: set[str] = set()
+        self.usage = cache(self._usage)
         self.modules = Modules(scanner.workspace)
+        self.links = Links(self.modules, scanner.cached.resolved, self.usage)
         self._attributes = Texts({path: summary.attributes for path, summary in summaries.items()})
         self._imports = Texts({path: summary.imports for path, summary in summaries.items()})
         self._may_write: dict[str, list[str]] = defaultdict(list)
@@ -64,39 +60,11 @@ class Program:
         self.names: dict[str, list[str]] = defaultdict(list)  # of the subjects, by their root
         for name in set[str]().union(*(summary.names for summary in summaries.values())):
             self.names[root_of(name)].append(name)
-        self._takers = cache(self._takers_of)
-        self.usage = cache(self._usage)
-        self.resolve = cache(self._resolve)
+        self._importers_of = cache(self._importers_by_module)
 
     def _usage(self, path: str) -> Usage:
+        self.needed.add(path)
         return self.scanner.usage(path) or _EMPTY
-
-    def _module(self, name: str, importer: str) -> str | None:
-        """The file of a name without attributes."""
-        if name.startswith("/"):
-            return self._submodule("__init__.py", name[1:])
-        return self.modules.absolute(name.replace("/", "."), importer).file
-
-    def _submodule(self, package: str, name: str) -> str | None:
-        return self.modules.submodule(Ref("", package), name).file
-
-    def _resolve(self, name: str, path: str, depth: int = 0) -> Symbol | None:
-        """Follow a name through the modules that pass it on."""
-        first, *parts = name.split(".")
-        file = None if first == "?" else self._module(first, path) if first else path
-        if not file or not parts or depth > MAX_REEXPORTS:
-            return Symbol(file) if file and not parts else None
-        member, rest = parts[0], "".join(f".{part}" for part in parts[1:])
-        usage = self.usage(file)
-        alias = usage.aliases.get(member, "")
-        if alias == f".{member}" or member in usage.flags:
-            return Symbol(file, member + rest)
-        if alias and (found := self.resolve(alias + rest, file, depth + 1)):
-            return found
-        if inner := self._submodule(file, member):
-            return self.resolve(rest, inner, depth + 1) if rest else Symbol(inner)
-        starred = (self.resolve(f"{star}.{member}{rest}", file, depth + 1) for star in usage.stars)
-        return None if alias else next(filter(None, starred), None)
 
     def package_of(self, path: str) -> str | None:
         """The `__init__.py` that runs before a module."""
@@ -106,12 +74,54 @@ class Program:
         return package if is_inside and language_of(path) == "python" else None
 
     def writers(self, name: str) -> list[str]:
-        """The files that set or delete a subject's name, which is given with dots only."""
+        """The files that set or delete a subject's name, which is given with dots only.
+
+        A file that computes the whole of a member's name has to spell it in quotes somewhere.
+        """
+        anything = f"{name.rpartition('.')[0]}.{ANY_MEMBER}"
+        spelling = self._may_write.get(name, [])
         return [
             path
-            for path in self._may_write.get(name, ())
-            if any(use.is_write and show(use.name) == name for use in self.usage(path).uses)
+            for path in dict.fromkeys([*spelling, *self._may_write.get(anything, ())])
+            for pattern in {show(use.name) for use in self.usage(path).uses if use.is_write}
+            if fnmatchcase(name, pattern) and (pattern != anything or path in spelling)
         ]
+
+    @cached_property
+    def _written_by_word(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self._may_write:
+            found[name.rpartition(".")[2]].append(name)
+        return found
+
+    def written_as(self, word: str) -> list[str]:
+        """The subjects' names that the project sets, and that end in a word."""
+        return [name for name in self._written_by_word.get(word, ()) if self.writers(name)]
+
+    def is_read(self, word: str) -> bool:
+        """Whether the project reads or imports anything under this last name."""
+        ending = f".{word}"
+        paths = self._attributes.files_with(f"{ending} ").union(
+            path for path, each in self.summaries.items() if ending in " ".join(each.names)
+        )
+        for usage in map(self.usage, self._by_size(paths)):
+            reads = (use for use in usage.uses if not use.is_write)
+            if any(each.name.endswith(ending) for each in (*reads, *usage.members)):
+                return True
+            if any(each.name.endswith(ending) for each in usage.references):
+                return True
+        return False
+
+    @cached_property
+    def _defined(self) -> Texts:
+        return Texts({path: summary.defined for path, summary in self.summaries.items()})
+
+    def bases_of_classes_with(self, member: str) -> Iterator[str]:
+        """What the project's classes that define a member inherit from outside it."""
+        for path in self._by_size(self._defined.files_with(f" {member} ")):
+            for name, found in self.usage(path).classes.items():
+                if member in found.members:
+                    yield from filter(None, self.links.bases(Symbol(path, name), path))
 
     def users(self, path: str, body: Body) -> Iterator[User]:
         """The references that can make a body run. A method is known by its name alone."""
@@ -124,8 +134,10 @@ class Program:
         elif body.kind in ("function", "class"):
             paths = self._may_use(path, body.name.partition(".")[0])
             for user, reference in self._references(word, path, paths):
-                symbol = reference.kind != "import" and self.resolve(reference.name, user)
-                if symbol and symbol.path == path and f"{symbol.name}.".startswith(f"{body.name}."):
+                if reference.kind != "import" and any(
+                    symbol.path == path and f"{symbol.name}.".startswith(f"{body.name}.")
+                    for symbol in self.links.symbols(reference.name, user)
+                ):
                     yield user, reference
 
     def _references(self, word: str, first: str, paths: Iterable[str]) -> Iterator[User]:
@@ -142,16 +154,15 @@ class Program:
             name for name in self.summaries[path].imports.decode().split() if text in f" {name}"
         )
 
-    def _takers_of(self, member: str) -> dict[str, list[tuple[str, str]]]:
+    def _importers_by_module(self, member: str) -> dict[str, list[tuple[str, str]]]:
         """Each `from a.b import member` as its module and its file, under the word `b`."""
         found = defaultdict(list)
         for path in sorted(self._imports.files_with(f".{member} ")):
             for name in self._imported_by(path, f".{member}"):
                 origin, _, taken = name.partition(".")
                 if taken == member:
-                    found[origin.rpartition("/")[2] or self.modules.root.name].append(
-                        (origin, path)
-                    )
+                    word = origin.rpartition("/")[2] or self.modules.root.name
+                    found[word].append((origin, path))
         return found
 
     def _may_use(self, home: str, word: str) -> set[str]:
@@ -160,9 +171,10 @@ class Program:
         for module in having:
             stem = posixpath.basename(_stem(f"{self.modules.root.name}/{module}"))
             stems.add(stem.encode(errors="replace"))
-            takers = (*self._takers(word).get(stem, ()), *self._takers("*").get(stem, ()))
-            paths = (path for origin, path in takers if self._module(origin, path) == module)
-            having += [path for path in dict.fromkeys(paths) if path not in having]
+            for member in (word, "*"):
+                for origin, path in self._importers_of(member).get(stem, ()):
+                    if path not in having and self.links.module(origin, path) == module:
+                        having.append(path)
         spelling = map(self.summaries.__getitem__, self._attributes.files_with(f".{word} "))
         data, needle = self.scanner.workspace.data, word.encode(errors="replace")
         return {
@@ -193,8 +205,9 @@ class Program:
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), name))
             return path == beside or f"/{path}".endswith(f"/{name}")
         origin, _, member = name.partition(".")
-        file = self._module(origin, user)
-        file = (file and member and self._submodule(file, member)) or file
+        file = self.links.module(origin, user)
+        if file and member:
+            file = self.links.submodule(file, member) or file
         return bool(file and (file == path or file.startswith(f"{_stem(path)}/")))
 
 

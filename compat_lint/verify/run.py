@@ -1,60 +1,101 @@
-"""Run the rules of `verify` for each subject that has an index."""
+"""Run the rules of `verify` for each subject whose releases are known."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from compat_lint.model.findings import Finding
+from compat_lint.model.findings import Finding, at_line
 from compat_lint.model.project import Project
 from compat_lint.verify import probes
-from compat_lint.verify.api.lookup import Answer, Api
-from compat_lint.verify.api.recipe import recipes
 from compat_lint.verify.conditions import Conditions
+from compat_lint.verify.faults import Fault, FileFaults
+from compat_lint.verify.mismatch import SignatureMismatch
 from compat_lint.verify.missing import MissingApi
 from compat_lint.verify.program import Program
-from compat_lint.verify.window import Window
-from compat_lint.versions import Version
-
-if TYPE_CHECKING:
-    from compat_lint.verify.api.static import StaticRelease
-
-
-def windows(
-    project: Project,
-    program: Program,
-    maximums: Mapping[str, Version],
-    extra: "StaticRelease | None",
-    answers: dict[str, dict[str, Answer]],
-) -> Iterator[Window]:
-    """One for each subject that the project uses and does not define. `answers` is a cache."""
-    for subject, recipe in recipes().items():
-        is_own = f"{recipe.package}/__init__.py" in program.summaries
-        if subject in project.settings.subjects and not is_own and recipe.roots & {*program.names}:
-            api = Api(subject, extra if extra and extra.archive.subject == subject else None)
-            if not api.extra:
-                api.answers = answers.setdefault(subject, {})
-            yield Window(project, api, maximums.get(subject))
+from compat_lint.verify.reach import Reach
+from compat_lint.verify.scanner import Judged
+from compat_lint.verify.suspects import Borrowings, Suspects
+from compat_lint.verify.window import Window, is_suppressed
 
 
 def verify(
+    program: Program, windows: Sequence[Window], wants: Callable[[str], bool]
+) -> Iterator[Finding]:
+    judged = _judge(program, windows, wants)
+    for window in windows:
+        conditions = Conditions(program, window)
+        missing = MissingApi(Reach(conditions))
+        mismatch = SignatureMismatch(Reach(conditions, is_for_calls=True))
+        for path, each in judged.items():
+            if faults := [fault for fault in each.faults if fault.subject == window.subject]:
+                yield from missing.findings(path, faults)
+                yield from mismatch.findings(path, faults)
+                yield from probes.stale_member_probes(path, faults, program, window)
+        yield from probes.stale_probes(program, window, wants)
+        yield from probes.mismatched_annotations(program, window)
+    for path in program.needed.union(judged):
+        if (summary := program.summaries.get(path)) and summary.unreadable:
+            line, reason = summary.unreadable
+            finding = at_line(path, line, "unreadable-file", f"it was not verified: {reason}")
+            yield finding._replace(level="warning")
+
+
+def reported(
     project: Project,
-    program: Program,
-    windows: Collection[Window],
+    findings: Iterable[Finding],
     wants: Callable[[str], bool],
     selected: Collection[str],
 ) -> list[Finding]:
-    found: list[Finding] = []
-    for window in windows:
-        found += MissingApi(Conditions(program, window)).findings(wants)
-        found += probes.stale_probes(program, window, wants)
-        found += probes.mismatched_annotations(program, window)
     return sorted(
         finding
-        for finding in set(found)
+        for finding in set(findings)
         if finding.rule in selected
         and wants(finding.path)
         and not project.settings.ignores(finding.rule, finding.path)
-        and not any(
-            finding.rule in s.rules
-            for s in project.suppressions(finding.path, finding.span, finding.head)
-        )
+        and not is_suppressed(project, finding.rule, finding.path, finding.span, finding.head)
     )
+
+
+def _judge(
+    program: Program, windows: Sequence[Window], wants: Callable[[str], bool]
+) -> dict[str, Judged]:
+    """The files that were worth a parse. Those that the cache lacks are judged now."""
+    scanner, summaries = program.scanner, program.summaries
+    judged, borrowings = scanner.cached.judged, Borrowings(summaries)
+    if scanner.is_sharing_changed:
+        for path in list(judged):
+            if path not in summaries or judged[path].borrowed != borrowings.of(summaries[path]):
+                del judged[path]
+    fresh = [path for path in summaries if path not in judged and wants(path)]
+    sieves = [_sieve(program, window) for window in windows]
+    for path in fresh:
+        borrowed = borrowings.of(summaries[path])
+        judged[path] = Judged(borrowed, any(is_suspect(path, borrowed) for is_suspect in sieves))
+        scanner.is_changed = True
+    suspects = [path for path in fresh if judged[path].is_suspect]
+    scanner.read(suspects)
+    for path in scanner.session.each("Verifying", suspects):
+        faults: list[Fault] = []
+        for window in windows:
+            file = FileFaults(path, program.usage(path), window, program.links, borrowings)
+            faults += file.all() if file.supported else ()
+            judged[path].is_linked |= file.is_linked
+        judged[path].faults = faults
+    return {path: each for path, each in judged.items() if each.is_suspect and wants(path)}
+
+
+def _sieve(program: Program, window: Window) -> Callable[[str, list[str]], bool]:
+    api, by_support = window.package, dict[int, Suspects]()
+
+    def is_suspect(path: str, borrowed: list[str]) -> bool:
+        summary = program.summaries[path]
+        if not any(map(api.covers, (*summary.names, *borrowed))):
+            return False
+        if not (supported := window.supported(path)):
+            return False
+        if api.others or not api.index:
+            return True
+        if supported not in by_support:
+            by_support[supported] = Suspects(api, api.index, supported)
+        data = program.scanner.workspace.data(path) if path.endswith(".py") else b""
+        return by_support[supported].has(summary, borrowed, data or b"")
+
+    return is_suspect

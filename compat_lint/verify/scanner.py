@@ -1,18 +1,19 @@
 """The usage of every file, for `verify`. Each file is cached on its own."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from compat_lint.config.settings import Settings
 from compat_lint.facts import Cond, FileFacts, SiteKind, Span
 from compat_lint.model.inventory import Inventory
 from compat_lint.session.cache import Cache
-from compat_lint.session.progress import Progress
+from compat_lint.session.session import Session
 from compat_lint.source import language_of
-from compat_lint.verify.api.lookup import Answer
+from compat_lint.verify.api.lookup import Api, Memo
 from compat_lint.verify.api.recipe import FOLDER
+from compat_lint.verify.faults import Fault
+from compat_lint.verify.links import Resolved
 from compat_lint.verify.summaries import Checks, Summary, in_full, summarise
 from compat_lint.verify.usage import Usage
 from compat_lint.workspace.files import Signature
@@ -23,38 +24,49 @@ if TYPE_CHECKING:
 
 FEW_FILES = 20  # these are read without starting processes
 
-Reader = Callable[[Workspace, str, Checks], Summary]
+Reader = Callable[[Workspace, str, Checks, Collection[str]], Summary]
+
+
+class Judged(msgspec.Struct, array_like=True, gc=False):
+    """A file's faults. `borrowed` has the names that it might reach through other files."""
+
+    borrowed: list[str] = []
+    is_suspect: bool = False
+    is_linked: bool = False
+    faults: list[Fault] = []
 
 
 class Cached(msgspec.Struct):
     summaries: dict[str, Summary] = {}
     stamps: dict[str, tuple[Signature, list[tuple[Span, SiteKind]]]] = {}
-    answers: dict[str, dict[str, Answer]] = {}  # by subject: what the index said
+    resolved: Resolved = msgspec.field(default_factory=Resolved)
+    python_files: list[str] = []
+    # The rest holds only for these releases.
+    releases: str = ""
+    memos: dict[str, Memo] = {}
+    judged: dict[str, Judged] = {}
+
+    def size(self) -> int:
+        """It grows with each new result."""
+        looked_up = (len(m.answers) + len(m.described) for m in self.memos.values())
+        return sum(looked_up) + len(self.resolved.members) + len(self.resolved.consulted)
 
 
 class UsageScanner:
-    def __init__(
-        self,
-        settings: Settings,
-        inventory: Inventory,
-        jobs: int,
-        use_cache: bool,
-        progress: Progress | None,
-    ) -> None:
-        self.jobs = jobs
-        self.progress = progress
-        self.settings = settings
+    """`roots` are how the subjects' names begin."""
+
+    def __init__(self, session: Session, inventory: Inventory, roots: Collection[str]) -> None:
+        self.session = session
+        self.roots = frozenset(roots)
         self.workspace = inventory.workspace
         self.checks = {file.path: checks_in(file) for file in inventory.files if file.sites}
         indexes = [(path.name, path.stat().st_mtime_ns) for path in sorted(FOLDER.iterdir())]
-        self._cache = Cache(settings, ".verify", indexes) if use_cache else None
+        key = indexes, sorted(roots)
+        self._cache = Cache(session.settings, ".verify", key) if session.use_cache else None
         self.cached = (self._cache and self._cache.read(Cached)) or Cached()
-        self.answers = self.cached.answers
-        self._answer_count = self._count_answers()
-        self._is_changed = False
-
-    def _count_answers(self) -> int:
-        return sum(map(len, self.cached.answers.values()))
+        self.is_changed = False
+        self.is_sharing_changed = False  # a file may now reach other names through its imports
+        self._size = self.cached.size()
 
     def gather(self) -> None:
         workspace, cached, checks = self.workspace, self.cached, self.checks
@@ -64,25 +76,43 @@ class UsageScanner:
             if language_of(path) in ("python", "cpp") and not path.endswith(".pyi")
         }
         stale = [p for p, now in stamps.items() if cached.stamps.get(p) != now or not now[0][2]]
-        self._is_changed = bool(stale) or len(stamps) != len(cached.stamps)
-        fresh = self._map(summarise, stale)
-        cached.summaries.update((summary.path, summary) for summary in fresh)
+        self.is_sharing_changed = stamps.keys() != cached.stamps.keys()
+        self.is_changed = bool(stale) or self.is_sharing_changed
+        for summary in self._map(summarise, stale):
+            old = cached.summaries.get(summary.path)
+            self.is_sharing_changed |= not old or old.shared != summary.shared
+            cached.summaries[summary.path] = summary
+            cached.judged.pop(summary.path, None)
         cached.summaries = {path: cached.summaries[path] for path in stamps}
         cached.stamps = stamps
+        self._forget_links(set(stale))
+
+    def _forget_links(self, stale: set[str]) -> None:
+        """A stub has no stamp, so it counts as changed."""
+        cached, paths = self.cached, self.workspace.paths("python")
+        consulted = cached.resolved.consulted
+        if paths != cached.python_files or consulted & stale or consulted - cached.stamps.keys():
+            cached.resolved, cached.python_files = Resolved(), paths
+            cached.judged = {p: each for p, each in cached.judged.items() if not each.is_linked}
+            self.is_changed = True
+
+    def use_releases(self, key: str, apis: Iterable[Api]) -> None:
+        """An empty key stands for releases that can change under the same name."""
+        if key != self.cached.releases or not key:
+            self.cached.releases, self.cached.memos, self.cached.judged = key, {}, {}
+        for api in apis:
+            api.memo = self.cached.memos.setdefault(api.subject, api.memo)
 
     def _map(self, read: Reader, paths: Sequence[str]) -> list[Summary]:
         if len(paths) <= FEW_FILES:
-            return [read(self.workspace, path, self.checks.get(path, {})) for path in paths]
-        from compat_lint.session.pool import Pool
-
-        with Pool(self.settings, self.workspace, self.jobs, self.progress) as pool:
-            return pool.map("uses", _read_batch, paths, read, self.checks)
+            return _read_files(self.workspace, paths, read, self.checks, self.roots)
+        return self.session.pool.map("uses", _read_batch, paths, read, self.checks, self.roots)
 
     def read(self, paths: Iterable[str]) -> None:
         """Parse those that were only skimmed. What was found by skimming stays as it is."""
         summaries = self.cached.summaries
         for full in self._map(in_full, [path for path in paths if summaries[path].packed is None]):
-            self._is_changed = True
+            self.is_changed = True
             summaries[full.path].packed = full.packed
             summaries[full.path].unreadable = full.unreadable
 
@@ -94,7 +124,7 @@ class UsageScanner:
         return msgspec.msgpack.decode(packed, type=Usage) if packed else None
 
     def save(self) -> None:
-        if self._cache and (self._is_changed or self._answer_count != self._count_answers()):
+        if self._cache and (self.is_changed or self._size != self.cached.size()):
             self._cache.save(self.cached)
 
 
@@ -120,7 +150,21 @@ def checks_in(file: FileFacts) -> Checks:
     return {span: kind for span, (_, kind) in conditions_in(file).items()}
 
 
-def _read_batch(
-    worker: "Worker", paths: Sequence[str], read: Reader, checks: Mapping[str, Checks]
+def _read_files(
+    workspace: Workspace,
+    paths: Sequence[str],
+    read: Reader,
+    checks: Mapping[str, Checks],
+    roots: Collection[str],
 ) -> list[Summary]:
-    return [read(worker.workspace, path, checks.get(path, {})) for path in paths]
+    return [read(workspace, path, checks.get(path, {}), roots) for path in paths]
+
+
+def _read_batch(
+    worker: "Worker",
+    paths: Sequence[str],
+    read: Reader,
+    checks: Mapping[str, Checks],
+    roots: Collection[str],
+) -> list[Summary]:
+    return _read_files(worker.workspace, paths, read, checks, roots)

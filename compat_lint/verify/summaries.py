@@ -1,7 +1,7 @@
 """What `verify` searches for in all files. A file is only skimmed, until a rule needs more."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 
@@ -29,39 +29,53 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
     attributes: bytes = b""  # each with its dot, and between spaces
     imports: bytes = b""  # likewise the names that it imports, or the files that it includes
     has_conditions: bool = False  # on a version or a name
+    has_guarded_import: bool = False  # of a subject's name
+    defined: bytes = b""  # its methods and the attributes that it sets, between spaces
+    probed_words: bytes = b""  # in `hasattr` and `getattr`, on any object
+    borrowed: bytes = b""  # what it takes from other modules, spelt as in `Skim`
+    shared: bytes = b""  # what they can take from it, each as `word=meaning`
     unreadable: tuple[int, str] | None = None
     packed: bytes | None = None
 
 
-def summarise(workspace: Workspace, path: str, checks: Checks) -> Summary:
+def summarise(
+    workspace: Workspace, path: str, checks: Checks, roots: Collection[str] = ()
+) -> Summary:
+    """`roots` are how the subjects' names begin. The default is those that have an index."""
+    roots = roots or every_root()
     if (data := workspace.data(path)) is None:
-        return in_full(workspace, path, checks)
+        return in_full(workspace, path, checks, roots)
     summary = Summary(path, has_conditions=bool(checks))
     if language_of(path) == "cpp":
         included = set(_INCLUDE.findall(data))
         names = (f"<{name.decode()}>" for name in included)
-        summary.names = sorted(name for name in names if root_of(name) in every_root())
+        summary.names = sorted(name for name in names if root_of(name) in roots)
         summary.imports = _spaced(included)
-        summary.probed = summary.names * (b"__has_include" in data)
+        summary.probed = summary.names if b"__has_include" in data else []
         return summary
     data = data.removeprefix(BOM)
     chains, imports = chains_in(data), list(imports_in(data, path))
     dotted = b" ".join(chain for chain in chains if b"." in chain)
     summary.attributes = _spaced(re.findall(rb"\.[^\d .][^ .]*", dotted))
-    own = (each.name for each in imports if root_of(each.name) not in every_root())
+    own = (each.name for each in imports if root_of(each.name) not in roots)
     summary.imports = _spaced(name.encode(errors="replace") for name in own)
-    if packages := [root for root in every_root() if root.encode() in data]:
-        skim = Skim(data, chains, imports, packages)
-        summary.names, summary.written = sorted(skim.names), sorted(skim.written)
-        summary.probed = sorted(skim.probed)
-        summary.has_conditions |= bool(skim.probed) or b"find_spec" in data
+    packages = [root for root in roots if root.encode() in data]
+    skim = Skim(data, chains, imports, packages)
+    summary.names, summary.written = sorted(skim.names), sorted(skim.written)
+    summary.probed, summary.probed_words = sorted(skim.probed), _spaced(skim.probed_words)
+    summary.has_guarded_import, summary.defined = skim.has_guarded_import, _spaced(skim.defined)
+    shared = (f"{word}={each}" for word, meanings in skim.shared.items() for each in meanings)
+    summary.shared = _spaced(each.encode(errors="replace") for each in shared)
+    summary.borrowed = _spaced(each.encode(errors="replace") for each in skim.borrowed)
+    if packages:
+        summary.has_conditions |= bool(skim.probed) or b"find_spec" in data or b"signature(" in data
     return summary
 
 
-def in_full(workspace: Workspace, path: str, checks: Checks) -> Summary:
+def in_full(workspace: Workspace, path: str, checks: Checks, roots: Collection[str]) -> Summary:
     """With only the usage, or the reason why there is none."""
     try:
-        return Summary(path, packed=msgspec.msgpack.encode(read(workspace, path, checks)))
+        return Summary(path, packed=msgspec.msgpack.encode(read(workspace, path, checks, roots)))
     except UnreadableError as error:
         return Summary(path, unreadable=(error.line, one_line(str(error))), packed=b"")
     except UnicodeEncodeError:
@@ -69,22 +83,23 @@ def in_full(workspace: Workspace, path: str, checks: Checks) -> Summary:
 
 
 def _spaced(words: Iterable[bytes]) -> bytes:
-    return b" %s " % b" ".join(set(words))
+    return b" %s " % b" ".join(sorted(set(words)))
 
 
-def read(workspace: Workspace, path: str, checks: Checks) -> Usage:
+def read(workspace: Workspace, path: str, checks: Checks, roots: Collection[str] = ()) -> Usage:
+    roots = roots or every_root()
     try:
         if language_of(path) == "python":
-            return _read_python(workspace, path, checks)
+            return _read_python(workspace, path, checks, roots)
         from compat_lint.index.cpp.directives import Scan
         from compat_lint.verify.uses.cpp import Headers
 
-        return Headers(Scan(workspace.source(path)), checks, every_root()).usage()
+        return Headers(Scan(workspace.source(path)), checks, roots).usage()
     except (RecursionError, MemoryError) as error:
         raise UnreadableError("it is too deeply nested or too large") from error
 
 
-def _read_python(workspace: Workspace, path: str, checks: Checks) -> Usage:
+def _read_python(workspace: Workspace, path: str, checks: Checks, roots: Collection[str]) -> Usage:
     from compat_lint.index.python.parse import parse
     from compat_lint.index.python.scopes import Module
     from compat_lint.verify.uses.python import read_usage
@@ -92,6 +107,6 @@ def _read_python(workspace: Workspace, path: str, checks: Checks) -> Usage:
     source = workspace.source(path)
     module = Module(path, source, parse(source.text))
     try:
-        return read_usage(module, checks, every_root())
+        return read_usage(module, checks, roots)
     finally:
         module.release()

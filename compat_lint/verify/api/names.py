@@ -2,8 +2,13 @@
 
 torch/nn/functional.relu    from torch.nn.functional import relu
 torch.nn.functional.relu    import torch; torch.nn.functional.relu
+torch.ones.().names         torch.ones(2).names
+torch.Tensor.<>.names       x.names, where x is declared as a torch.Tensor
 <ATen/Tensor.h>             #include <ATen/Tensor.h>
 """
+
+CALLED = "()"  # what a call gives, which for a class is an instance of just that class
+DECLARED = "<>"  # an instance of a class or of a subclass
 
 
 def is_header(name: str) -> bool:
@@ -19,10 +24,20 @@ def split(name: str) -> tuple[str, str]:
     return (name[:at], name[at:].removeprefix(".")) if at > 0 else ("", f"/{name}")
 
 
+def last_word(name: str) -> str:
+    return split(name)[1].removeprefix("/")
+
+
 def prefixes(name: str) -> list[str]:
     """The name, and then each owner that it needs."""
     owner = "" if is_header(name) else split(name)[0]
     return [name, *prefixes(owner)] if owner else [name]
+
+
+def value_in(name: str) -> str:
+    """The last call's result or declared value that a name goes through, if there is one."""
+    at = max(name.rfind(f".{CALLED}"), name.rfind(f".{DECLARED}"))
+    return name[: at + 1 + len(CALLED)] if at > 0 else ""
 
 
 def root_of(name: str) -> str:
@@ -31,4 +46,6 @@ def root_of(name: str) -> str:
 
 
 def show(name: str) -> str:
-    return name if is_header(name) else name.replace("/", ".")
+    if is_header(name):
+        return name
+    return name.replace("/", ".").replace(f".{CALLED}", "()").replace(f".{DECLARED}", "")

@@ -21,7 +21,8 @@ class Recipe(toml.Section, frozen=True):
     build_dependent_headers: str = ""
     portable: tuple[str, ...] = ()
     always_true: tuple[str, ...] = ()
-    listings: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
+    operators: tuple[str, ...] = ()
+    closed: tuple[str, ...] = ()
 
     @property
     def roots(self) -> set[str]:

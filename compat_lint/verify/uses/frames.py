@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
+from compat_lint.index.python.scopes import Scope
 from compat_lint.verify.usage import ALWAYS, NEVER, UNKNOWN
+
+
+class Keywords(NamedTuple):
+    """The keys of a dictionary, each with the condition under which it is there."""
+
+    keys: tuple[tuple[str, int], ...] = ()
+    has_more: bool = False
 
 
 class Value(NamedTuple):
@@ -11,6 +19,9 @@ class Value(NamedTuple):
     truth: int = UNKNOWN
     name: str = ""
     when: int = ALWAYS
+    instance: str = ""  # the same for a call's result or a declared value, as in `torch.ones.()`
+    may_be_none: bool = False
+    has_rival: bool = False  # it stands for another name under another condition
 
 
 OPAQUE = Value()
@@ -19,27 +30,35 @@ OPAQUE = Value()
 class Frame:
     """`outer` is the next frame in which names are looked up, which is never a class."""
 
-    def __init__(self, body: int, name: str, outer: "Frame | None", is_class: bool = False) -> None:
+    def __init__(
+        self, body: int, name: str, outer: "Frame | None", scope: Scope, is_class: bool = False
+    ) -> None:
+        self.scope = scope
         self.body = body
         self.name = name
         self.outer = outer
         self.is_class = is_class
         self.values: dict[str, Value] = {}
+        self.dictionaries: dict[str, Keywords] = {}  # those whose every change was seen
+        self.imported: dict[str, int] = {}  # where an import has bound each variable
         self.owner: Frame | None = None  # a method's class
         self.options: dict[str, int] = {}  # of a class: where its constructor accepts each one
         self.caught: frozenset[str] = frozenset()  # by the handlers around this point
         self.tried: list[str] = []  # the names that were used under those handlers
+        self.attempts = 0  # the calls and members that were used under them
         self.in_handler = False
         self.returns = NEVER  # where it has returned so far
         self.result = NEVER  # the truth of what it returned
 
-    def get(self, name: str) -> Value | None:
+    def home_of(self, name: str) -> "Frame | None":
         frame: Frame | None = self
-        while frame:
-            if value := frame.values.get(name):
-                return value
+        while frame and name not in frame.values:
             frame = frame.outer
-        return None
+        return frame
+
+    def get(self, name: str) -> Value | None:
+        home = self.home_of(name)
+        return home.values[name] if home else None
 
     def qualified(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name

@@ -1,0 +1,158 @@
+"""The uses in one file that do not fit a supported release, whether or not it can reach them."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec.structs import replace
+
+from compat_lint.facts import Fact
+from compat_lint.verify import releases
+from compat_lint.verify.api import names
+from compat_lint.verify.api.lookup import FITS
+from compat_lint.verify.links import Link, Links
+from compat_lint.verify.releases import Releases
+from compat_lint.verify.suspects import Borrowings
+from compat_lint.verify.usage import ALWAYS, ANY_MEMBER, SUPER, Probe, Usage, Use
+from compat_lint.verify.window import Window
+
+Kind = Literal[
+    "missing",
+    "patch",  # it sets a name that was removed
+    "unbound",  # it reads `variable`, which an import binds only under the condition `bound`
+    "call",
+    "override",
+    "probe",  # of a member that all of the releases have
+]
+
+
+class Fault(Fact, frozen=True):
+    """The name of `use` is the subject's, however the file reached it."""
+
+    subject: str
+    kind: Kind
+    use: Use
+    releases: Releases
+    objections: dict[str, Releases] = {}  # noqa: RUF012 - msgspec copies the default
+    variable: str = ""
+    bound: int = ALWAYS
+    is_super: bool = False
+
+
+class FileFaults:
+    """`is_linked` says afterwards whether the result rests on other files."""
+
+    def __init__(
+        self, path: str, usage: Usage, window: Window, links: Links, borrowings: Borrowings
+    ) -> None:
+        self.path = path
+        self.usage = usage
+        self.window = window
+        self.api = window.package
+        self.links = links
+        self.borrowings = borrowings
+        self.supported = window.supported(path)
+        self.is_linked = False
+
+    def all(self) -> list[Fault]:
+        found = [*self._names(), *self._members(), *self._calls(), *self._overrides()]
+        found += [*self._guarded(), *self._probes()]
+        return [fault for fault in found if fault.releases]
+
+    def _fault(self, kind: Kind, use: Use, name: str, failing: Releases) -> Fault:
+        if failing & self.supported:  # what the next minor has, the floor's patch may have too
+            failing &= ~self.window.older_than_floor(self.path) | releases.just_before(failing)
+        failing &= self.supported
+        is_super = f".{SUPER}." in use.name
+        return Fault(self.api.subject, kind, replace(use, name=name), failing, is_super=is_super)
+
+    def _names(self) -> Iterator[Fault]:
+        for use in self.usage.uses:
+            if self.api.covers(use.name) and ANY_MEMBER not in use.name:
+                answer = self.api.answer(use.name)
+                if not use.is_write:
+                    yield self._lacking(use, use.name, answer.lacking)
+                elif answer.sealed:
+                    yield self._lacking(use, use.name, answer.lacking & answer.sealed)
+                elif not names.split(use.name)[1].startswith("/"):
+                    own = answer.lacking & ~self.api.lacking(names.split(use.name)[0])
+                    removed = self.api.after_first(own, answer.present)
+                    yield self._fault("patch", use, use.name, removed)
+
+    def _lacking(self, use: Use, name: str, lacking: Releases) -> Fault:
+        return self._fault("missing", use, name, lacking)
+
+    def _members(self) -> Iterator[Fault]:
+        for use in self.usage.members:
+            if link := self._link(use.name):
+                own = self.api.lacking(link.name) & ~self.api.lacking(link.origin)
+                if own and names.last_word(self.api.culprit(link.name, own)) in self.usage.asked:
+                    continue
+                yield self._lacking(use, link.name, own)
+
+    def _calls(self) -> Iterator[Fault]:
+        for call in self.usage.calls:
+            if link := self._link(call.use.name, is_called=True):
+                objections = self.api.objections(link.name, call.arguments)
+                yield self._mismatch("call", call.use, link.name, objections)
+
+    def _overrides(self) -> Iterator[Fault]:
+        for override in self.usage.overrides:
+            link = self._link(override.use.name)
+            if not (link and self.api.answer(link.name).present):
+                continue
+            self.is_linked |= bool(override.function)
+            if signature := override.signature or self.links.signature(
+                override.function, self.path
+            ):
+                objections = self.api.objections_to_override(link.name, signature)
+                yield self._mismatch("override", override.use, link.name, objections)
+
+    def _mismatch(self, kind: Kind, use: Use, name: str, objections: dict[str, Releases]) -> Fault:
+        """What fits no release at all is more often misread than wrong."""
+        asked = [f"`{word}`" for word in self.usage.asked] if len(objections) > 1 else []
+        failing = releases.union(
+            where
+            for objection, where in objections.items()
+            if objection and objections.get(FITS) and not any(w in objection for w in asked)
+        )
+        return replace(self._fault(kind, use, name, failing), objections=dict(objections))
+
+    def _guarded(self) -> Iterator[Fault]:
+        for each in self.usage.guarded:
+            if self.api.covers(each.use.name) and each.variable not in self.usage.asked:
+                subject, failing = self.api.subject, self.supported
+                yield Fault(subject, "unbound", each.use, failing, {}, each.variable, each.bound)
+
+    def _probes(self) -> Iterator[Fault]:
+        for probe in self.usage.member_probes:
+            if probe.is_plain and (link := self._link(probe.names[0])) and self._is_stale(link):
+                yield self._stale(probe, link.name)
+
+    def _is_stale(self, link: Link) -> bool:
+        """`hasattr(x, "shape")` asks what `x` is, so some release has to lack the member."""
+        answer, floor = self.api.answer(link.name), self.window.floor_of(self.path)
+        is_own_member = names.split(link.name)[0] == link.origin
+        return bool(
+            floor and is_own_member and answer.absent and self.window.settles(answer, floor)
+        )
+
+    def _stale(self, probe: Probe, name: str) -> Fault:
+        use = Use(name, probe.span, 0, ALWAYS, head=probe.head)
+        return Fault(self.api.subject, "probe", use, self.api.everything)
+
+    def _link(self, name: str, is_called: bool = False) -> Link | None:
+        """Of several bases, the first that has the member in any release."""
+        if self.api.covers(name):
+            return Link(name, names.value_in(name) or name)
+        words = name.replace("/", ".").split(".")
+        meanings = (meaning for word in words for meaning in self.borrowings.meanings(word))
+        if not any(map(self.api.covers, meanings)):
+            return None
+        self.is_linked = True
+        for link in self.links.outside(name, self.path, is_called=is_called):
+            if not self.api.covers(link.name):
+                break
+            member = ".".join([link.origin, *link.name[len(link.origin) :].split(".")[1:2]])
+            if self.api.answer(member).present:
+                return Link(link.name, max(link.origin, names.value_in(link.name), key=len))
+        return None
