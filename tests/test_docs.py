@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import FIXTURES, ROOT, Repo
+from tests.projects import SHORTHAND
 
 PAGES = sorted(page for folder in ("", "docs", "rules") for page in (ROOT / folder).glob("*.md"))
 
@@ -80,3 +81,28 @@ def test_links_lead_somewhere(page: Path) -> None:
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+PLAIN_PART, _, THOROUGH_PART = (
+    (ROOT / "docs" / "prune.md").read_text(encoding="utf-8").partition("## `--thorough`")
+)
+EXAMPLES = [
+    (diff, flags)
+    for text, flags in ((PLAIN_PART, ()), (THOROUGH_PART, ("--thorough",)))
+    for diff in re.findall(r"(?s)```diff\n(.*?)```", text)
+]
+
+
+@pytest.mark.parametrize(("diff", "flags"), EXAMPLES, ids=map(str, range(len(EXAMPLES))))
+def test_prune_makes_each_change_that_its_page_shows(empty: Repo, diff: str, flags: tuple) -> None:
+    before, after = (
+        "".join(line[1:] for line in diff.splitlines(keepends=True) if line[0] in marks)
+        for marks in (" -", " +")
+    )
+    name, head = (
+        ("a.cpp", SHORTHAND["$GE\n"] + "int next = GE(9, 9);\n")
+        if "#if" in diff
+        else ("a.py", SHORTHAND["$V\n"] + "print(V)\n")
+    )
+    empty.add({name: f"{head}\n\n{before}"}).run("prune", "--min=2.13", "--write", *flags)
+    assert empty.read(name) == f"{head}\n\n{after}"

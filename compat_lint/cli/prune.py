@@ -11,13 +11,11 @@ from compat_lint.errors import UserError
 from compat_lint.model.gate import doubts
 from compat_lint.model.project import Project
 from compat_lint.prune.history import History
-from compat_lint.prune.leftovers import Leftover
 from compat_lint.prune.rounds import Pruner
 from compat_lint.report import pruning, styled
 from compat_lint.report.styled import counted
 from compat_lint.versions import Version
 from compat_lint.workspace import writing
-from compat_lint.workspace.texts import Workspace
 
 
 def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
@@ -38,7 +36,7 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
         pruned = pruner.run(raises_floor=request.is_whole)
     changes = list(writing.changes(workspace))
     if not write:
-        pruned = pruned._replace(leftovers=[_on_disk(workspace, left) for left in pruned.leftovers])
+        pruned = pruned._replace(leftovers=[left.at(workspace.origin) for left in pruned.leftovers])
     text = partial(pruning.text, root, pruned)
     forms: dict[str, Callable[[], Any]] = {
         "json": partial(pruning.as_json, root, pruned),
@@ -64,11 +62,6 @@ def run(thorough: bool, diff: bool, write: bool, **common: Any) -> int:
     elif changes and not diff:
         note("No file was changed. --diff shows the change, and --write makes it.")
     return 0
-
-
-def _on_disk(workspace: Workspace, leftover: Leftover) -> Leftover:
-    sites = tuple((path, workspace.origin(path, line)) for path, line in leftover.sites)
-    return leftover._replace(line=workspace.origin(leftover.path, leftover.line), sites=sites)
 
 
 def _floors(project: Project, *, is_changing: bool) -> dict[str, Version]:

@@ -25,6 +25,7 @@ class History:
     dead: dict[str, list[Lines]] = field(default_factory=lambda: defaultdict(list))
     removed: list[Removed] = field(default_factory=list)
     needless: set[Global] = field(default_factory=set)  # these go once only imports name them
+    less_used: dict[Module, set[Global]] = field(default_factory=dict)  # by each edited module
     simplified: Counter[Module] = field(default_factory=Counter)  # how many rules each has seen
     cleaned: tuple[int, int] = (0, 0)  # how many edits and needless names the last cleanup left
 

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from compat_lint.config.subjects import NIGHTLIES
@@ -19,6 +20,7 @@ from compat_lint.prune.fixes.python.cleanup import definitions, imports
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes
 from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.prune.fixes.python.simplify import stores
+from compat_lint.prune.transaction import Changed
 from compat_lint.versions import Version, show
 
 _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*[<"]([^>"\n]+)')
@@ -34,6 +36,16 @@ class Leftover(NamedTuple):
     advice: str = ""
     sites: tuple[tuple[str, int], ...] = ()
     note: Annotation | None = None  # that went with a wrapper's check
+
+    def at(self, line_of: Callable[[str, int], int]) -> "Leftover":
+        sites = tuple((path, line_of(path, line)) for path, line in self.sites)
+        return self._replace(line=line_of(self.path, self.line), sites=sites)
+
+    def after(self, changed: Changed) -> "Leftover":
+        def moved(path: str, line: int) -> int:
+            return max(bisect_right(changed[path], line), 1) if path in changed else line
+
+        return self.at(moved)
 
 
 class RemovedNote(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from compat_lint.errors import UnreadableError
-from compat_lint.facts import Binding
+from compat_lint.facts import Binding, Span
 from compat_lint.frontends.python.comments import comments_in
 from compat_lint.index.python.scopes import Module
 from compat_lint.index.python.search import imports_any
@@ -29,14 +29,14 @@ from compat_lint.session.worker import Worker
 from compat_lint.verify.api import names
 from compat_lint.verify.api.lookup import Api
 from compat_lint.verify.api.recipe import recipes
-from compat_lint.verify.probes import RULE, needed_by, reason, settled
+from compat_lint.verify.probes import RULE, reason, settled
 from compat_lint.verify.summaries import read, summarise
 from compat_lint.verify.usage import Probe
 from compat_lint.verify.window import Window
 from compat_lint.versions import Version
 
 _GETS_ATTRIBUTE = re.compile(rb"""attr\(\s*(\w+)[\w.]*\s*,\s*["']""")
-_TRIES_IMPORT = re.compile(rb"try\s*:(?:\s|#.*)*(?:from|import)\s+(\w+)")
+_TRIES_IMPORT = re.compile(rb"try\s*:(?:\s|#.*)*(?:from|import|\w+ *=)\s*(\w+)")
 
 
 class Stale(NamedTuple):
@@ -61,7 +61,9 @@ class ProbePruner:
     def add_cuts(self, project: Project, transaction: Transaction) -> None:
         """For the files that the transaction does not edit yet."""
         view, self.left = View(self.history), []
-        stale = {p: found for p in self._candidates() if (found := list(self._stale(project, p)))}
+        stale = {
+            p: found for p in self._candidates(project) if (found := list(self._stale(project, p)))
+        }
         obstacles = self._obstacles(view, stale)
         due: dict[str, list[Rewrite]] = {}
         for path in sorted(stale.keys() - transaction.edits.keys()):
@@ -93,7 +95,7 @@ class ProbePruner:
                 blamed = refused[path].cuts or range(len(due[path]))
                 due[path] = [each for place, each in enumerate(due[path]) if place not in blamed]
 
-    def _candidates(self) -> list[str]:
+    def _candidates(self, project: Project) -> list[str]:
         """The files with a probe of a subject. Each text is read once."""
         index = self.workspace.identifiers
         packages = [recipe.package for name, recipe in recipes().items() if name in self.floors]
@@ -105,7 +107,10 @@ class ProbePruner:
         fresh = [key for key in keys.values() if key not in self._probes]
         self._probes |= {key: [] for key in fresh}
         due = [path for path, data in fresh if _may_probe(data, packages)]
-        results = self.history.session.pool.map("probes", _read_probes, due)
+        pool = self.history.session.pool
+        probed = zip(due, pool.map("probes", _names_probed, due), strict=True)
+        due = [path for path, found in probed if self._may_be_stale(project, path, found)]
+        results = pool.map("probes", _read_probes, due)
         self._probes |= {keys[path]: probes for path, probes in zip(due, results, strict=True)}
         return [path for path, key in keys.items() if self._probes[key]]
 
@@ -116,14 +121,27 @@ class ProbePruner:
         for probe in self._probes[path, self.workspace.data(path) or b""]:
             if any(RULE in s.rules for s in project.suppressions(path, probe.span, probe.head)):
                 continue
-            for subject, recipe in recipes().items():
-                is_ours = subject in self.floors and names.root_of(probe.names[0]) == recipe.package
-                if is_ours and not self.workspace.exists(f"{recipe.package}/__init__.py"):
-                    api = self._apis[subject] = self._apis.get(subject) or Api(subject)
-                    window = Window(project, api, None)
-                    value = settled(probe, path, window)
-                    if value is not None:
-                        yield Stale(probe, value, window)
+            for window in self._windows(project, probe.names[0]):
+                if (value := settled(probe, path, window)) is not None:
+                    yield Stale(probe, value, window)
+
+    def _may_be_stale(self, project: Project, path: str, probed: list[str]) -> bool:
+        """By the names alone, which spares most files a parse."""
+        probes = (
+            Probe((name,), Span(0, 0, 0, 0), is_plain=True, is_import=True) for name in probed
+        )
+        return any(
+            settled(probe, path, window) is not None
+            for probe in probes
+            for window in self._windows(project, probe.names[0])
+        )
+
+    def _windows(self, project: Project, name: str) -> Iterator[Window]:
+        for subject, recipe in recipes().items():
+            is_ours = subject in self.floors and names.root_of(name) == recipe.package
+            if is_ours and not self.workspace.exists(f"{recipe.package}/__init__.py"):
+                api = self._apis[subject] = self._apis.get(subject) or Api(subject)
+                yield Window(project, api, None)
 
     def _obstacles(
         self, view: View, stale: dict[str, list[Stale]]
@@ -200,19 +218,22 @@ class ProbePruner:
 
 
 def _may_probe(data: bytes, packages: Sequence[str]) -> bool:
-    """Whether a `try` begins with an import of a package, or an imported name is asked about."""
+    """Whether a `try` begins by naming a package, or an imported name is asked about."""
     if any(name.decode() in packages for name in _TRIES_IMPORT.findall(data)):
         return True
     owners = {name.decode() for name in _GETS_ATTRIBUTE.findall(data)} - {"self"}
     return bool(owners) and imports_any(data, sorted(owners), or_a_star=False)
 
 
+def _names_probed(worker: Worker, paths: Sequence[str]) -> list[list[str]]:
+    return [summarise(worker.workspace, path, {}).probed for path in paths]
+
+
 def _read_probes(worker: Worker, paths: Sequence[str]) -> list[list[Probe]]:
     found: list[list[Probe]] = []
     for path in paths:
         try:
-            is_probing = summarise(worker.workspace, path, {}).probed
-            found.append(read(worker.workspace, path, {}).probes if is_probing else [])
+            found.append(read(worker.workspace, path, {}).probes)
         except UnreadableError:
             found.append([])
     return found
@@ -224,7 +245,10 @@ def _reason(path: str, stale: Stale) -> str:
 
 def _bindings(module: Module, probe: Probe) -> list[Binding]:
     """The subject's names that a probe rests on, and the module's own name for their owner."""
-    found = {Binding("", name) for name in needed_by(probe)}
+    probed = {names.show(name) for name in probe.names}
+    found = {Binding("", name) for name in probed}
+    if probe.is_import:  # which fails if its module is taken out of `sys.modules`
+        found |= {Binding("", name.rpartition(".")[0] or name) for name in probed}
     match None if probe.is_import else Spot.at(module, probe.span):
         case Spot(ast.Call(_, [owner, *_])):
             found.add(Binding(module.path, edits.root_name(owner)))

@@ -1,14 +1,13 @@
 """The comments that a thorough prune leaves on what it could not remove."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from compat_lint.index.python.scopes import imported_as
 from compat_lint.prune.fixes.python.cleanup import imports
-from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.prune.history import History
 from compat_lint.prune.leftovers import Leftover
+from compat_lint.prune.transaction import Changed
 from compat_lint.refusals import Obstacle
 from compat_lint.source import Edit, language_of
 
@@ -21,30 +20,11 @@ _REASONS = {
 }
 
 
-def write(view: View, kept: imports.Kept, left: Sequence[Leftover]) -> list[Leftover]:
-    """The leftovers, with their lines after the comments."""
-    workspace = view.workspace
-    edits: dict[str, set[Edit]] = defaultdict(set)
-    for path, edit in (*_kept_imports(kept), *_advice(view.history, left)):
-        edits[path].add(edit)
-    added: dict[str, list[int]] = defaultdict(list)  # the lines that get a new one above them
-    transaction = view.history.transaction()
-    for path, own in edits.items():
-        source = workspace.source(path)
-        added[path] = [source.line_at(edit.start) for edit in own if edit.text.endswith("\n")]
-        transaction.replace(path, list(own), is_layout=True)
-    changed = transaction.commit()
-
-    def moved(path: str, line: int) -> int:
-        return line + sum(number <= line for number in added[path] if path in changed)
-
-    return [
-        each._replace(
-            line=moved(each.path, each.line),
-            sites=tuple((path, moved(path, line)) for path, line in each.sites),
-        )
-        for each in left
-    ]
+def write(history: History, kept: imports.Kept, left: Sequence[Leftover]) -> Changed:
+    transaction = history.transaction()
+    for path, edit in {*_kept_imports(kept), *_advice(history, left)}:
+        transaction.replace(path, [edit], is_layout=True)
+    return transaction.commit()
 
 
 def _kept_imports(kept: imports.Kept) -> Iterator[tuple[str, Edit]]:

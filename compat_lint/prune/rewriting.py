@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from compat_lint.errors import UnreadableError
 from compat_lint.facts import Span
+from compat_lint.index.python.bodies import Bodies
 from compat_lint.index.python.parse import parse
 from compat_lint.index.python.scopes import Module
 from compat_lint.model.changes import Changes
@@ -48,6 +49,7 @@ class PythonJob(NamedTuple):
     comments: Sequence[Span]
     changes: Changes
     is_thorough: bool
+    is_known_to_parse: bool
 
 
 def rewrite_python(job: PythonJob) -> Outcome:
@@ -55,9 +57,10 @@ def rewrite_python(job: PythonJob) -> Outcome:
     from compat_lint.prune.fixes.python import statements
 
     try:
-        module = Module(job.path, job.source, parse(job.source.text))
+        tree = Bodies(job.source).module() if job.is_known_to_parse else parse(job.source.text)
     except UnreadableError as error:
         return Refused(Refusal(Obstacle.NOT_PARSED, "", job.path, error.line), {})
+    module = Module(job.path, job.source, tree)
     if job.cuts and (refused := ScopeChanges(module, job.cuts).refused):
         return Refused.of(refused)
 
@@ -65,7 +68,7 @@ def rewrite_python(job: PythonJob) -> Outcome:
         edits = statements.edits(module, cuts, comments, job.changes, job.is_thorough)
         text = job.source.edited(edits)
         values = {span: value for cut in cuts for span, value in cut.values}
-        return NewText(text, python_model.validate(job.source, text, values, job.changes))
+        return NewText(text, python_model.validate(module, text, values, job.changes))
 
     return _attempt(rewrite, job.cuts, job.comments)
 

@@ -77,8 +77,6 @@ class Pruner:
         history = self.history
         self.raises_floor = raises_floor
         self.settle()
-        for finish in self.steps.at_the_end:
-            finish(history)
         project, view = self.session.project, View(history)
         flag_count = len(list(constant_flags(view)))
         kept = imports.remove_unused(view)
@@ -92,8 +90,10 @@ class Pruner:
             item for item in self.journal.items() if (item.path, item.span.line) not in listed
         ]
         items.sort(key=lambda item: (item.path, item.span))
-        if history.is_thorough:
-            left = remarks.write(view, kept, left)
+        if self.steps.polishes:  # last, since the other steps know their edits by line
+            remarked = remarks.write(history, kept, left)
+            spaced = mend_spacing(history)
+            left = [each.after(remarked).after(spaced) for each in left]
         declared: list[str] = []
         if raises_floor:
             declared, unraised = floors.finish(self.session, self.first, self.raised)
@@ -170,8 +170,8 @@ class Steps(NamedTuple):
 
     before_the_cuts: tuple[Callable[[Pruner], None], ...] = ()
     settles_probes: bool = False
-    at_the_end: tuple[Callable[[History], None], ...] = ()  # the others know their edits by line
+    polishes: bool = False  # the comments and the spacing
 
 
 PLAIN = Steps()
-THOROUGH = Steps((Pruner.raise_guards, Pruner.settle_tests), True, (mend_spacing,))
+THOROUGH = Steps((Pruner.raise_guards, Pruner.settle_tests), True, True)

@@ -1,7 +1,7 @@
 """The one way to edit a project: edits go in, are validated, and out comes what changed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -22,6 +22,8 @@ from compat_lint.session.session import Session
 from compat_lint.source import Edit, Source, language_of
 
 REWRITING_COST = 10  # of a character of Python, beside that of searching it
+
+Changed = dict[str, Sequence[int]]  # for each file, the earlier line of each of its lines
 
 
 @dataclass
@@ -78,10 +80,10 @@ class Transaction:
                 cuts = [cut for place, cut in enumerate(edit.cuts) if place not in places]
                 self.edits[path] = replace(edit, cuts=cuts)
 
-    def commit(self) -> set[str]:
-        """Make the edits that pass. Gives the files that changed."""
+    def commit(self) -> Changed:
+        """Make the edits that pass."""
         self.refused()
-        changed = set()
+        changed: Changed = {}
         for path, edit in self.edits.items():
             source, outcome = self.workspace.source(path), self._tried[path][1]
             if edit.is_deleted:
@@ -90,12 +92,12 @@ class Transaction:
                 self.workspace.edit(path, source, *outcome)
             else:
                 continue
-            changed.add(path)
+            changed[path] = outcome.origins if isinstance(outcome, NewText) else ()
         self.edits.clear()
         self._tried.clear()
         return changed
 
-    def commit_all(self) -> set[str]:
+    def commit_all(self) -> Changed:
         """The same, for edits that belong together. Raises if one is refused."""
         for refused in self.refused().values():
             reason = refused.reason
@@ -133,7 +135,13 @@ class Transaction:
         refused = _unproved(edit.cuts, [*proofs, partial(self._require_no_property, source)])
         bare = Source(source.text, source.encoding)  # without its tables of lines, to send
         return refused or PythonJob(
-            path, bare, edit.cuts, edit.comments, edit.changes, self.is_thorough
+            path,
+            bare,
+            edit.cuts,
+            edit.comments,
+            edit.changes,
+            self.is_thorough,
+            path in self.workspace.drafts,
         )
 
     def _require_no_property(self, source: Source, cut: Cut) -> None:

@@ -1,75 +1,101 @@
-"""The names that a scope may read."""
+"""Whether a scope reads a name. Only the statements that spell it are looked at."""
 
 import ast
 import re
+from collections.abc import Iterator
+from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
 
 from compat_lint.index.python.parse import hidden_names
-from compat_lint.index.python.scopes import Scope, dotted_name
+from compat_lint.index.python.scopes import Import, Scope, dotted_name, end_of, start_of, walk
+from compat_lint.index.python.usage import parents_in
 
 _NAME = re.compile(r"(?<![.\w])[^\W\d]\w*")
 _EVALUATES = re.compile(
     r"(?i)eval|exec|cast|^type|timeit|timer|repeat|query|compil|define|ref$|skipif|xfail"
 )
+_GENERIC = re.compile(r"(^|\.)([A-Z][a-z]\w*|list|dict|tuple|set|type)$")
 _CODE_WORDS = re.compile(r"""\b(not|and|or|in|is|if|else)\b|\[['"].*\]""")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
 _DOCTEST = re.compile(r"(?:>>>|\.\.\.) .*")
 
 
-class Names(NamedTuple):
-    in_code: frozenset[str]  # also in annotations, doctests, `__all__` and strings that are run
-    in_strings: frozenset[str]  # that look like code, wherever they go
+class Reading(IntEnum):
+    """From the least sure to the surest."""
+
+    NONE = 0
+    IN_A_STRING = 1  # that looks like code, wherever it goes
+    IN_TEXT_THAT_RUNS = 2  # a quoted annotation, a doctest, a type comment, `__all__` or `eval`
+    IN_CODE = 3
 
 
-def names_read(scope: Scope, *, with_strings: bool = True) -> frozenset[str]:
-    in_code, in_strings = _names(scope)
-    return in_code | in_strings if with_strings else in_code
+def is_read(scope: Scope, name: str) -> bool:
+    return reading_of(scope, name) >= Reading.IN_TEXT_THAT_RUNS
 
 
 @lru_cache(maxsize=16384)
-def _names(scope: Scope) -> Names:
-    names, texts = hidden_names(scope.module.tree), set[str]()
-    for comment in _TYPE_COMMENT.findall(scope.module.source.text):
-        names.update(_NAME.findall(comment))
-    run: list[ast.AST | None] = []  # the parts in which a string is code
-    imported: set[ast.expr] = set()  # a dotted name in a call, as in a patch, is one to import
-    for node in ast.walk(scope.node):
+def reading_of(scope: Scope, name: str) -> Reading:
+    """The surest way in which the scope, or one inside it, reads a name."""
+    module, best = scope.module, Reading.NONE
+    positions, start = module.positions_of([name]), (0, 0)
+    if not isinstance(scope.node, ast.Module):
+        start, end = start_of(scope.node), end_of(scope.node)
+        positions = [at for at in positions if start <= at < end]
+    for statement, _ in module.statements_at(positions):
+        if start_of(statement) >= start and not isinstance(statement, Import):
+            best = max(best, _readings(statement).get(name, Reading.NONE))
+        if best is Reading.IN_CODE:
+            return best
+    comments = " ".join(_TYPE_COMMENT.findall(module.source.text))
+    if name in hidden_names(module.tree) or name in _NAME.findall(comments):
+        return Reading.IN_TEXT_THAT_RUNS
+    return best
+
+
+@lru_cache(maxsize=16384)
+def _readings(statement: ast.stmt) -> dict[str, Reading]:
+    """Those of a statement's head."""
+    parents, found = parents_in(statement), list[tuple[Reading, str]]()
+    nodes = (statement, *parents)
+    run = {part for node in nodes for each in _run_parts(node) for part in walk(each)}
+    for node in nodes:
         match node:
             case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
-                names.add(name)
-                if isinstance(node, ast.AugAssign) and name == "__all__":
-                    run.append(node.value)
-            case ast.Constant(str(text)):
-                if ">>>" in text:
-                    names.update(*map(_NAME.findall, _DOCTEST.findall(text)))
-                elif not (node in imported and re.fullmatch(r"\w+\.[\w.*]+", text)):
-                    texts.update(_words_of_code(text))
-            case ast.Call(ast.Attribute(ast.Name("__all__")), arguments):
-                run += arguments
-            case ast.Call(ast.Attribute(_, callee) | ast.Name(callee), arguments, keywords):
-                if _EVALUATES.search(callee):
-                    run += [*arguments, *keywords]
-                else:
-                    imported.update(arguments)
-            case ast.Assign([ast.Name("__all__")]) | ast.AnnAssign(ast.Name("__all__")):
-                run.append(node.value)
-            case ast.arg(_, annotation) | ast.AnnAssign(_, annotation):
-                run.append(annotation)
-            case ast.FunctionDef(returns=annotation) | ast.AsyncFunctionDef(returns=annotation):
-                run.append(annotation)
-            case ast.Subscript(owner, inner) if re.search(
-                r"(^|\.)([A-Z][a-z]|list|dict|tuple|set|type)\w*$", dotted_name(owner)
-            ):
-                run.append(inner)
-            case ast.Global(declared) | ast.Nonlocal(declared):
-                names.update(declared)
-    for part in (part for node in run if node for part in ast.walk(node)):
-        if isinstance(part, ast.Constant) and isinstance(part.value, str):
-            names.update(_words_of_code(part.value))
-    return Names(frozenset(names), frozenset(texts))
+                found.append((Reading.IN_CODE, name))
+            case ast.Global(names) | ast.Nonlocal(names):
+                found += [(Reading.IN_CODE, name) for name in names]
+            case ast.Constant(str(text)) if ">>>" in text:
+                code = " ".join(_DOCTEST.findall(text))
+                found += [(Reading.IN_TEXT_THAT_RUNS, name) for name in _NAME.findall(code)]
+            case ast.Constant(str(text)) if not re.search(r"\w \w", _CODE_WORDS.sub("-", text)):
+                # A dotted name in a call, as in a patch, is one to import.
+                is_dotted = re.fullmatch(r"\w+\.[\w.*]+", text)
+                if node in run or not (is_dotted and isinstance(parents[node], ast.Call)):
+                    kind = Reading.IN_TEXT_THAT_RUNS if node in run else Reading.IN_A_STRING
+                    found += [(kind, name) for name in _NAME.findall(text)]
+    return {name: kind for kind, name in sorted(found)}
 
 
-def _words_of_code(text: str) -> list[str]:
-    is_prose = re.search(r"\w \w", _CODE_WORDS.sub("-", text))
-    return [] if is_prose else _NAME.findall(text)
+def _run_parts(node: ast.AST) -> Iterator[ast.AST]:
+    """The parts of a node in which a string stands for code."""
+    match node:
+        case (
+            ast.Assign([ast.Name("__all__")], value)
+            | ast.AugAssign(ast.Name("__all__"), _, value)
+            | ast.AnnAssign(ast.Name("__all__"), _, ast.expr() as value)
+        ):
+            yield value
+        case ast.Call(ast.Attribute(ast.Name("__all__")), arguments):
+            yield from arguments
+        case ast.Call(ast.Attribute(_, callee) | ast.Name(callee), arguments, keywords):
+            if _EVALUATES.search(callee):
+                yield from (*arguments, *keywords)
+        case ast.Subscript(owner, inner) if _GENERIC.search(dotted_name(owner)):
+            yield inner
+        case (
+            ast.arg(_, ast.expr() as annotation)
+            | ast.AnnAssign(_, annotation)
+            | ast.FunctionDef(returns=ast.expr() as annotation)
+            | ast.AsyncFunctionDef(returns=ast.expr() as annotation)
+        ):
+            yield annotation

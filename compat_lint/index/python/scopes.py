@@ -60,9 +60,33 @@ def statements_in(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
                 stack += reversed(inner)
 
 
+def children_of(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, but quicker."""
+    found: list[ast.AST] = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def walk(node: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, but quicker."""
+    found = [node]
+    for each in found:
+        found += children_of(each)
+    return found
+
+
 def head_of(node: ast.stmt) -> Iterator[ast.AST]:
     """The parts of a statement that are not in its blocks."""
-    for child in ast.iter_child_nodes(node):
+    if isinstance(node, Function):  # whose body may not have been parsed yet
+        types = getattr(node, "type_params", ())
+        yield from filter(None, (node.args, *node.decorator_list, node.returns, *types))
+        return
+    for child in children_of(node):
         if isinstance(child, ast.ExceptHandler | ast.match_case):
             yield from (n for n in ast.iter_child_nodes(child) if not isinstance(n, ast.stmt))
         elif not isinstance(child, ast.stmt):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from compat_lint.index.python.scopes import head_of
+from compat_lint.index.python.scopes import children_of, head_of
 
 Parents = dict[ast.AST, ast.AST]
 
@@ -23,7 +23,7 @@ def parents_in(statement: ast.stmt) -> Parents:
     parents: Parents = dict.fromkeys(head_of(statement), statement)
     queue = list(parents)
     for node in queue:
-        for child in ast.iter_child_nodes(node):
+        for child in children_of(node):
             parents[child] = node
             queue.append(child)
     return parents

@@ -6,7 +6,7 @@ Both trees are folded by the few rules here, and must then be equal.
 import ast
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -16,26 +16,26 @@ from compat_lint.index.python.parse import parse
 from compat_lint.index.python.scopes import Definition, Module, end_of, imported_as, start_of
 from compat_lint.model.changes import Changes
 from compat_lint.refusals import Obstacle, RefusedError
-from compat_lint.source import Source
+from compat_lint.source import Edit, Source
 
 Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
 
 
-def validate(old: Source, text: str, values: Mapping[Span, bool], changes: Changes) -> list[int]:
+def validate(module: Module, text: str, values: Mapping[Span, bool], changes: Changes) -> list[int]:
     """Raise, or give the old line for each new one. `values` are the settled conditions."""
-    new = Source(text, old.encoding)
+    old, new = module.source, Source(text, module.source.encoding)
+    short = _without_unchanged(module, text, {span.line for span in values} | changes.lines())
     try:
-        before, after = (Module("", source, parse(source.text)) for source in (old, new))
+        before, after = (Module("", Source(each), parse(each)) for each in short)
         is_same_encoding = Source.decode(old.encode(text), "python").text == text
     except UnreadableError as error:
         raise RefusedError(Obstacle.INVALID, "the result would not parse") from error
     if not is_same_encoding:
         raise RefusedError(Obstacle.INVALID, "a comment would become an encoding declaration")
-    if not _compiles(text) and _compiles(old.text):
+    if not _compiles(after.tree) and _compiles(before.tree):
         raise RefusedError(Obstacle.INVALID, "the result would not compile")
     if ast.get_docstring(before.tree) != ast.get_docstring(after.tree):
         raise RefusedError(Obstacle.INVALID, "a string would become the module's docstring")
-    _skip_unchanged(before, after, {span.line for span in values} | changes.lines())
     expected, found = (
         Fold(before, values, changes).visit(before.tree),
         Fold(after, {}, Changes()).visit(after.tree),
@@ -66,35 +66,42 @@ def _origins(old: Source, new: Source, anchors: Mapping[int, int]) -> list[int]:
     return origins[1:]
 
 
-def _compiles(text: str) -> bool:
+def _compiles(tree: ast.Module) -> bool:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            compile(text, "<pruned>", "exec", dont_inherit=True)
+            compile(tree, "<pruned>", "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
 
 
-def _skip_unchanged(before: Module, after: Module, touched: set[int]) -> None:
-    """Let its text stand for each definition or method that both have, which saves folding it."""
+def _without_unchanged(old: Module, text: str, touched: set[int]) -> tuple[str, str]:
+    """Both texts, with a short statement for each definition or method that both have.
 
-    def texts(module: Module) -> dict[str, list[tuple[list[ast.stmt], int]]]:
-        found: dict[str, list[tuple[list[ast.stmt], int]]] = {}
-        classes = (node.body for node in module.tree.body if isinstance(node, ast.ClassDef))
-        for body in (module.tree.body, *classes):
-            for index, node in enumerate(body):
-                first, last = start_of(node)[0], end_of(node)[0]
-                is_touched = module is before and not touched.isdisjoint(range(first, last + 1))
-                if isinstance(node, Definition) and last > first and not is_touched:
-                    text = "".join(module.source.lines[first - 1 : last])
-                    found.setdefault(text, []).append((body, index))
-        return found
+    Where such a text is no whole statement of the new file, the trees then differ, as they should.
+    """
+    source, befores, afters, done = old.source, list[Edit](), list[Edit](), 0
+    for node in _untouched(old.tree.body, touched):
+        first, last = start_of(node)[0], end_of(node)[0]
+        start, end = source.starts[first - 1], source.starts[last]
+        code = source.text[start:end]
+        at = text.find(f"\n{code}", max(done - 1, 0)) + 1
+        is_whole = code[node.col_offset :].startswith(("@", "def", "async", "class"))
+        has_twin = text.find(code, at + 1) >= 0 or source.text.find(code) < start
+        if at and is_whole and not has_twin and code.count("\n") == last - first + 1:
+            stand_in = f"{code[: node.col_offset]}global _{first}" + "\n" * (last - first + 1)
+            befores.append(Edit(start, end, stand_in))
+            afters.append(Edit(at, done := at + len(code), stand_in))
+    return source.edited(befores), Source(text).edited(afters)
 
-    old, new = texts(before), texts(after)
-    for text in old.keys() & new.keys():
-        for body, index in (*old[text], *new[text]) if len(old[text]) == len(new[text]) else ():
-            body[index] = ast.copy_location(ast.Global([text]), body[index])
+
+def _untouched(block: list[ast.stmt], touched: set[int]) -> Iterator[Definition]:
+    for node in (node for node in block if isinstance(node, Definition)):
+        if touched.isdisjoint(range(start_of(node)[0], end_of(node)[0] + 1)):
+            yield node
+        elif isinstance(node, ast.ClassDef):
+            yield from _untouched(node.body, touched)
 
 
 def _truth(node: ast.AST | None) -> bool | None:

@@ -10,6 +10,7 @@ from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.scopes import (
     Definition,
     Module,
+    children_of,
     end_of,
     imported_as,
     parameters_of,
@@ -54,7 +55,7 @@ class ScopeChanges:
             node, outer = stack.pop()
             deleter = self._deleter(node, outer)
             yield node, deleter
-            children = _outside(node) if isinstance(node, Opener) else ast.iter_child_nodes(node)
+            children = _outside(node) if isinstance(node, Opener) else children_of(node)
             stack += [(child, deleter) for child in children]
 
     def _free_names(self, scope: ast.AST, is_asked: bool) -> set[str]:

@@ -9,8 +9,8 @@ from compat_lint.index.python.scopes import Function, Module, end_of, start_of
 
 Lines = tuple[int, int]
 
-# A string of as many lines stands in for the body of a function that does not change.
-_STAND_IN = re.compile(r'[ \t\f]*"""\ufdd1(\d+),(\d+)\n*"""\r?\n?')
+# A function of as many lines stands in for one that does not change.
+_STAND_IN = re.compile(r'[ \t\f]*def _\(\): """\ufdd1(\d+),(\d+)\n*"""\r?\n?')
 
 
 def pieces(module: Module, touched: Sequence[Lines]) -> list[Lines]:
@@ -31,15 +31,18 @@ def pieces(module: Module, touched: Sequence[Lines]) -> list[Lines]:
 
 
 def hollowed(module: Module, lines: Sequence[str], touched: Sequence[Lines]) -> list[str]:
-    """The same number of lines, without the bodies that `refilled` puts back."""
+    """The same number of lines, without the functions that `refilled` puts back."""
     result = list(lines)
-    for node, last in _unchanged_bodies(module, touched):
-        first, end = node.lineno, lines[last - 1]
-        margin = lines[first - 1][: node.col_offset]
+    for node in _unchanged_functions(module, touched) if "\ufdd1" not in module.source.text else ():
+        first, last = start_of(node)[0], end_of(node)[0]
+        margin, end = lines[first - 1][: node.col_offset], lines[last - 1]
         ending = end[len(end.rstrip("\r\n")) :]
-        if first < last and margin.isspace() and "\ufdd1" not in module.source.text:
-            blanks = ["\n"] * (last - first - 1)
-            result[first - 1 : last] = f'{margin}"""\ufdd1{first},{last}\n', *blanks, f'"""{ending}'
+        if first < last and lines[first - 1][node.col_offset :].startswith(("@", "def", "async")):
+            head, blanks = (
+                f'{margin}def _(): """\ufdd1{first},{last}\n',
+                ["\n"] * (last - first - 1),
+            )
+            result[first - 1 : last] = head, *blanks, f'"""{ending}'
     return result
 
 
@@ -47,12 +50,13 @@ def refilled(text: str, lines: Sequence[str]) -> str:
     return _STAND_IN.sub(lambda match: "".join(lines[int(match[1]) - 1 : int(match[2])]), text)
 
 
-def _unchanged_bodies(module: Module, touched: Sequence[Lines]) -> Iterator[tuple[ast.stmt, int]]:
-    """Each by its first statement and last line. No edit changes the margin of these."""
+def _unchanged_functions(module: Module, touched: Sequence[Lines]) -> Iterator[ast.stmt]:
+    """No edit changes the margin of these. Comments that end a body would move, so it stays."""
     top = module.tree.body
     members = (node for each in top if isinstance(each, ast.ClassDef) for node in each.body)
     for function in (node for node in (*top, *members) if isinstance(node, Function)):
-        first, last = function.body[0], end_of(function)[0]
-        is_plain = start_of(first)[0] == first.lineno  # no decorator stands above it
-        if is_plain and not any(a <= last and first.lineno <= b for a, b in touched):
-            yield first, last
+        first, last = start_of(function)[0], end_of(function)[0]
+        below = (line for line in module.source.lines[last : last + 5] if line.strip())
+        has_footer = re.match(rf"\s{{{function.col_offset + 1},}}#", next(below, ""))
+        if not (has_footer or any(a <= last and first <= b for a, b in touched)):
+            yield function

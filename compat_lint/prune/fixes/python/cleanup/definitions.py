@@ -2,12 +2,10 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 
 from compat_lint.frontends.python.names import FLOOR_NAMES
-from compat_lint.index.python.reads import names_read
+from compat_lint.index.python.reads import Reading, reading_of
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import (
     Definition,
@@ -21,7 +19,7 @@ from compat_lint.index.python.scopes import (
 from compat_lint.index.python.usage import parents_in
 from compat_lint.index.python.users import Use
 from compat_lint.prune.fixes.python.cleanup.exports import remove_definition
-from compat_lint.prune.fixes.python.cleanup.scopes import reads_of
+from compat_lint.prune.fixes.python.cleanup.scopes import lines_gone, spelt_less
 from compat_lint.prune.fixes.python.cleanup.view import View
 
 # The convention's own names, and those that Python or a test runner looks up.
@@ -35,7 +33,11 @@ _READ_BY_A_TOOL = re.compile(r"(.*/)?(conf|hubconf|noxfile)\.py:[a-z]\w*")
 
 def orphaned(view: View) -> Iterator[Global]:
     """Those that had a user on disk, and have none now."""
-    candidates = sorted({name for old, new in view.edited() for name in _less_used(view, old, new)})
+    known = view.history.less_used
+    for old, new in view.edited():
+        if new not in known:
+            known[new] = set(_less_used(view, old, new))
+    candidates = sorted({name for _, new in view.edited() for name in known[new]})
     defined = [
         name
         for name in candidates
@@ -50,9 +52,31 @@ def orphaned(view: View) -> Iterator[Global]:
         nodes = view.modules.load(name.path).scope.bindings[name.name]
         return not (use.is_star or _is_inside(use, name.path, nodes))
 
-    for name, uses in view.users.everywhere(defined, is_needed).items() if defined else ():
+    unread = [name for name in defined if not _is_used_nearby(view, name)]
+    for name, uses in view.users.everywhere(unread, is_needed).items():
         if not any(is_needed(name, use) for use in uses):
             yield name
+
+
+def _is_used_nearby(view: View, name: Global) -> bool:
+    """In its own file or an edited one, which spares a search of the whole project."""
+    home = view.modules.load(name.path)
+    own = home.scope.bindings[name.name]
+    for module in (home, *(new for _, new in view.edited())):
+        for statement, scope in module.statements_at(module.positions_of([name.name])):
+            if module is home and any(start_of(n) <= start_of(statement) < end_of(n) for n in own):
+                continue
+            for node in parents_in(statement):
+                is_named = isinstance(node, ast.Name | ast.Attribute) and dotted_name(
+                    node
+                ).endswith(name.name)
+                if (
+                    isinstance(node, ast.expr)
+                    and is_named
+                    and name in view.resolver.resolve(node, scope)
+                ):
+                    return True
+    return False
 
 
 def remove_orphaned(view: View) -> None:
@@ -60,18 +84,12 @@ def remove_orphaned(view: View) -> None:
     for name in names:
         scope = view.modules.load(name.path).scope
         nodes = scope.bindings[name.name]
-        is_read = name.name in names_read(scope) - names_read(scope, with_strings=False)
-        is_read |= _is_in_text(scope, name.name)
+        is_quoted = Reading.NONE < reading_of(scope, name.name) < Reading.IN_CODE
         is_documented = name.name[0] != "_" and view.is_spelt_outside_python(name.name)
-        if is_read or is_documented or _is_the_version(view, name, nodes[0], scope):
+        if is_quoted or is_documented or _is_the_version(view, name, nodes[0], scope):
             continue
         if all(_only_defines(view, node, scope, names) for node in nodes):
             remove_definition(view, name)
-
-
-def _is_in_text(scope: Scope, name: str) -> bool:
-    """Whether only a quoted annotation, a doctest or the like reads it."""
-    return name in names_read(scope) and not reads_of(scope, name)
 
 
 def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> bool:
@@ -83,28 +101,17 @@ def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> b
     return any(old.positions_of([name.name]) for old in olds)
 
 
-@lru_cache(maxsize=256)
-def _fewer_words(old: Module, new: Module) -> set[str]:
-    """The names that are read less often. Only the statements whose text differs are counted."""
-    before, after = (
-        [("".join(m.source.lines[start_of(n)[0] - 1 : end_of(n)[0]]), n) for n in m.tree.body]
-        for m in (old, new)
-    )
-    counts = [Counter(text for text, _ in statements) for statements in (before, after)]
-
-    def words(statements: list[tuple[str, ast.stmt]]) -> Counter[str]:
-        changed = (node for text, node in statements if counts[0][text] != counts[1][text])
-        nodes = (node for statement in changed for node in ast.walk(statement))
-        names = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load))
-        return Counter(getattr(node, "id", "") or getattr(node, "attr", "") for node in names)
-
-    return {*(words(before) - words(after))} - {""}
+def _statements_that_lost_lines(old: Module, new: Module) -> Iterator[tuple[ast.stmt, Scope]]:
+    gone, lines = lines_gone(old, new), enumerate(old.source.lines, 1)
+    starts = [(n, len(line) - len(line.lstrip())) for n, line in lines if line.strip() in gone]
+    ends = [(n, len(old.source.line(n).partition("#")[0].rstrip().encode()) - 1) for n, _ in starts]
+    return old.statements_at(sorted([*starts, *ends]))
 
 
 def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
     """A public name that only its tests or examples used is there for the project's users."""
-    fewer, top_package = _fewer_words(old, new), view.modules.top_package
-    for statement, scope in old.statements_at(old.positions_of(fewer)):
+    top_package, fewer = view.modules.top_package, spelt_less(old, new)
+    for statement, scope in _statements_that_lost_lines(old, new):
         for node in parents_in(statement):
             if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
                 continue
@@ -147,7 +154,7 @@ def _only_defines(view: View, node: ast.stmt, scope: Scope, orphans: list[Global
             are_orphans = all(
                 Global(scope.module.path, name) in orphans
                 and (name[0] == "_" or not view.is_spelt_outside_python(name))
-                and name not in names_read(scope)
+                and not reading_of(scope, name)
                 for name in names
             )
             return (

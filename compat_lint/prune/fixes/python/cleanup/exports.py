@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from compat_lint.index.python.reads import names_read
+from compat_lint.index.python.reads import reading_of
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, end_of, imported_as, targets_of
 from compat_lint.index.python.users import Use
@@ -40,7 +40,7 @@ def remove_flags(view: View) -> None:
 def remove_private_flags(view: View) -> None:
     private = [flag for flag in constant_flags(view) if PRIVATE.fullmatch(flag.name)]
     for flag, uses in view.users.of(private).items() if private else ():
-        if not uses and flag.name not in names_read(view.modules.load(flag.path).scope):
+        if not uses and not reading_of(view.modules.load(flag.path).scope, flag.name):
             remove_definition(view, flag)
 
 
@@ -63,9 +63,9 @@ def remove_with_exports(view: View, names: Collection[Global]) -> None:
             for alias in each.node.names
             if alias.name == each.name != "*"
         ]
-        unread += [each for each in importers if each.name not in names_read(each.scope)]
+        unread += [each for each in importers if not reading_of(each.scope, each.name)]
         home = view.modules.load(name.path).scope
-        if entries or importers or name.name in names_read(home):
+        if entries or importers or reading_of(home, name.name):
             continue
         if isinstance(definition := home.bindings[name.name][0], Import):
             unread.append(Unused(home, definition, name.name))

@@ -8,20 +8,22 @@ from typing import NamedTuple
 
 from compat_lint.index.python.flow import catches
 from compat_lint.index.python.modules import OUTSIDE
-from compat_lint.index.python.reads import names_read
+from compat_lint.index.python.reads import is_read, reading_of
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import (
+    Function,
     Import,
     Module,
     Scope,
     bound_by,
     end_of,
     imported_as,
+    parameters_of,
     start_of,
     statements_in,
 )
 from compat_lint.index.python.usage import parents_in
-from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects
+from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects, spelt_less
 from compat_lint.prune.fixes.python.cleanup.view import View, start_in
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
 
@@ -59,12 +61,8 @@ def remove_optional(view: View) -> None:
             inside = list(statements_in([node]))[1:]
             names = {name for each in inside for name in bound_by(each)}
             is_alone = all(set(new.scope.bindings[name]) <= set(inside) for name in names)
-            was_read = not names.isdisjoint(names_read(old.scope, with_strings=False))
-            if not (
-                was_read
-                and is_alone
-                and names.isdisjoint(names_read(new.scope, with_strings=False))
-            ):
+            was_read = any(is_read(old.scope, name) for name in names & spelt_less(old, new))
+            if not (was_read and is_alone) or any(is_read(new.scope, name) for name in names):
                 continue
             imported = [
                 Unused(new.scope, each, imported_as(alias))
@@ -149,8 +147,9 @@ def _orphaned(view: View, old: Module, new: Module) -> Iterator[Unused]:
             continue
         # An import that the prune added has no readers on disk.
         added = scope.bindings.keys() - {name for each in olds for name in each.bindings}
-        read = frozenset.intersection(*(names_read(each, with_strings=False) for each in olds))
-        lost = (read | added) - names_read(scope, with_strings=False)
+        names = {imported_as(alias) for node in imports for alias in node.names}
+        read = {n for n in names & spelt_less(old, new) if all(is_read(each, n) for each in olds)}
+        lost = {name for name in read | (names & added) if not is_read(scope, name)}
         if not lost or reflects(scope):
             continue
         lost -= _collected(view, scope, lost) if "test" in new.path else set()
@@ -183,7 +182,7 @@ def _obstacle(view: View, found: Unused) -> Obstacle | None:
         return Obstacle.OFFERED
     if re.search(
         rf"""["'][^"'\n]*(?<![\w./-]){name}(\(|\.\w)""", scope.module.source.text
-    ) and name in names_read(scope):
+    ) and reading_of(scope, name):
         return Obstacle.MAY_BE_USED
     if view.history.is_thorough:
         return None
@@ -214,7 +213,10 @@ def _is_offered(view: View, found: Unused) -> bool:
 
 def _collected(view: View, scope: Scope, names: Iterable[str]) -> set[str]:
     """pytest takes tests, fixtures and hooks from a module without any code reading them."""
-    found = {node.arg for node in ast.walk(scope.node) if isinstance(node, ast.arg)}
+    heads = (node for node, _ in scope.module.statements_at(scope.module.positions_of(names)))
+    found = {
+        name for node in heads if isinstance(node, Function) for name in parameters_of(node.args)
+    }
     for name in names:
         targets = view.resolver.resolve(ast.Name(name), scope)
         homes = ((view.modules.load(t.path), t.name) for t in targets if isinstance(t, Global))

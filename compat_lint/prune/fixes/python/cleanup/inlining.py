@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from compat_lint.evaluate.values import Ref
-from compat_lint.index.python.reads import names_read
+from compat_lint.index.python.parse import hidden_names
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Import, Module, Scope, imported_as
+from compat_lint.index.python.scopes import Import, Module, Scope, imported_as, walk
 from compat_lint.index.python.users import Use
 from compat_lint.model.changes import Changes
 from compat_lint.prove.python.targets import (
@@ -277,7 +277,8 @@ def _names_in(module: Module) -> set[str]:
     """Whatever a module reads or binds, in any scope."""
     scopes = [scope for _, scope in module.scope.nested()]
     return {
-        *names_read(module.scope),
+        *(node.id for node in walk(module.tree) if isinstance(node, ast.Name)),
+        *hidden_names(module.tree),
         *(name for s in scopes for name in (*s.bindings, *s.parameters)),
     }
 

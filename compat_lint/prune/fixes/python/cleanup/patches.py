@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from compat_lint.index.python.reads import names_read
+from compat_lint.index.python.reads import is_read
 from compat_lint.index.python.references import Access, Reference
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Function, dotted_name, end_of, start_of
@@ -196,7 +196,8 @@ def remove_unused_parameters(view: View) -> None:
             test = scope.node
             if not isinstance(test, Function) or not tests.is_test(test) or test.args.defaults:
                 continue
-            lost = names_read(olds[0], with_strings=False) - names_read(scope, with_strings=False)
+            own = (*scope.parameters, *scope.bindings)
+            lost = {name for name in own if is_read(olds[0], name) and not is_read(scope, name)}
             for item in (i for n in scope.statements if isinstance(n, ast.With) for i in n.items):
                 is_context = ast.unparse(item.context_expr) == "monkeypatch.context()"
                 if is_context and getattr(item.optional_vars, "id", "") in lost:

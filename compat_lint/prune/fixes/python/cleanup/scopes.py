@@ -1,13 +1,14 @@
 """Pair the scopes of an edited module with those that it has on disk."""
 
 import ast
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from compat_lint.index.python.parse import hidden_names
-from compat_lint.index.python.scopes import Definition, Module, Scope, end_of
+from compat_lint.index.python.scopes import Definition, Module, Scope, end_of, walk
 
 
 class ChangedScope(NamedTuple):
@@ -50,7 +51,7 @@ def reflects(scope: Scope) -> bool:
 def mentions(scope: Scope) -> dict[str, list[ast.Name]]:
     """Each name in a function, the functions inside it included."""
     found: dict[str, list[ast.Name]] = defaultdict(list)
-    for node in ast.walk(scope.node):
+    for node in walk(scope.node):
         if isinstance(node, ast.Name):
             found[node.id].append(node)
     return dict(found)
@@ -69,7 +70,20 @@ def local_variables(scope: Scope) -> list[str]:
     """Those of a function that only its own statements set, and only code that names them reads."""
     if not scope.is_function or reflects(scope):
         return []
-    inner = (node for node in ast.walk(scope.node) if isinstance(node, ast.Nonlocal))
+    inner = (node for node in walk(scope.node) if isinstance(node, ast.Nonlocal))
     shared = {name for node in inner for name in node.names} | hidden_names(scope.module.tree)
     shared.update(scope.parameters, scope.declared)
     return [name for name in scope.bindings if name not in shared and scope.owns(name)]
+
+
+@lru_cache(maxsize=4096)
+def lines_gone(old: Module, new: Module) -> set[str]:
+    """Without their margins."""
+    before, after = (Counter(map(str.strip, module.source.lines)) for module in (old, new))
+    return (before - after).keys() - {""}
+
+
+@lru_cache(maxsize=4096)
+def spelt_less(old: Module, new: Module) -> set[str]:
+    """The words of those lines. No other name can have lost a use."""
+    return set(re.findall(r"\w+", " ".join(lines_gone(old, new))))

@@ -12,6 +12,7 @@ from compat_lint.index.python.parse import STRING_OR_COMMENT, parse_as_is
 from compat_lint.index.python.scopes import Definition, Import, Module, end_of, start_of
 from compat_lint.prune.fixes.python.layout import LINE_LENGTH
 from compat_lint.prune.history import History
+from compat_lint.prune.transaction import Changed
 from compat_lint.source import Edit, Source
 from compat_lint.workspace.texts import Draft
 
@@ -22,7 +23,7 @@ _TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|[][(){{}}]", STRING_OR_COMMEN
 _GROUPED = re.compile(r"(\s*(?:(?:el)?if|while|return|assert|[\w.]+ =) )\((.*)\)(:?\s*)")
 
 
-def mend_spacing(history: History) -> None:
+def mend_spacing(history: History) -> Changed:
     transaction, modules = history.transaction(), history.session.code.python.modules
     for path in history.workspace.changed("python"):
         draft = history.workspace.drafts[path]
@@ -32,7 +33,7 @@ def mend_spacing(history: History) -> None:
             gaps = _gaps(draft, modules.load(path))
             edits += [Edit(starts[above], starts[below - 1]) for above, below in gaps]
         transaction.replace(path, edits, is_layout=True)
-    transaction.commit()
+    return transaction.commit()
 
 
 def _gaps(draft: Draft, module: Module) -> Iterator[tuple[int, int]]:

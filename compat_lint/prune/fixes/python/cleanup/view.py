@@ -23,7 +23,7 @@ from compat_lint.model.reduction import Cut
 from compat_lint.prove.python.imports import Loading
 from compat_lint.prove.python.queries import is_query
 from compat_lint.prune.history import History
-from compat_lint.prune.transaction import FileEdit
+from compat_lint.prune.transaction import Changed, FileEdit
 
 
 class Spot(NamedTuple):
@@ -84,7 +84,7 @@ class View:
     def edits_in(self, path: str) -> bool:
         return bool(self.cuts.get(path) or (path in self.changes and self.changes[path].lines()))
 
-    def commit(self) -> set[str]:
+    def commit(self) -> Changed:
         """Make the edits that pass, and give their files. The others are harmless, and stay."""
         history, transaction = self.history, self.history.transaction()
         for path in filter(self.edits_in, {*self.changes, *self.cuts}):

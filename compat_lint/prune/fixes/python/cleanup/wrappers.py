@@ -3,13 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from compat_lint.index.python.reads import names_read
+from compat_lint.index.python.reads import is_read, reading_of
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import Import, Module, dotted_name, end_of
 from compat_lint.index.python.users import Use
 from compat_lint.prove.python.wrappers import Wrapper
 from compat_lint.prune.fixes.python.cleanup.exports import PRIVATE
 from compat_lint.prune.fixes.python.cleanup.inlining import Inliner
+from compat_lint.prune.fixes.python.cleanup.scopes import spelt_less
 from compat_lint.prune.fixes.python.cleanup.view import View
 from compat_lint.refusals import RefusedError
 
@@ -67,9 +68,10 @@ def _made(view: View, old: Module, new: Module) -> Iterator[tuple[str, ast.stmt]
 
 def _is_only_passed_on(old: Module, new: Module, name: str) -> bool:
     """An import that its own module has stopped reading, or that a check used to choose."""
-    if new.path.endswith("__init__.py") or name in names_read(new.scope):
+    if new.path.endswith("__init__.py") or name not in spelt_less(old, new):
         return False
-    return name in names_read(old.scope) or len(old.scope.bindings.get(name, ())) > 1
+    was_needed = is_read(old.scope, name) or len(old.scope.bindings.get(name, ())) > 1
+    return was_needed and not reading_of(new.scope, name)
 
 
 def _is_alias(node: ast.stmt) -> bool:
