@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.repositories import files_at, git, write
 from compat_lint.config import toml
+from compat_lint.source import language_of
 
 COMMITS = Path(__file__).with_name("breaks.toml")
 
@@ -19,7 +20,9 @@ def findings(entry: dict[str, str], commit: str, changed: list[str]) -> list[str
     with tempfile.TemporaryDirectory() as scratch:
         files = files_at(entry["repository"], commit)
         write(files, Path(scratch))
-        paths = [path for path in changed if path in files and path.endswith(".py")]
+        paths = [
+            path for path in changed if path in files and language_of(path) in ("python", "cpp")
+        ]
         flags = ["--no-cache", "--format=json", f"--min={entry['floor']}", f"--max={entry['max']}"]
         command = [sys.executable, "-I", "-m", "compat_lint", "verify", *flags, *paths]
         output = subprocess.run(command, cwd=scratch, capture_output=True, check=False).stdout

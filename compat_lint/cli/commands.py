@@ -186,6 +186,7 @@ def api(name: str) -> int:
       compat-lint api torch.amp.custom_fwd
       compat-lint api torch.Tensor.itemsize
       compat-lint api custom_fwd
+      compat-lint api c10::utils::get_env
     """
     from compat_lint.cli.api import run
 

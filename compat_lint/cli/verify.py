@@ -15,6 +15,8 @@ from compat_lint.model.project import Project
 from compat_lint.report.context import Reported
 from compat_lint.session.cache import Cache
 from compat_lint.verify.api.recipe import every_root, recipes
+from compat_lint.verify.cpp import recipe as cpp_recipe
+from compat_lint.verify.cpp.run import CppVerifier
 from compat_lint.verify.program import Program
 from compat_lint.verify.run import reported, verify
 from compat_lint.verify.scanner import UsageScanner
@@ -83,9 +85,11 @@ def _verify(request: Request, options: Options) -> Outcome:
         sources = Sources(project, maximums, options.against, downloads, session.progress)
         windows = sources.windows(program)
         scanner.use_releases(sources.key(windows), [window.package for window in windows])
-        findings = reported(
-            project, verify(program, windows, request.wants), request.wants, selected
-        )
+        cpp = CppVerifier(project, program, maximums)
+        found = [*verify(program, windows, request.wants), *cpp.findings(request.wants)]
+        findings = reported(project, found, request.wants, selected)
+    subjects = {window.subject for window in windows}
+    windows += [window for window in cpp.windows if window.subject not in subjects]
     if sources.failed:  # what could not be had now may be there the next time
         scanner.use_releases("", [])
     scanner.save()
@@ -119,7 +123,7 @@ def _location(text: str) -> "Location":
 
 
 def _by_subject(ceilings: dict[str, Version], project: Project) -> dict[str, Version]:
-    known = [*recipes(), *recipes_of(project.settings)]
+    known = [*recipes(), *cpp_recipe.recipes(), *recipes_of(project.settings)]
     default = project.primary if project.primary in known else "torch"
     found = {}
     for spelling, version in ceilings.items():
@@ -133,7 +137,8 @@ def _by_subject(ceilings: dict[str, Version], project: Project) -> dict[str, Ver
 
 def _without_releases(project: Project, windows: Sequence[Window]) -> dict[str, str]:
     """The subjects that have a floor and are no package, and those that have no floor."""
-    verified = {*recipes_of(project.settings), *(window.subject for window in windows)}
+    verified = {*recipes_of(project.settings), *cpp_recipe.recipes()}
+    verified |= {window.subject for window in windows}
     found = {name: "no index has it" for name in project.floor_of if name not in verified}
     return found | {w.subject: "it has no floor" for w in windows if not w.supported("")}
 

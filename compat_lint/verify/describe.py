@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from compat_lint.verify import releases
 from compat_lint.verify.api import names, signatures
 from compat_lint.verify.api.homes import homes_of
-from compat_lint.verify.api.lookup import Api
+from compat_lint.verify.api.lookup import Api, Timeline
 from compat_lint.verify.releases import Releases
 
 MAX_HOMES = 20
@@ -66,6 +66,10 @@ def other_homes(api: Api, name: str) -> list[str]:
         return []
     homes = homes_of(api.index, names.last_word(name))
     homes.pop(name, None)
+    return listed_homes(api, homes)
+
+
+def listed_homes(api: Timeline, homes: dict[str, Releases]) -> list[str]:
     width = max(map(len, homes), default=0)
     ranked = sorted(homes, key=lambda home: (-releases.newest(homes[home]), len(home), home))
     lines = [f"  {home:{width}}  {api.describe(homes[home])}" for home in ranked[:MAX_HOMES]]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection
 
 from compat_lint.facts import Span
+from compat_lint.index.cpp.definitions import DEFINE, NAME
 from compat_lint.index.cpp.directives import LATER_ARMS, OPENERS, Directive, Scan, condition_of
 from compat_lint.verify.api.names import root_of
 from compat_lint.verify.usage import (
     ALWAYS,
     NEVER,
-    UNKNOWN,
     UNREADABLE,
     Body,
     Probe,
@@ -35,6 +35,9 @@ class Headers:
         self.roots = roots
         self.terms = Terms()
         self.macros = {"0": NEVER, "1": ALWAYS}  # and those that a condition here defines
+        self.flags: dict[str, int] = {}  # every macro that the file defines
+        self.arms: list[tuple[int, int]] = []
+        self._about_release = [number == UNREADABLE for number in range(UNREADABLE + 1)]
         self.uses: list[Use] = []
         self.references: list[Reference] = []
         self.probes: list[Probe] = []
@@ -55,13 +58,25 @@ class Headers:
                 untaken[-1] = around, terms.both(rest, terms.negation(truth))
             elif keyword == "endif":
                 when = untaken.pop()[0]
-            elif keyword == "error" and when > UNKNOWN:
+            elif keyword == "error" and self._is_about_release(when):
                 passes = terms.both(passes, terms.negation(when))
-            elif keyword == "define" and when > UNKNOWN:
+            elif keyword == "define":
                 self._define(directive, when)
             elif keyword == "include":
                 self._include(directive, terms.both(when, passes))
-        return Usage(terms.all, [Body("module")], self.uses, self.references, self.probes)
+            if keyword not in ("define", "include", "pragma"):
+                line = self.scan.source.line_at(directive.hash) + 1
+                self.arms.append((line, terms.both(when, passes)))
+        parts = terms.all, [Body("module")], self.uses, self.references, self.probes
+        return Usage(*parts, flags=self.flags, arms=self.arms)
+
+    def _is_about_release(self, number: int) -> bool:
+        """Whether a condition has a check or a probe in it."""
+        known = self._about_release
+        for term in self.terms.all[len(known) :]:  # parts come before their term
+            is_leaf = not term.parts and term.op != "macros"
+            known.append(is_leaf or any(known[part] for part in term.parts))
+        return known[number]
 
     def _condition(self, directive: Directive) -> int:
         source, text = self.scan.source, condition_of(directive)
@@ -80,8 +95,9 @@ class Headers:
             return self.terms.check(span)
         if (alone := _ONE_MACRO.fullmatch(text)) and alone[2] in self.macros:
             return self._signed(alone[1], self.macros[alone[2]])
-        words = re.findall(r"[A-Za-z_]\w*", text)
-        return UNKNOWN if self.macros.keys().isdisjoint(words) else UNREADABLE
+        words = NAME.findall(text)
+        is_foreign = self.macros.keys().isdisjoint(words)
+        return self.terms.about("macros", text) if is_foreign else UNREADABLE
 
     def _has_included(self, name: str) -> bool:
         """Unless the file needs the subject anyway, a probe may be asking whether it is there."""
@@ -91,9 +107,17 @@ class Headers:
         return self.terms.negation(term) if sign else term
 
     def _define(self, directive: Directive, when: int) -> None:
-        if match := re.fullmatch(r"(\w+)\s*(\d?)", directive.text):
-            truth = NEVER if match[2] == "0" else ALWAYS
-            self.macros[match[1]] = self.terms.choice(when, truth, self.macros.get(match[1], NEVER))
+        if not (head := DEFINE.match(directive.text)):
+            return
+        name, body = head[1], directive.text[head.end() :]
+        is_literal = head[2] is None and re.fullmatch(r"\d?", body)
+        if is_literal or head[2] is not None or not NAME.search(body):
+            truth = NEVER if body == "0" else ALWAYS
+        else:
+            truth = self.terms.about("macros", body)
+        self.flags[name] = self.terms.choice(when, truth, self.flags.get(name, NEVER))
+        if is_literal and self._is_about_release(when):
+            self.macros[name] = self.terms.choice(when, truth, self.macros.get(name, NEVER))
 
     def _include(self, directive: Directive, when: int) -> None:
         source = self.scan.source

@@ -1,0 +1,1 @@
+"""Hold C++ code against the declarations in each release's headers."""
