@@ -41,12 +41,9 @@ def run(path: str, scaffold: bool | None, accept: bool | None, minimums: Sequenc
         for problem in _disagreement(project, name):
             click.echo(f"  {problem}")
     if project.settings.file:
-        click.echo(
-            f"{os.path.relpath(project.settings.file)} already "
-            "has settings, which stay as they are."
-            + " To keep a floor from --min, set min-supported there."
-            * bool(minimums)
-        )
+        name = os.path.relpath(project.settings.file)
+        advice = " To keep a floor from --min, set min-supported there." if minimums else ""
+        click.echo(f"{name} already has settings, which stay as they are.{advice}")
     else:
         lines = [*_settings(project, subjects, floors), *_proposed(project, subjects, accept)]
         click.echo(f"Wrote the settings to {os.path.relpath(_write_settings(project, lines))}.")
@@ -78,10 +75,11 @@ def _can_ask() -> bool:
 
 def _disagreement(project: Project, subject: str) -> Iterator[str]:
     claims = [(declared.label, declared.version) for declared in project.floors.of(subject)]
-    if required := adoption.required_floor(project, subject):
-        is_known = any(d.kind == "dependency" for d in project.floors.of(subject))
-        claims += [("the requirements", required)] * (not is_known)
-    claims += [("--min", project.minimums[subject])] if subject in project.minimums else []
+    is_declared = any(declared.kind == "dependency" for declared in project.floors.of(subject))
+    if not is_declared and (required := adoption.required_floor(project, subject)):
+        claims.append(("the requirements", required))
+    if subject in project.minimums:
+        claims.append(("--min", project.minimums[subject]))
     if len({versions.normal(version)[:2] for _, version in claims}) > 1:
         yield "its floors disagree: " + ", ".join(f"{show(v)} in {where}" for where, v in claims)
 
@@ -134,8 +132,10 @@ def _write_settings(project: Project, lines: list[str]) -> Path:
     if pyproject.is_file():
         old = pyproject.read_bytes()
         newline = b"\r\n" if b"\r\n" in old else b"\n"
-        gap = [b""] * (1 if old.endswith(b"\n") else 2) if old else []
-        new = old + newline.join([*gap, b"[tool.compat-lint]", *map(str.encode, lines), b""])
+        new = old
+        if old:
+            new += newline if old.endswith(b"\n") else newline * 2  # a blank line between
+        new += newline.join([b"[tool.compat-lint]", *map(str.encode, lines), b""])
         if toml.parse(new.decode("utf-8-sig")):
             writing.write([writing.Change(pyproject.resolve(), old, new)])
             return pyproject

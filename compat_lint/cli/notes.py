@@ -25,7 +25,9 @@ def unread_files(project: Project, named: Iterable[str], sources: Iterable[str])
     files = [p for p in sorted(named) if p not in known and project.workspace.exists(p)]
     others = [shown(root, path) for path in files if not language_of(path) or is_fragment(path)]
     if others:
-        names = ", ".join([*others[:MAX_FILES_NAMED], *["..."] * (len(others) > MAX_FILES_NAMED)])
+        names = ", ".join(others[:MAX_FILES_NAMED])
+        if len(others) > MAX_FILES_NAMED:
+            names += ", ..."
         yield f"{names} {'are' if others[1:] else 'is'} not read: only Python, C++ and CMake are"
 
 

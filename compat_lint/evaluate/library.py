@@ -247,7 +247,9 @@ def _builtin(
         case "zip" | "enumerate":
             columns = [unpack(arg) for arg in args[: 1 if name == "enumerate" else None]]
             if any(column is None for column in columns):
-                row = [UNKNOWN] * (name == "enumerate") + [part_of(arg) for arg in args]
+                row = [part_of(arg) for arg in args]
+                if name == "enumerate":
+                    row.insert(0, UNKNOWN)
                 return Val(Endless(pack(tuple, row)))
             if name == "enumerate":
                 start = keywords.get("start", args[-1] if len(args) > 1 else Val(0)).data

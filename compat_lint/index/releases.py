@@ -87,7 +87,8 @@ class DroppedReleases:
             elif is_first and not link:
                 readings = self._without_dots(match[1]) if len(match[1]) > 1 else []
             else:  # `CUDA 11` is a release, and `cuda:11` and `torch 1` are not
-                readings = [version] * (version[0] > 9 and is_first and link.strip(" <>=") == "")
+                is_major = version[0] > 9 and is_first and not link.strip(" <>=")
+                readings = [version] if is_major else []
             if readings and all(map(self._is_dropped, readings)):
                 yield start, f"{self.subject.name} {versions.dotted(readings[0])}"
             if not (comma := _NEXT.match(text, match.end())):

@@ -23,8 +23,8 @@ _BY_NAME = ("setup.py", "conftest.py", "test_*.py", "*_test.py")
 def imports_of(project: Project, package: str) -> int:
     """How many files import a package."""
     pattern = re.compile(rb"(?m)^\s*(import|from) %s\b" % re.escape(package).encode())
-    word, texts = package.encode(), project.workspace.contents("python")
-    return sum(bool(data and word in data and pattern.search(data)) for _, data in texts)
+    paths = project.workspace.identifiers.files_with(package, "python")
+    return sum(bool(pattern.search(project.workspace.data(path) or b"")) for path in paths)
 
 
 def primary_of(project: Project, given: Mapping[str, Version]) -> str:

@@ -212,7 +212,7 @@ class Floors:
         }
         if compared:
             return compared.pop() if len(compared) == 1 else ""
-        return file.current_subject or part.beside or self.primary * part.is_in_place
+        return file.current_subject or part.beside or (self.primary if part.is_in_place else "")
 
     def _dependencies(self) -> Iterator[Declared]:
         """With several entries for a package, under different markers, the lowest one counts."""

@@ -73,7 +73,7 @@ class Logic:
         space = self.spaces[subject]
         by, value = self.settled.get(id(cond), (subject, False))
         if by != subject:
-            return Truth(space.everything * value, space.everything * (not value))
+            return Truth(space.everything, 0) if value else Truth(0, space.everything)
         if not cond.parts:
             test = cond.test
             is_usable = test and test.subject == subject and (is_guess or self.is_proved(test))

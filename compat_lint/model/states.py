@@ -140,7 +140,7 @@ class Space:
         return (
             self.builds(cells, stages, optional)
             | self.builds(later, NIGHTLIES, optional)
-            | self.builds(self.releases * missing, ("placeholder",), optional)
+            | self.builds(self.releases if missing else 0, ("placeholder",), optional)
         )
 
     def release_at(self, states: int) -> Version:

@@ -7,15 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 from compat_lint.index.releases import DroppedReleases
 from compat_lint.model.project import Project
 from compat_lint.prune.leftovers import Leftover
-from compat_lint.source import Source, language_of, one_line
+from compat_lint.source import Source, one_line
+from compat_lint.workspace.identifiers import is_history, is_prose
 
 MAX_PER_FILE = 5
 MAX_BYTES = 1_000_000
 MAX_LINE = 1000  # a longer one is data
 
 _PAST = r"change[-_ ]?logs?|changes|history|news|release[-_ ]?notes?|releases|what'?s[-_ ]?new"
-_CHANGELOG = re.compile(rf"(?i)(^|/)({_PAST})([-_.][^/]*)?(/|$)|changelog[^/]*$")
-_PROSE = re.compile(r"(?i)\.(mdx?|rst|adoc|pot?|html)$|(^|/)(readme|install)(\.txt)?$")
 _HEADING = re.compile(r"(?m)^(#{1,6}) (.*)")
 _PAST_TITLE = re.compile(rf"(?i)\W*(latest |recent )?({_PAST}|updates|更新日志|最新进展)\W*")
 
@@ -26,7 +25,7 @@ def find(
     """`reported` are the lines of the pruned texts that the report has already."""
     subjects = project.settings.subjects
     searches = [DroppedReleases(subjects[name], floor) for name, floor in project.minimums.items()]
-    paths = [path for path in paths if language_of(path) or not _CHANGELOG.search(path)]
+    paths = [path for path in paths if not is_history(path)]
     found = list(_in_names(paths, searches))
     prose: list[Leftover] = []
     for path in paths:
@@ -35,7 +34,7 @@ def find(
             for mention in _in_text(project, path, searches)
             if (path, mention.line) not in reported
         ]
-        if _PROSE.search(path):
+        if is_prose(path) and not path.endswith(".txt"):  # which may hold pins
             prose += lines
             continue
         if rest := lines[MAX_PER_FILE + 1 :]:

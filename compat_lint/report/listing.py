@@ -54,18 +54,14 @@ def true_on(check: Check) -> str:
     for low, high in zip([None, *edges], [*edges, None], strict=True):
         state = space.release(low or (space.axes[0][1] if space.subject.placeholder else 0,))
         if likely.true & state:
-            bounds = [f">= {show(low)}"] * bool(low) if low else []
+            bounds = [f">= {show(low)}"] if low else []
             bounds += [f"< {show(high)}"] if high else []
             ranges.append(", ".join(bounds) + (" (perhaps)" if likely.false & state else ""))
-    if not edges:
-        return (
-            "unknown"
-            if likely.true & likely.false & space.releases
-            else "every release"
-            if ranges
-            else "no release"
-        )
-    return f"{check.subject} {' or '.join(ranges)}"
+    if edges:
+        return f"{check.subject} {' or '.join(ranges)}"
+    if likely.true & likely.false & space.releases:
+        return "unknown"
+    return "every release" if ranges else "no release"
 
 
 def _links(check: Check, project: Project) -> list[dict[str, object]]:
@@ -123,7 +119,8 @@ def text(
             if explain:
                 yield from _explanation(check, project)
     outside = sum(check.is_outside_compat for check in checks)
-    yield from [[]] * bool(checks)
+    if checks:
+        yield []
     yield [f"{counted(len(checks), 'check')}, {outside:,} of them outside _compat."]
     if off := [name for name in _subjects(checks) if not _is_on(name, project)]:
         yield [f"`check` leaves out {', '.join(off)}, until `subjects` or --min names them."]

@@ -120,6 +120,10 @@ class Interpreter(Names):
             return (Val(member),)
         if not alts:
             raise UnreachedError
+        is_object = all(isinstance(val.data, Class) and val.data.is_instance for val in alts)
+        if is_object and helpers.object_meaning(member.name, {}):
+            # The project is the package that the flag is shipped for, and wraps it in a class.
+            return helpers.member(self, member.name) or alts
         return alts
 
     def _setting(self, module: Scope, name: str) -> Alts | None:

@@ -86,8 +86,9 @@ def _applications(view: View, mark: Spot) -> Iterator[Spot]:
             view.history.needless.add(named)
             for found in (use.reference for use in uses if view.may_edit(use.path)):
                 if found and isinstance(found.node, ast.Name | ast.Attribute):
-                    is_sure = set(view.resolver.resolve(found.node, found.scope)) == {named}
-                    yield from [Spot.of(found.scope.module, found.node)] * is_sure
+                    targets = set(view.resolver.resolve(found.node, found.scope))
+                    if targets == {named}:
+                        yield Spot.of(found.scope.module, found.node)
         case _:
             yield mark
 
