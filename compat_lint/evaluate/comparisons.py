@@ -12,7 +12,6 @@ from packaging.version import Version as Parsed
 from compat_lint import versions
 from compat_lint.config import encodings
 from compat_lint.config.subjects import NIGHTLIES, Subject
-from compat_lint.evaluate import outputs
 from compat_lint.evaluate.events import (
     BUILD_WORD,
     Lossy,
@@ -35,8 +34,6 @@ from compat_lint.evaluate.values import (
     Unknown,
     Val,
     strongest,
-    truth,
-    unpack,
 )
 from compat_lint.refusals import Obstacle
 from compat_lint.versions import Version
@@ -106,7 +103,7 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
         mark, other = (left, right) if left.kind >= right.kind else (right, left)
         return mark.holding(Unknown.ANY) if other.known or other.kind else UNKNOWN
     if not right.known or right.kind:
-        return _with_unknown(machine, left, right)
+        return with_unknown(machine, left, right)
     subject = machine.subjects[left.subject]
     constant = release_in(right.data)
     if (
@@ -123,12 +120,12 @@ def compare(machine: Machine, op: str, left: Val, right: Val) -> Val:
         return _with_no_release(op, left, right, constant is not None)
     result = None
     if left.known and machine.state and machine.state.is_cautious and _how_lossy(op, left):
-        return _outcome(machine, left, _as_text(machine, op, left, right.data))
+        return outcome(machine, left, _as_text(machine, op, left, right.data))
     if left.known:
         result = _apply(op, left.data, right.data)
         _observe(machine, op, left, right.data, constant, result)
         _find_slip(machine, op, left, right.data, constant, result)
-    return _outcome(machine, left, result)
+    return outcome(machine, left, result)
 
 
 def note_tested(machine: Machine, val: Val) -> None:
@@ -136,12 +133,12 @@ def note_tested(machine: Machine, val: Val) -> None:
         machine.note(Tested(repr(val.data)))
 
 
-def _outcome(machine: Machine, version: Val, result: bool | None) -> Val:
+def outcome(machine: Machine, version: Val, result: bool | None) -> Val:
     machine.note(Outcome(machine.place(), result))
     return Val(Unknown.ANY if result is None else result, version.subject, Kind.TEST)
 
 
-def _with_unknown(machine: Machine, version: Val, other: Val) -> Val:
+def with_unknown(machine: Machine, version: Val, other: Val) -> Val:
     if isinstance(other.data, Ref):
         machine.refuse(Obstacle.UNKNOWN, other.data.name)
     machine.note(Outcome(machine.place(), None, is_general=not other.kind))
@@ -195,13 +192,13 @@ def _how_lossy(op: str, version: Val) -> str:
 def _as_text(machine: Machine, op: str, version: Val, other: object) -> bool | None:
     """The text of any later major, 10 included, sorts after that of a release 0.x or 1.x."""
     assert machine.state
-    if not (isinstance(other, str) and other[:2] in ("0.", "1.") and _is_whole(machine, version)):
+    if not (isinstance(other, str) and other[:2] in ("0.", "1.") and is_whole(machine, version)):
         return None
     machine.note(Named((int(other[0]),)))
     return op in (">", ">=") if machine.state.version[0] > int(other[0]) else None
 
 
-def _is_whole(machine: Machine, version: Val) -> bool:
+def is_whole(machine: Machine, version: Val) -> bool:
     """Whether a value is text that begins as the version does."""
     assert machine.state
     start = versions.dotted(machine.state.version[:2])
@@ -220,7 +217,7 @@ def _observe(
             meant = OPERATORS[op](int(data), constant[0])
         else:
             meant = result if is_part else OPERATORS[op](probe[: len(constant)], constant)
-        _note_lossy(machine, Lossy(how, op, constant, machine.place()), result, meant)
+        note_lossy(machine, Lossy(how, op, constant, machine.place()), result, meant)
     if type(data) is int or (isinstance(data, str) and data.isdecimal()):
         if machine.state.stage == "release":
             _note_number(machine, machine.subjects[version.subject], int(data), constant[0])
@@ -238,7 +235,7 @@ def _observe(
         machine.note(Named(constant, unsure_builds(subject, other)))
 
 
-def _note_lossy(machine: Machine, lossy: Lossy, result: bool | None, meant: bool) -> None:
+def note_lossy(machine: Machine, lossy: Lossy, result: bool | None, meant: bool) -> None:
     machine.note(lossy)
     if machine.state and machine.state.stage == "release" and result not in (None, meant):
         machine.note(Wrong(lossy, machine.state.version, not meant))
@@ -348,67 +345,3 @@ def _replacements(op: str, data: Any, other: Any, release: Version) -> Iterator[
     }
     if op in spellings:
         yield f"write `{spellings[op][0]}`", spellings[op][1]
-
-
-def contains(machine: Machine, item: Val, container: Val) -> Val:
-    if is_output(container) and not re.search(r"\d", str(item.data)):
-        is_known = item.known and container.known
-        return Val(outputs.run(operator.contains, [container, item])) if is_known else UNKNOWN
-    if container.kind == Kind.VERSION and (isinstance(container.data, str) or not container.known):
-        return match_text(machine, container, item, operator.contains)
-    if item.kind != Kind.VERSION:
-        if container.kind == Kind.VERSION or not (item.known and container.known):
-            return UNKNOWN
-        note_tested(machine, item)
-        note_tested(machine, container)
-        try:
-            return Val(item.data in container.data)
-        except TypeError:
-            return UNKNOWN
-    if isinstance(container.data, str):
-        if "." not in container.data or not release_in(container.data):
-            return Val(item.data in container.data) if isinstance(item.data, str) else UNKNOWN
-        return match_text(machine, item, container, lambda text, whole: text in whole)
-    members = unpack(container)
-    if members is None or not any(release_in(member.data) for member in members):
-        return UNKNOWN
-    results = [compare(machine, "==", item, member) for member in members]
-    truths = set(map(truth, results))
-    mark = strongest(results)
-    return mark.holding(True if True in truths else Unknown.ANY if None in truths else False)
-
-
-def match_text(
-    machine: Machine, version: Val, needle: Val, matches: Callable[[Any, Any], object]
-) -> Val:
-    """`in`, `startswith` and the like, on the version's text."""
-    if not needle.known:
-        return _with_unknown(machine, version, needle)
-    needles = needle.data if isinstance(needle.data, tuple) else (needle.data,)
-    if not all(isinstance(text, str) for text in needles):
-        return UNKNOWN
-    is_text = isinstance(version.data, str)
-    result = bool(matches(version.data, needle.data)) if is_text else None
-    numbers = (re.sub(r"^\D+", "", text) if is_output(version) else text for text in needles)
-    constants = list(filter(None, map(release_in, numbers)))
-    if not constants:
-        machine.note(BUILD_WORD)
-        is_decided = result is not None and {n.strip(".+") for n in needles} <= BUILD_WORDS
-        return Val(result) if is_decided else UNKNOWN
-    if machine.subjects[version.subject].placeholder and not any(map(any, constants)):
-        return Val(Unknown.ANY if result is None else result, version.subject, Kind.PRESENCE)
-    if machine.state and machine.state.is_cautious:
-        is_prefix = matches is str.startswith and _is_whole(machine, version)
-        majors = {int(text.partition(".")[0]) for text in needles if re.match(r"\d+\.", text)}
-        for major in majors:
-            machine.note(Named((major,)))
-        is_each_dotted = all(re.match(r"\d+\.", text) for text in needles)
-        is_excluded = is_prefix and is_each_dotted and machine.state.version[0] not in majors
-        return _outcome(machine, version, False if is_excluded else None)
-    probe = machine.state.version if machine.state else ()
-    is_inner = any(text.startswith(".") for text in needles)
-    meant = bool(result) if is_inner else any(probe[: len(c)] == c for c in constants)
-    for constant in constants:
-        _note_lossy(machine, Lossy("a substring", "in", constant, machine.place()), result, meant)
-        machine.note(Named(constant))
-    return _outcome(machine, version, result)

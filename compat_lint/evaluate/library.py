@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from packaging.version import Version as Parsed
 
 from compat_lint.evaluate import installed, outputs, requirements, text
-from compat_lint.evaluate.comparisons import compare, contains, note_tested
+from compat_lint.evaluate.comparisons import compare, note_tested
 from compat_lint.evaluate.events import BUILD_WORD, OPERATOR
 from compat_lint.evaluate.loose import Guessed, Loose
 from compat_lint.evaluate.machine import Machine, Pep440Text, parsed
+from compat_lint.evaluate.matching import contains
 from compat_lint.evaluate.operators import MAX_ITEMS, arithmetic, subscript
 from compat_lint.evaluate.values import (
     UNKNOWN,

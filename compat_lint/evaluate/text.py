@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from compat_lint.evaluate import outputs
-from compat_lint.evaluate.comparisons import BUILD_WORDS, match_text, release_in
+from compat_lint.evaluate.comparisons import BUILD_WORDS, release_in
 from compat_lint.evaluate.events import BUILD_WORD, Lossy, Named, Outcome
 from compat_lint.evaluate.machine import Machine
+from compat_lint.evaluate.matching import match_text
 from compat_lint.evaluate.values import (
     UNKNOWN,
     Kind,

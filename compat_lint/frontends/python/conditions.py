@@ -286,6 +286,7 @@ class Conditions:
             bindings = self.interpreter.modules.bindings(home, name.id)
             is_plain = name.id not in (*shadowed, *home.parameters, *self.module.outer_writes)
             is_plain &= all(binding in home.node.body for binding in bindings[:1])  # unconditional
+            is_final = not home.parent and self._are_all_before(bindings, node)
             match bindings if is_plain and not isinstance(home.node, ast.ClassDef) else None:
                 case []:
                     meanings.append(None)
@@ -299,9 +300,16 @@ class Conditions:
                     meanings.append(
                         (repr(package), *(a.name for a in aliases if a.asname == name.id))
                     )
+                case _ if is_final and name.id not in shadowed:  # the same in the rest of the file
+                    meanings.append((self.module.path, name.id))
                 case _:
                     meanings.append((self.module.path, start_of(node)))
         return tuple(meanings)
+
+    def _are_all_before(self, bindings: list[ast.stmt], node: ast.expr) -> bool:
+        """Whether each stands in an earlier top-level statement than a node does."""
+        outermost, _ = next(self.module.statements_at([start_of(node)]))
+        return all(end_of(binding) <= start_of(outermost) for binding in bindings)
 
     def guard(self, call: ast.Call, subject: str, scope: Scope) -> Cond:
         """A subject's own guard, whose first argument is the lowest version that it admits."""
