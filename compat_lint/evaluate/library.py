@@ -47,13 +47,17 @@ SKIPS: dict[str, SiteKind] = {
     "pytest.mark.skipif": "skip-if",
 }
 
-_PARSER = re.compile(r"packaging\.version\.(parse|Version)$|\.parse_version$|\.StrictVersion$")
+_PARSER = re.compile(
+    r"((packaging|pandas\.util)\.version|_pep440)\.(parse|Version)$|\.(parse_version|StrictVersion)$"
+)
 # Those of the names above and below that are known to be what they sound like.
 _SURE = re.compile(
     r"((pkg_resources|setuptools|torch|pip)\.((_vendor|extern)\.)?)?packaging\."
     r"(version\.(parse|Version)|specifiers\.SpecifierSet|requirements\.Requirement)"
     r"|pkg_resources\.parse_version"
     r"|(distutils|setuptools\._distutils)\.version\.LooseVersion|looseversion\.LooseVersion"
+    r"|sklearn\.utils\.fixes\.parse_version|sklearn\.externals\._packaging\.version\.(parse|Version)"
+    r"|(pandas\.util\.version|scipy\._lib\._pep440)\.(parse|Version)"
     r"|torch\.torch_version\.(TorchVersion|Version)|numpy\.lib(\._version)?\.NumpyVersion"
 )
 _METADATA = re.compile(r"importlib[._]metadata\.version")

@@ -15,8 +15,9 @@ _GIVEN = re.compile(
     rb"""\(\s*["']([A-Za-z][\w.-]*)(?:\s*[<>=!~]=?\s*\d|["']\s*(?:\)|,[^\n]{0,60}"""
     rb"""(?:["']\d+\.\d|version)))"""
 )
+_PASSED = re.compile(rb"""\((\w+), *["']\d+\.\d""")
 _LOOKS_UP = re.compile(rb"(version|distribution)$")
-_ASKS = re.compile(rb"(?i)version|requir|implement_for")
+_ASKS = re.compile(rb"""(?i)version|requir|["']\d+\.\d""")
 _LISTED = re.compile(r"""(?m)(?:^[ \t]*|["'])([A-Za-z][\w.-]*)(?=[ \t]*(?:[<>=!~;\["']|\r?$))""")
 _SOURCE_FOLDERS = ("", "src/", "python/", "lib/")
 _PACKAGING = ("pyproject.toml", "setup.cfg", "requirements.txt")
@@ -68,7 +69,7 @@ class Packages:
         """Those that may have checks. A guess: only evaluating the code can tell."""
         found: set[str] = set()
         for data in filter(_ASKS.search, self._texts):
-            found.update(_owners_of_versions(data))
+            found.update(_modules_asked(data))
             for match in _GIVEN.finditer(data):
                 name, before = match[1].decode(), data[max(0, match.start() - 40) : match.start()]
                 usual = packages.distributions_of(name)[0]
@@ -81,13 +82,12 @@ class Packages:
         return sorted(name for name in usual_names if not self.is_own(packages.module_of(name)))
 
 
-def _owners_of_versions(data: bytes) -> set[str]:
-    """`numpy` for `np.__version__` after `import numpy as np`."""
-    if b"__version__" not in data and b".version.version" not in data:
-        return set()
+def _modules_asked(data: bytes) -> set[str]:
+    """`numpy` for `np.__version__` or `predates(np, "2.0")`, after `import numpy as np`."""
     found = {name for name in _FROM.findall(data) if not name.startswith(b".")}
     ends = (match.end() for match in re.finditer(rb"\.(__version__|version\.version)\b", data))
     spelt = {m[1] for end in ends if (m := _OWNER.search(data, max(0, end - 80), end))}
+    spelt.update(_PASSED.findall(data))
     for name in map(re.escape, spelt):
         if match := re.search(rb"import[ \t]+(?:([\w.]+) as %s|(%s))\b" % (name, name), data):
             found.add(match[1] or match[2])

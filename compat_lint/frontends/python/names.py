@@ -12,6 +12,7 @@ from compat_lint.evaluate.events import (
     FLOOR,
     FRESH,
     Asks,
+    Outcome,
     Read,
     Tested,
     Used,
@@ -187,6 +188,8 @@ class Names(Calls):
         if not values and any(slices) and self._is_the_same_everywhere():
             values.append(UNKNOWN)  # that it always fails is likelier our misreading than the truth
         alts = union(values) if scope.is_function else self.as_one_test(union(values))
+        if not (self.state or scope.is_function):
+            alts = self._as_a_flag(alts)
         kind = strongest(alts).kind
         self._record(scope, name, alts)
         if not scope.in_function:
@@ -205,6 +208,14 @@ class Names(Calls):
             )
             self.trace = {link: None, **self.trace}
         return alts
+
+    def _as_a_flag(self, alts: Alts) -> Alts:
+        """A boolean that may be either after a comparison, as in `has, mark = need("2.2")`."""
+        if [type(val.data) for val in alts] != [bool, bool] or strongest(alts).kind:
+            return alts
+        compared = any(type(event) is Outcome and not event.is_general for event in self.trace)
+        subject = next((event.subject for event in self.trace if type(event) is Read), "")
+        return (Val(Unknown.ANY, subject, Kind.TEST),) if compared and subject else alts
 
     def _is_the_same_everywhere(self) -> bool:
         """Whether the definition that has just run read no version and asked for no package."""

@@ -23,6 +23,7 @@ from compat_lint.evaluate.values import (
 )
 from compat_lint.frontends.python.arguments import arguments_of, callee_of, passed_to
 from compat_lint.frontends.python.attributes import Interpreter
+from compat_lint.frontends.python.calls import MAX_HELPER_ARGUMENTS
 from compat_lint.frontends.python.classes import Class
 from compat_lint.frontends.python.commands import ASKS
 from compat_lint.frontends.python.statements import Closure, Frame
@@ -223,6 +224,9 @@ class Tracker:
             return True
         if isinstance(node, ast.AsyncFunctionDef) or node.name.startswith("__"):
             return True
+        if results and self._is_given_a_module(inner):
+            self._add(node.name, scope)
+            return True
         literals = {n.value for n in results if isinstance(n, ast.Constant)}
         has_inner = any(isinstance(n, Function) and self.is_hit(n) for n in inner.statements)
         skips = any(
@@ -244,6 +248,15 @@ class Tracker:
         if self._is_helper(Val(Closure(node, Frame(scope))), compares):
             self._add(node.name, scope)
         return True
+
+    def _is_given_a_module(self, function: Scope) -> bool:
+        """As in `def predates(lib, bound)`, which reads `lib.__version__`."""
+        assert isinstance(function.node, Function)
+        if not 2 <= len(function.parameters) <= MAX_HELPER_ARGUMENTS:
+            return False
+        text = self.module.source.slice(self.module.span(function.node))
+        owners = re.findall(r"""(\w+)(?:\.|, ["'])__version__""", text)
+        return any(name in function.parameters for name in owners if name not in ("self", "cls"))
 
     def _may_make_a_mark(self, node: Function, scope: Scope, results: list[ast.expr]) -> bool:
         """Whether a function with optional keywords gives a mark, or the reasons to skip a test."""
