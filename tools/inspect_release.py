@@ -338,7 +338,13 @@ class Inspector:
 
 def main(recipe: dict[str, Any], output: str) -> None:
     warnings.simplefilter("ignore")
-    package = importlib.import_module(recipe["package"])
+    try:
+        package = importlib.import_module(recipe["package"])
+    except ModuleNotFoundError as error:  # Triton 2.2 needs torch, so it is only read
+        failed = {recipe["package"]: repr(error)}
+        nothing = {"modules": {}, "namespaces": {}, "at_first": {}, "failed": failed}
+        Path(output).write_text(json.dumps(nothing), encoding="utf-8")
+        return
 
     def loaded() -> dict[str, Any]:
         modules = list(sys.modules.items())

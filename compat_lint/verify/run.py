@@ -65,7 +65,7 @@ def _judge(
             if path not in summaries or judged[path].borrowed != borrowings.of(summaries[path]):
                 del judged[path]
     fresh = [path for path in summaries if path not in judged and wants(path)]
-    sieves = [_sieve(program, window) for window in windows]
+    sieves = [_sieve(program, window, borrowings) for window in windows]
     for path in fresh:
         borrowed = borrowings.of(summaries[path])
         judged[path] = Judged(borrowed, any(is_suspect(path, borrowed) for is_suspect in sieves))
@@ -82,7 +82,9 @@ def _judge(
     return {path: each for path, each in judged.items() if each.is_suspect and wants(path)}
 
 
-def _sieve(program: Program, window: Window) -> Callable[[str, list[str]], bool]:
+def _sieve(
+    program: Program, window: Window, borrowings: Borrowings
+) -> Callable[[str, list[str]], bool]:
     api, by_support = window.package, dict[int, Suspects]()
 
     def is_suspect(path: str, borrowed: list[str]) -> bool:
@@ -94,7 +96,7 @@ def _sieve(program: Program, window: Window) -> Callable[[str, list[str]], bool]
         if api.others or not api.index:
             return True
         if supported not in by_support:
-            by_support[supported] = Suspects(api, api.index, supported)
+            by_support[supported] = Suspects(api, api.index, supported, borrowings)
         data = program.scanner.workspace.data(path) if path.endswith(".py") else b""
         return by_support[supported].has(summary, borrowed, data or b"")
 

@@ -63,7 +63,9 @@ def summarise(
     skim = Skim(data, chains, imports, packages)
     summary.names, summary.written = sorted(skim.names), sorted(skim.written)
     summary.probed, summary.probed_words = sorted(skim.probed), _spaced(skim.probed_words)
-    summary.has_guarded_import, summary.defined = skim.has_guarded_import, _spaced(skim.defined)
+    summary.defined = _spaced(skim.defined)
+    # In a function, an import under a condition is nearly always only a lazy one.
+    summary.has_guarded_import = any(checks or not head[:1].isspace() for head in skim.conditions)
     shared = (f"{word}={each}" for word, meanings in skim.shared.items() for each in meanings)
     summary.shared = _spaced(each.encode(errors="replace") for each in shared)
     summary.borrowed = _spaced(each.encode(errors="replace") for each in skim.borrowed)

@@ -2,27 +2,40 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from compat_lint.verify.api import signatures
 from compat_lint.verify.api.finder import Finder, Found, Place
 from compat_lint.verify.api.lookup import Api
-from compat_lint.verify.api.names import CALLED, DECLARED, last_word
+from compat_lint.verify.api.names import CALLED, DECLARED, is_header, last_word
+from compat_lint.verify.api.signatures import Arguments
 from compat_lint.verify.releases import Releases
 from compat_lint.verify.summaries import Summary
-
-_ANY_COUNT = 1000
-_IN_CALL = re.compile(rb"""[(\[{]|[)\]}]|,|#.*|"[^"\n]*"|'[^'\n]*'|(?<=[\w ])=(?!=)""")
+from compat_lint.verify.uses.call_text import aliases_of, calls_of
 
 
-class Change(NamedTuple):
-    """What a call has to have, to fit one release and not a supported one."""
+class Variants(NamedTuple):
+    """The signatures of a name, if it has several."""
 
-    keywords: frozenset[bytes] = frozenset()
-    positional: int = _ANY_COUNT  # or else this many positional arguments
-    varies: bool = False  # the signature does, in any way
+    supported: tuple[str, ...] = ()
+    every: tuple[str, ...] = ()
+
+    def differ_on(self, call: Arguments) -> bool:
+        return any(signatures.objection(each, call) for each in self.supported) and not all(
+            signatures.objection(each, call) for each in self.every
+        )
+
+    def keywords(self) -> set[str]:
+        """Those that some release takes, and a supported one does not."""
+        overloads = (each for text in self.every for each in signatures.overloads(text))
+        return {
+            keyword
+            for keyword in {name for each in overloads for name in each.by_keyword}
+            for text in self.supported
+            if not any(each.takes(keyword) for each in signatures.overloads(text))
+        }
 
 
 class Borrowings:
@@ -59,11 +72,19 @@ class Borrowings:
                     found.add(".".join([meaning, *parts[number + 1 :]]))
         return sorted(found)
 
+    def words_for(self, summary: Summary, name: str) -> list[str]:
+        """Those that a file takes from other modules, and that may stand for a subject's name."""
+        words = set(re.findall(r"\w+", summary.borrowed.decode(errors="replace")))
+        return [word for word in words if name in self.meanings(word)]
+
 
 class Suspects:
     """For the releases of an index. With any others, every file that uses the subject is read."""
 
-    def __init__(self, api: Api, finder: Finder, supported: Releases) -> None:
+    def __init__(
+        self, api: Api, finder: Finder, supported: Releases, borrowings: Borrowings
+    ) -> None:
+        self.borrowings = borrowings
         self.api = api
         self.finder = finder
         self.supported = supported
@@ -75,130 +96,79 @@ class Suspects:
         own = [name for name in summary.names if self.api.covers(name)]
         if own and summary.has_guarded_import:
             return True
-        written = {name.rpartition(".")[2] for name in summary.written}
         classes: dict[str, None] = {}
         for name in (*own, *filter(self.api.covers, borrowed)):
             if self.api.lacking(name) & self.supported:
                 return True
-            if name[0] != "<":
-                change, keys = self._of_name(name)
-                if self._may_break(change, last_word(name), written, data, is_class=bool(keys)):
+            if is_header(name):
+                continue
+            variants, keys = self._of_name(name)
+            if variants.supported and name in summary.written:
+                return True
+            if variants.supported:
+                words = [last_word(name), *self.borrowings.words_for(summary, name)]
+                callees = _callees(data, words)
+                if _may_break(variants, callees, data):
                     return True
-                if name not in own and change.positional < _ANY_COUNT:  # it goes by another word
-                    return True
-                classes |= dict.fromkeys(keys)
-        return self._has_member(summary, list(classes), written, data)
+            classes |= dict.fromkeys(keys)
+        return bool(classes) and self._has_member(summary, list(classes), data)
 
-    def _has_member(
-        self, summary: Summary, classes: list[str], written: set[str], data: bytes
-    ) -> bool:
+    def _has_member(self, summary: Summary, classes: list[str], data: bytes) -> bool:
         """Each member of a class that the file names may lead to one more class."""
-        if not classes:
-            return False
         probed = set(summary.probed_words.decode(errors="replace").split())
-        defined = written.union(summary.defined.decode(errors="replace").split()) - {"__init__"}
+        defined = set(summary.defined.decode(errors="replace").split()) - {"__init__"}
         words = probed.union(defined, re.findall(r"\w+", summary.attributes.decode("latin-1")))
+        named = set(classes)  # only these can be its bases
         for key in classes:
             for word in words & self._vocabulary(key):
-                absent, change, keys = self._of_member(key, word)
-                if absent & self.supported or word in probed:
+                absent, variants, keys = self._of_member(key, word)
+                if absent & self.supported or (absent and word in probed):
                     return True
-                if self._may_break(change, word, defined, data):
-                    return True
+                if variants.supported:
+                    if word in defined and key in named and b"def %s(" % word.encode() in data:
+                        return True
+                    if _may_break(variants, [f".{word}"], data):
+                        return True
                 classes += [each for each in keys if each not in classes]
         return False
-
-    def _may_break(
-        self, change: Change, word: str, defined: set[str], data: bytes, is_class: bool = False
-    ) -> bool:
-        if not change.varies:
-            return False
-        if word in defined or any(keyword in data for keyword in change.keywords):
-            return True
-        if change.positional == _ANY_COUNT:
-            return False
-        if not change.positional or _is_renamed(data, word.encode()):
-            return True
-        return _most_positional(data, word, is_class) >= change.positional
 
     def _words_of(self, key: str) -> set[str]:
         assert self.api.store
         ancestors = self.finder.ancestors(key, self.api.indexed)
         return {word for each in ancestors for word in self.api.store.namespace(each)}
 
-    def _member(self, key: str, word: str) -> tuple[Releases, Change, list[str]]:
-        owners = {Place(key, CALLED): self.api.indexed}
-        found = self.finder.member(owners, word)
+    def _member(self, key: str, word: str) -> tuple[Releases, Variants, list[str]]:
+        found = self.finder.member({Place(key, CALLED): self.api.indexed}, word)
         absent = found.presence.absent if found.presence.present else 0
         return absent, *self._describe(found)
 
-    def _describe(self, found: Found) -> tuple[Change, list[str]]:
-        """How calls of a name differ, and the classes that it is, holds or returns."""
+    def _describe(self, found: Found) -> tuple[Variants, list[str]]:
+        """Its signatures, and the classes that it is, holds or returns."""
         places = [*self.finder.values_of(found, CALLED), *found.places]
         keys = [key for key, instance in places if instance in (CALLED, DECLARED)]
         variants = self.finder.signatures(found)
         if len(variants) < 2:
-            return Change(), keys
-        keywords, count = set(), _ANY_COUNT
-        for signature, where in variants.items():
-            for other in variants if where & self.supported else ():
-                for difference in _differences(signature, other):
-                    if isinstance(difference, str):
-                        keywords.add(difference.encode())
-                    else:
-                        count = min(count, difference)
-        return Change(frozenset(keywords), count, varies=True), keys
+            return Variants(), keys
+        supported = (text for text, where in variants.items() if where & self.supported)
+        return Variants(tuple(supported), tuple(variants)), keys
 
 
-def _differences(signature: str, other: str) -> Iterator[str | int]:
-    """The keywords, and the counts of positional arguments, with which only `other` may bind."""
-    own = signatures.overloads(signature)
-    for theirs in signatures.overloads(other):
-        if theirs in own:
-            continue
-        nearest = max(own, key=lambda each: len(each.by_keyword & theirs.by_keyword))
-        yield from (name for name in theirs.by_keyword if not nearest.takes(name))
-        if theirs.takes_any_keyword and not nearest.takes_any_keyword:
-            yield 0
-        is_longer = len(theirs.positional) > len(nearest.positional) or theirs.takes_any_count
-        if is_longer and not nearest.takes_any_count:
-            yield len(nearest.positional) + 1
-        for position, name in enumerate(nearest.positional):
-            if theirs.positional[position : position + 1] != (name,):
-                yield name  # which a call may now fill twice
-        if set(nearest.required) - set(theirs.required):
-            yield 0
+def _callees(data: bytes, words: list[str]) -> list[str]:
+    """The words under which a file may call a name."""
+    found = list(words)
+    for word in found:
+        found += [alias for alias in aliases_of(data, word) if alias not in found]
+    return found
 
 
-def _is_renamed(data: bytes, word: bytes) -> bool:
-    """Then its calls cannot be found by the word."""
-    for match in re.finditer(rb"%s\b(?![(.])" % re.escape(word), data):
-        before = data[data.rfind(b"\n", 0, match.start()) + 1 : match.start()]
-        if data.startswith(b" as ", match.end()) or re.search(rb"(=|partial\() *[\w.]*$", before):
-            return True
+def _may_break(variants: Variants, callees: list[str], data: bytes) -> bool:
+    for callee in callees:
+        for call in calls_of(data, callee):
+            if variants.differ_on(call):
+                return True
+            if call.has_more_keywords and (  # the dictionary may be a local one
+                variants.differ_on(call._replace(has_more_keywords=False))
+                or any(keyword.encode() in data for keyword in variants.keywords())
+            ):
+                return True
     return False
-
-
-def _most_positional(data: bytes, word: str, is_class: bool) -> int:
-    """In the calls of a function. Those of a class may be calls of a subclass or of `__init__`."""
-    spelt = re.escape(word.encode())
-    subclasses = re.findall(rb"class (\w+)\([^)]*%s" % spelt, data) if is_class else []
-    callees = [spelt, *subclasses, rb"\.__init__"] if subclasses else [spelt]
-    most = 0
-    for call in (each for callee in callees for each in re.finditer(callee + rb"\(", data)):
-        depth, count = 1, 1
-        for token in _IN_CALL.finditer(data, call.end()):
-            text = token[0]
-            if text in b"([{":
-                depth += 1
-            elif text in b")]}":
-                depth -= 1
-            elif depth == 1 and text == b",":
-                count += 1
-            elif depth == 1 and text == b"=":
-                count -= 1
-                break
-            if not depth:
-                break
-        most = max(most, count)
-    return most

@@ -83,9 +83,9 @@ class Skim:
             self.aliases[variable].add(name)
         self.names = {each.name.removesuffix(".*") for each in ours}
         heads = {start: _head_of_block(data, start) for start in {each.start for each in ours}}
-        tried = (each for each in ours if heads[each.start].startswith(b"try"))
+        tried = (each for each in ours if heads[each.start].lstrip().startswith(b"try"))
         self.probed = {each.name.removesuffix(".*") for each in tried}
-        self.has_guarded_import = any(map(_is_condition, heads.values()))
+        self.conditions = list(filter(_is_condition, heads.values()))  # around those imports
         self.shared = {word.decode(): set(names) for word, names in self.aliases.items()}
         targets = self._assignments(packages)
         self.defined = {*_METHOD.findall(data), *(each.rpartition(b".")[2] for each in targets)}
@@ -165,9 +165,9 @@ def _head_of_block(data: bytes, start: int) -> bytes:
     if own := lines[-1].strip():  # as in `try: import torch`
         return own
     outer = (each for each in reversed(lines) if each.strip()[:1] not in (b"", b"#"))
-    return next((each for each in outer if len(each) - len(each.lstrip()) < depth), b"try").lstrip()
+    return next((each for each in outer if len(each) - len(each.lstrip()) < depth), b"try")
 
 
 def _is_condition(head: bytes) -> bool:
-    is_branch = head.startswith((b"if", b"el", b")"))
+    is_branch = head.lstrip().startswith((b"if", b"el", b")"))
     return is_branch and b"TYPE_CHECKING" not in head and b"__name__" not in head
