@@ -1,6 +1,6 @@
 """Replay public commits that dropped a version: how much of each does `prune --thorough` do?
 
-python -m benchmarks.replay [--no-settings]
+python -m benchmarks.replay [--set NAME] [--only TEXT] [--lines]
 
 A commit's share is the part of the lines that its authors removed which the prune removes too.
 Lines are counted in each Python and C++ file, without their margins, comments and blank lines.
@@ -48,12 +48,12 @@ def removed(before: Files, after: Files) -> Counter[tuple[str, str]]:
     })  # fmt: skip
 
 
-def pruned(files: Files, floor: str, settings: str) -> Files:
+def pruned(files: Files, floors: list[str]) -> Files:
     with TemporaryDirectory() as folder:
         root = Path(folder)
-        repositories.write({**files, "compat-lint.toml": settings.encode()}, root)
+        repositories.write(files, root)
         flags = "--thorough", "--released-only", "--write", "--no-cache"
-        command = "compat-lint", "prune", "--min", floor, *flags
+        command = "compat-lint", "prune", *(f"--min={floor}" for floor in floors), *flags
         subprocess.run(command, cwd=root, check=True, capture_output=True)
         return {path: (root / path).read_bytes() for path in files if (root / path).exists()}
 
@@ -70,20 +70,30 @@ def by_the_authors(repository: str, commit: str) -> Files:
 
 
 def main() -> None:
+    sets = toml.read(Path(__file__).with_name("commits.toml"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-settings", action="store_true")
-    with_settings, shares = not parser.parse_args().no_settings, []
-    print("| Commit | Floor | Removed by its authors | Share | Removed only by the prune |")
+    parser.add_argument("--set", choices=list(sets), default="studied")
+    parser.add_argument("--only", default="", help="part of a repository's name or of a commit")
+    parser.add_argument("--lines", action="store_true", help="list what only the prune removes")
+    options = parser.parse_args()
+    entries = [entry for entry in sets[options.set] if options.only in " ".join(entry[:2])]
+    if not entries:
+        parser.error(f"no commit of the set {options.set} matches {options.only}")
+    shares, only_ours = [], []
+    print("| Commit | Floors | Removed by its authors | Share | Removed only by the prune |")
     print("|---|---|--:|--:|--:|")
-    for entry in toml.read(Path(__file__).with_name("commits.toml"))["commit"]:
-        repository, commit, floor = entry["repository"], entry["commit"], entry["floor"]
+    for repository, commit, *floors in entries:
         before = repositories.files_at(repository, f"{commit}^")
         theirs = removed(before, by_the_authors(repository, commit))
-        ours = removed(before, pruned(before, floor, entry.get("settings", "") * with_settings))
+        ours = removed(before, pruned(before, floors))
         shares.append((theirs & ours).total() / theirs.total())
-        cells = f"{repository} {commit[:7]}", floor.replace("=", " "), theirs.total()
-        print("| {} | {} | {} | {:.0%} | {} |".format(*cells, shares[-1], (ours - theirs).total()))
+        only_ours += [f"{commit[:7]} {path}: {line}" for path, line in ours - theirs]
+        name, label = f"{repository} {commit[:7]}", ", ".join(floors).replace("=", " ")
+        cells = name, label, theirs.total(), shares[-1], (ours - theirs).total()
+        print("| {} | {} | {} | {:.0%} | {} |".format(*cells), flush=True)
     print(f"The median share is {statistics.median(shares):.1%}.")
+    if options.lines:
+        print(*only_ours, sep="\n")
 
 
 if __name__ == "__main__":

@@ -150,6 +150,15 @@ def _pruned(
         return outcomes
 
 
+def _is_supported(state: object, program: Program, flags: Sequence[str]) -> bool:
+    """`--thorough` takes a `.cu` file to be compiled by nvcc, which defines its own version."""
+    if "--thorough" not in flags or not isinstance(state, oracle.CppState) or state.use_cuda:
+        return True
+    return not any(
+        path.endswith(".cu") and "__CUDACC_VER" in text for path, text in program.files.items()
+    )
+
+
 def run_batch(kind: str, seeds: Sequence[int], flags: Sequence[str] = ()) -> Batch:
     seconds: Counter[str] = Counter()
     with _timed(seconds, "generate"):
@@ -161,14 +170,15 @@ def run_batch(kind: str, seeds: Sequence[int], flags: Sequence[str] = ()) -> Bat
         before = observe([outcome.before for outcome in rewritten])
         after = observe([outcome.after for outcome in rewritten])
     for outcome, old, new in zip(rewritten, before, after, strict=True):
+        changes = [
+            f"{state}\n  before: {was}\n  after:  {now}"
+            for state, was, now in zip(states, old, new, strict=True)
+            if was != now and _is_supported(state, outcome.before, flags)
+        ]
         if old[0].startswith(oracle.BROKEN):
             outcome.faults[INVALID] = old[0]
-        elif old != new:
-            outcome.faults[CHANGED] = "\n".join(
-                f"{state}\n  before: {was}\n  after:  {now}"
-                for state, was, now in zip(states, old, new, strict=True)
-                if was != now
-            )
+        elif changes:
+            outcome.faults[CHANGED] = "\n".join(changes)
     return Batch(kind, outcomes, seconds)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from compat_lint.config.subjects import PACKAGE
-from compat_lint.facts import Cond, Respelt, compares
+from compat_lint.facts import Cond, Respelt, Test, compares
 from compat_lint.model.checks import Check
 from compat_lint.model.project import Project
 
@@ -20,9 +20,16 @@ def presence_tests(project: Project, check: Check, cond: Cond, supported: int) -
             yield from presence_tests(project, check, part, supported)
 
 
+def _keeps_errors(test: Test) -> bool:
+    """A mark without its bound still runs, so it still fails if it misses a package of its own."""
+    if test.without_bound and test.table:
+        return "E" not in test.table.cells
+    return not test.may_raise
+
+
 def _respelt(project: Project, check: Check, cond: Cond, supported: int) -> Respelt | None:
     tests, space = cond.tests(), check.space
-    if not all(project.logic.is_proved(test) and not test.may_raise for test in tests):
+    if not all(project.logic.is_proved(test) and _keeps_errors(test) for test in tests):
         return None
     groups = {group for test in tests if test.table for group in test.table.groups}
     if len(groups) != 1:
