@@ -13,13 +13,13 @@ from compat_lint.verify.api.lookup import FITS
 from compat_lint.verify.links import Link, Links
 from compat_lint.verify.releases import Releases
 from compat_lint.verify.suspects import Borrowings
-from compat_lint.verify.usage import ALWAYS, ANY_MEMBER, SUPER, Probe, Usage, Use
+from compat_lint.verify.usage import ALWAYS, ANY_MEMBER, SUPER, Guarded, Probe, Usage, Use
 from compat_lint.verify.window import Window
 
 Kind = Literal[
     "missing",
     "patch",  # it sets a name that was removed
-    "unbound",  # it reads `variable`, which an import binds only under the condition `bound`
+    "unbound",  # it reads a variable that only a guarded import binds
     "call",
     "override",
     "probe",  # of a member that all of the releases have
@@ -34,8 +34,7 @@ class Fault(Fact, frozen=True):
     use: Use
     releases: Releases
     objections: dict[str, Releases] = {}  # noqa: RUF012 - msgspec copies the default
-    variable: str = ""
-    bound: int = ALWAYS
+    guarded: Guarded | None = None
     is_super: bool = False
 
 
@@ -125,8 +124,7 @@ class FileFaults:
     def _guarded(self) -> Iterator[Fault]:
         for each in self.usage.guarded:
             if self.api.covers(each.use.name) and each.variable not in self.usage.asked:
-                subject, failing = self.api.subject, self.supported
-                yield Fault(subject, "unbound", each.use, failing, {}, each.variable, each.bound)
+                yield Fault(self.api.subject, "unbound", each.use, self.supported, guarded=each)
 
     def _probes(self) -> Iterator[Fault]:
         for probe in self.usage.member_probes:

@@ -34,7 +34,7 @@ class MissingApi:
     def findings(self, path: str, faults: Iterable[Fault]) -> Iterator[Finding]:
         """One for each name: at its first use that is an error, or else at its first."""
         by_name: dict[str, list[Failure]] = defaultdict(list)
-        others: dict[str, Finding] = {}
+        others: dict[tuple[str, str], Finding] = {}
         for fault in sorted(faults, key=lambda fault: fault.use.span):
             use = fault.use
             if is_suppressed(self.project, RULE, path, use.span, use.head):
@@ -43,11 +43,11 @@ class MissingApi:
                 if failing := self.reach.of(path, use, fault.releases):
                     culprit = self.api.culprit(use.name, failing)
                     by_name[self.api.show(culprit)].append(Failure(use, culprit, failing))
-            elif fault.kind in ("patch", "unbound") and (fault.variable or use.name) not in others:
+            elif fault.kind in ("patch", "unbound") and (fault.kind, use.name) not in others:
                 judge = self._idle_patch if fault.kind == "patch" else self._unbound
                 if message := judge(path, fault):
                     finding = Finding(path, use.span, RULE, message, fault.subject, use.head)
-                    others[fault.variable or use.name] = finding._replace(level="warning")
+                    others[fault.kind, use.name] = finding._replace(level="warning")
         yield from others.values()
         for shown, failures in by_name.items():
             errors = (each for each in failures if self._is_error(path, each))
@@ -128,12 +128,19 @@ class MissingApi:
         return message + self._home(Failure(use, use.name, failing), failing)
 
     def _unbound(self, path: str, fault: Fault) -> str:
-        bound = self.conditions.of(path, fault.bound)
+        """Who ignores a failed import turns the feature off elsewhere, mostly at run time.
+
+        So such a name counts only where no caller could do that.
+        """
+        assert fault.guarded
+        bound = self.conditions.of(path, fault.guarded.bound)
         unbound = bound.false & ~bound.true
-        if not (
-            bound.true and (failing := self.reach.of(path, fault.use, fault.releases & unbound))
-        ):
+        if not (bound.true and unbound & fault.releases):
+            return ""
+        if fault.guarded.is_optional and self.reach.has_callers(path, fault.use):
+            return ""
+        if not (failing := self.reach.of(path, fault.use, fault.releases & unbound)):
             return ""
         where = f"{self.api.subject} {self.window.describe(failing)}"
         remedy = wording.remedy(self.window, bound.true, unbound, failing, path, "use it")
-        return f"`{fault.variable}` is not imported with {where}{remedy}"
+        return f"`{fault.guarded.variable}` is not imported with {where}{remedy}"

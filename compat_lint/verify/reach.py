@@ -31,6 +31,15 @@ class Reach:
         found = self._search((path, self._runner(path, use.body)), wanted)
         return wanted if found is None else found
 
+    def has_callers(self, path: str, use: Use) -> bool:
+        """Whether the project itself runs the function that holds a use, or one around it."""
+        bodies, number = self.program.usage(path).bodies, self._runner(path, use.body)
+        while number:
+            if any(self.program.users(path, bodies[number])):
+                return True
+            number = bodies[number].parent
+        return False
+
     def _runner(self, path: str, number: int) -> int:
         """A class's own statements run with the body around it."""
         body = self.program.usage(path).bodies[number]

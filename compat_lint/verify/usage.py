@@ -95,6 +95,7 @@ class Guarded(Fact, frozen=True):
     use: Use
     variable: str
     bound: int
+    is_optional: bool  # a handler ignores the failure of one of them
 
 
 class Class(Fact, frozen=True):

@@ -1,5 +1,6 @@
 """Where else a last name lives, which is the likely home of a name that has moved."""
 
+import re
 from collections import defaultdict
 
 from compat_lint.verify import releases
@@ -8,6 +9,8 @@ from compat_lint.verify.api.finder import Finder
 from compat_lint.verify.api.lookup import Api
 from compat_lint.verify.api.store import DEFINED, PRESENT
 from compat_lint.verify.releases import Releases
+
+_SEVERAL_WORDS = re.compile(r"[a-z\d][A-Z]|[^_]_[^_]")
 
 
 def homes_of(finder: Finder, word: str) -> dict[str, Releases]:
@@ -48,7 +51,7 @@ def likely_home(api: Api, name: str, position: int) -> str:
 
 
 def _likely_home(api: Api, name: str, position: int) -> str:
-    """Of several, those that came only when this name went are the likeliest."""
+    """A wrong hint is worse than none, so a common word needs more evidence than its spelling."""
     owner, word = names.split(name)[0], names.last_word(name)
     present = api.answer(name).present
     twin = f"{owner}.{word[1:] if word.startswith('_') else '_' + word}"
@@ -57,7 +60,21 @@ def _likely_home(api: Api, name: str, position: int) -> str:
         return names.show(twin)
     finder, release = api.finder_of(position)
     homes = [home for home, where in homes_of(finder, word).items() if where & release]
-    if len(homes) > 1:
-        homes = [home for home in homes if present & ~api.answer(home).present]
-        homes = [home for home in homes if not present & api.answer(home).present] or homes
-    return homes[0] if len(homes) == 1 else ""
+    if len(homes) == 1 and _SEVERAL_WORDS.search(word):
+        return homes[0]
+    likely = [home for home in homes if _is_heir(api, name, home)]
+    return likely[0] if len(likely) == 1 else ""
+
+
+def _is_heir(api: Api, name: str, home: str) -> bool:
+    """It came or went just as the name went or came, or it was the same thing beside it."""
+    own, theirs = api.answer(name).present, api.answer(home).present
+    if not own & theirs:
+        return bool(releases.just_before(own) & theirs or releases.just_before(theirs) & own)
+    finder, release = api.finder_of(releases.positions(own & theirs)[-1])
+    found = (
+        [entry[2:] for entry in finder.find(each).entries if entry.releases & release]
+        for each in (name, home)
+    )
+    one, other = found
+    return one == other and any(map(any, one))

@@ -121,6 +121,7 @@ class Bindings:
                 bound_when = terms.both(when, self.survival([bound]))
                 if frame.caught:  # otherwise the import itself is the fault
                     imported_when = bound_when
+                    frame.optional.add(imported_as(alias))
                 if not (frame.outer or frame.caught or frame.in_handler or node.col_offset):
                     self.required.add(root_of(name))
             elif records.is_projects(name):

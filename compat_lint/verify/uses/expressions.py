@@ -117,6 +117,8 @@ class Expressions:
         self._read_root(node, frame, when)
         if isinstance(node, ast.Attribute) and records.is_subjects(name):
             records.use(name, node, frame, self.terms.both(when, bound_when), "AttributeError")
+            if ".__version__" in name:  # where that is in no check, as in `"dev" in __version__`
+                self._inspections += 1
         elif isinstance(node, ast.Attribute):
             records.member(node, frame, when)
             if is_called and not name:

@@ -41,6 +41,7 @@ class Frame:
         self.values: dict[str, Value] = {}
         self.dictionaries: dict[str, Keywords] = {}  # those whose every change was seen
         self.imported: dict[str, int] = {}  # where an import has bound each variable
+        self.optional: set[str] = set()  # those of them that were imported under a handler
         self.owner: Frame | None = None  # a method's class
         self.options: dict[str, int] = {}  # of a class: where its constructor accepts each one
         self.caught: frozenset[str] = frozenset()  # by the handlers around this point

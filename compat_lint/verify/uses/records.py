@@ -186,4 +186,4 @@ class Records:
             isinstance(each, ast.Import | ast.ImportFrom) for each in bindings.get(node.id, ())
         ):
             use = self.at(home.values[node.id].name, node, frame, when)
-            self.guarded[key] = Guarded(use, node.id, bound)
+            self.guarded[key] = Guarded(use, node.id, bound, node.id in home.optional)
