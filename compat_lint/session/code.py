@@ -12,7 +12,7 @@ from compat_lint.index.python.scopes import Module
 from compat_lint.index.python.users import Users
 from compat_lint.prove.python.imports import Loading
 from compat_lint.prove.python.operands import Properties
-from compat_lint.prove.python.registration import first_registration, is_compiled
+from compat_lint.prove.python.registration import first_registration
 from compat_lint.source import language_of
 from compat_lint.workspace.texts import Workspace
 
@@ -36,8 +36,8 @@ class PythonCode:
 
     def loading_by_evidence(self) -> Loading:
         """A module is taken to have no effects unless something shows that it has."""
-        is_needed = partial(is_compiled, self.users)
-        return Loading(self.users, self.top_level.installed, self._first_registration, is_needed)
+        installed = self.top_level.installed
+        return Loading(self.users, installed, self._first_registration, by_evidence=True)
 
     def _first_effect(self, path: str) -> int:
         if path not in self._first_effects:

@@ -41,15 +41,26 @@ def reading_of(scope: Scope, name: str) -> Reading:
     if not isinstance(scope.node, ast.Module):
         start, end = start_of(scope.node), end_of(scope.node)
         positions = [at for at in positions if start <= at < end]
-    for statement, _ in module.statements_at(positions):
+    for statement, inner in module.statements_at(positions):
         if start_of(statement) >= start and not isinstance(statement, Import):
-            best = max(best, _readings(statement).get(name, Reading.NONE))
+            reading = _readings(statement).get(name, Reading.NONE)
+            if reading is not Reading.IN_CODE or not _is_shadowed(name, inner, scope):
+                best = max(best, reading)
         if best is Reading.IN_CODE:
             return best
     comments = " ".join(_TYPE_COMMENT.findall(module.source.text))
     if name in hidden_names(module.tree) or name in _NAME.findall(comments):
         return Reading.IN_TEXT_THAT_RUNS
     return best
+
+
+def _is_shadowed(name: str, inner: Scope, outer: Scope) -> bool:
+    """Whether a function between two scopes has a variable of its own with the name."""
+    while inner.parent and inner.node is not outer.node and name not in inner.declared:
+        if inner.is_function and inner.owns(name):
+            return True
+        inner = inner.parent
+    return False
 
 
 @lru_cache(maxsize=16384)

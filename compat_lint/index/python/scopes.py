@@ -118,6 +118,13 @@ def targets_of(node: ast.stmt) -> Sequence[ast.expr | None]:
     return ()
 
 
+def assigned_value(node: ast.stmt) -> ast.expr | None:
+    match node:
+        case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, ast.expr() as value):
+            return value
+    return None
+
+
 def mutated_by(node: ast.stmt) -> str | None:
     """The name in a statement such as `parts.append(x)`."""
     match node:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from compat_lint.evaluate import library
@@ -11,12 +12,14 @@ from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import Function, Import, Scope, imported_as
 from compat_lint.index.python.users import ImportedName, Use, Users
 from compat_lint.prove.python import traces
+from compat_lint.prove.python.registration import is_compiled
 from compat_lint.refusals import Obstacle, RefusedError
 
 # Importing the package loads these too.
 _ALWAYS_LOADED = re.compile(
     r"os\.path|torch\.(autograd|cuda|distributed|jit|library|nn|nn\.functional|optim|version)"
 )
+_LOADS_LIBRARY = re.compile(r"load_library|LoadLibrary|CDLL|load_op_|cpp_extension")
 _SETS_ENVIRONMENT = re.compile(r"environ(\[.*\]\s*\+?=(?!=)|\.(setdefault|update|pop))|putenv")
 
 
@@ -35,8 +38,8 @@ class Loading:
     """A module goes by its file, or by its dotted name if the project has no source for it.
 
     `installed` are the top-level modules of the subjects that are present. `first_effect` gives
-    the line at which a file first does more than define a name, or zero. `has_effects_outside`
-    judges a module without a source, of a package that is neither a subject nor Python's own.
+    the line at which a file first does more than define a name, or zero. With `by_evidence`, a
+    module is needed only where something shows that it is.
     """
 
     def __init__(
@@ -44,9 +47,9 @@ class Loading:
         users: Users,
         installed: set[str],
         first_effect: Callable[[str], int],
-        has_effects_outside: Callable[[str], bool] = lambda _: True,
+        by_evidence: bool = False,
     ) -> None:
-        self.has_effects_outside = has_effects_outside
+        self.by_evidence = by_evidence
         self.users = users
         self.modules = users.modules
         self.installed = installed
@@ -196,7 +199,7 @@ class Loading:
                 raise RefusedError(Obstacle.LOADS, key, *place)
             if is_file and self._is_set_up_by(key, path):
                 raise RefusedError(Obstacle.LOADS, key)
-            if key in self.installed and any(map(self._has_effects, others)):
+            if key in self.installed and self._may_need_libraries(others, key):
                 raise RefusedError(Obstacle.LOADS, key)  # an extension needs its libraries first
             may_be_absent = not is_file and "." not in key and key not in OUTSIDE
             if may_be_absent and (use := self.users.trying(path)):
@@ -206,12 +209,46 @@ class Loading:
             if use := self._noticing(key):
                 raise RefusedError(Obstacle.NOTICED, key, use.path, use.line)
             dotted = self.modules.dotted(key) if is_file else key
-            for use in (
-                self.users.reaching(dotted, removed) if traces.may_be_unloaded(dotted) else ()
-            ):
+            if traces.may_be_unloaded(dotted) and (use := self._reaching(key, dotted, removed)):
                 raise RefusedError(Obstacle.REACHED, key, use.path, use.line)
             if not is_file and (found := traces.of_submodules(self.users, key, others, removed)):
                 raise RefusedError(Obstacle.REACHED, found[0], found[1].path, found[1].line)
+
+    def _may_need_libraries(self, keys: list[str], subject: str) -> bool:
+        """Whether one of the modules may load an extension, and not the subject before it."""
+        if not self.by_evidence:
+            return any(map(self._has_effects, keys))
+        for key in keys:
+            for each in takewhile(subject.__ne__, self._may_load([key], self.removed)):
+                if each in self.modules.paths:
+                    is_extension = bool(_LOADS_LIBRARY.search(self.modules.source(each).text))
+                else:
+                    is_extension = self._has_effects(each)
+                if is_extension:
+                    return True
+        return False
+
+    def _reaching(self, key: str, dotted: str, removed: set[ImportedName]) -> Use | None:
+        """Code that gets at a submodule, and may have no import that loads it."""
+        if self.by_evidence and key.startswith("torch.") and not traces.is_extra_of_torch(key):
+            return None
+        for use in self.users.reaching(dotted, removed):
+            is_loaded = self.by_evidence and key in self._may_load([use.path], removed)
+            if not is_loaded:
+                return use
+        return None
+
+    def _may_load(self, keys: Iterable[str], removed: set[ImportedName]) -> Iterator[str]:
+        """The modules, and all that they import as they load, nearest first."""
+        queue = list(dict.fromkeys(keys))
+        seen = set(queue)
+        for key in queue:
+            yield key
+            module = self.modules.defining(key, "import") if key in self.modules.paths else None
+            for named in self._keys(module.scope.statements if module else (), key, removed):
+                if named not in seen:
+                    seen.add(named)
+                    queue.append(named)
 
     def _noticing(self, key: str) -> Use | None:
         """Code that can tell that a module without effects has not been loaded, or not yet."""
@@ -233,7 +270,9 @@ class Loading:
             return bool(self.first_effect(key))
         package = key.partition(".")[0]
         is_unknown = package not in OUTSIDE and package not in self.installed
-        return is_unknown and self._may_be_module(key) and self.has_effects_outside(key)
+        if not (is_unknown and self._may_be_module(key)):
+            return False
+        return not self.by_evidence or is_compiled(self.users, key)
 
     def _closure(self, keys: Iterable[str], seen: set[str], running: list[str]) -> Iterator[str]:
         """All that some modules may load. In a cycle, the order decides whether that works."""

@@ -77,7 +77,7 @@ def _listed(key: str) -> frozenset[str]:
     return frozenset(toml.read(DATA / "submodules.toml")[key])
 
 
-def _is_extra_of_torch(module: str) -> bool:
+def is_extra_of_torch(module: str) -> bool:
     """Whether it takes more than `import torch` to load it."""
     parts = module.split(".")
     packages = {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
@@ -95,7 +95,7 @@ def of_operators(users: Users, module: str) -> Use | None:
     """A use of operators that a subject's module may register."""
     words = {word for word in re.findall("[a-z0-9]{4,}", module) if word not in _GENERAL_WORDS}
     namespaces = [rf"\w*{word[:8]}\w*" for word in sorted(words)]
-    if _is_extra_of_torch(module):
+    if is_extra_of_torch(module):
         namespaces += sorted(_listed("operators"))
     pattern = rb"(%s)\." % "|".join(namespaces).encode()
     return users.matching(b"torch.ops.", pattern) if namespaces else None
@@ -109,7 +109,7 @@ def of_submodules(
     `importlib.util` works after `import importlib, pkgutil`, and not without `pkgutil`.
     """
     candidates: set[str] = set()
-    if _is_extra_of_torch(lost):
+    if is_extra_of_torch(lost):
         candidates |= _listed("torch")
     if "torch" not in loaded and not _LOADS_LITTLE.fullmatch(lost):  # torch loads most of them
         candidates |= _listed("standard-library")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from compat_lint.index.python.flow import catches
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.reads import is_read, reading_of
+from compat_lint.index.python.references import ANY, Access
 from compat_lint.index.python.resolver import Global
 from compat_lint.index.python.scopes import (
     Function,
@@ -23,6 +24,7 @@ from compat_lint.index.python.scopes import (
     statements_in,
 )
 from compat_lint.index.python.usage import parents_in
+from compat_lint.index.python.users import Use
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects, spelt_less
 from compat_lint.prune.fixes.python.cleanup.view import View, start_in
 from compat_lint.refusals import Obstacle, Refusal, RefusedError
@@ -110,6 +112,8 @@ def remove(view: View, candidates: Collection[Unused]) -> Kept:
     loading = python.loading_by_evidence() if view.history.is_thorough else python.loading()
     for found in candidates:
         own = [] if found.scope.parent else uses[Global(found.path, found.name)]
+        if view.history.is_thorough:
+            own = [use for use in own if _is_evidence(view, use, found.name)]
         if sure := [use for use in own if use.is_sure]:
             kept.append((found, Refusal(Obstacle.TAKEN, found.name, *sure[0][:2])))
         elif own:
@@ -123,6 +127,18 @@ def remove(view: View, candidates: Collection[Unused]) -> Kept:
             start = start_in(found.scope.module, found.statement)
             view.changes[found.path].imports[start].add(found.name)
     return kept
+
+
+def _is_evidence(view: View, use: Use, name: str) -> bool:
+    """Whether it shows that an imported name is taken from its importer, and not just could be."""
+    if not use.reference:
+        return True
+    if use.is_star:
+        passed_on = Global(use.path, name)
+        return not all(each.is_star for each in view.users.everywhere([passed_on])[passed_on])
+    if use.reference.name == ANY:
+        return bool(re.search(rf"""["']{name}["']""", view.modules.source(use.path).text))
+    return use.is_sure or use.reference.access is not Access.STRING
 
 
 def _may_be_module(view: View, found: Unused) -> bool:

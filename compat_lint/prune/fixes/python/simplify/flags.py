@@ -8,13 +8,12 @@ from compat_lint.facts import Binding, Span
 from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.references import Access
 from compat_lint.index.python.resolver import Global
-from compat_lint.index.python.scopes import Import, Scope, dotted_name
+from compat_lint.index.python.scopes import Import, Scope, assigned_value, dotted_name
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes
 from compat_lint.prune.fixes.python.cleanup.view import Spot, View
 from compat_lint.prune.fixes.python.simplify.folding import folded
 from compat_lint.prune.fixes.python.simplify.known import (
     Variable,
-    assigned_value,
     newly_bound_once,
     results_of_tests,
 )

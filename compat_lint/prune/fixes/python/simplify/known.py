@@ -5,7 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from compat_lint.facts import Span
-from compat_lint.index.python.scopes import Definition, Import, Scope, end_of, start_of
+from compat_lint.index.python.scopes import (
+    Definition,
+    Import,
+    Scope,
+    assigned_value,
+    end_of,
+    start_of,
+)
 from compat_lint.index.python.usage import is_only_tested
 from compat_lint.prune.fixes.python.cleanup.scopes import (
     ChangedScope,
@@ -27,13 +34,6 @@ class Variable(NamedTuple):
     @property
     def value(self) -> ast.expr | None:
         return assigned_value(self.binding)
-
-
-def assigned_value(node: ast.stmt) -> ast.expr | None:
-    match node:
-        case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, ast.expr() as value):
-            return value
-    return None
 
 
 def newly_bound_once(view: View, changed: ChangedScope, name: str) -> ast.stmt | None:

@@ -4,7 +4,14 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from compat_lint.index.python.scopes import Scope, dotted_name, end_of, start_of, target_names
+from compat_lint.index.python.scopes import (
+    Scope,
+    assigned_value,
+    dotted_name,
+    end_of,
+    start_of,
+    target_names,
+)
 from compat_lint.prune.fixes.python.cleanup.exports import assigns_a_boolean
 from compat_lint.prune.fixes.python.cleanup.scopes import (
     ChangedScope,
@@ -13,7 +20,6 @@ from compat_lint.prune.fixes.python.cleanup.scopes import (
     reads_of,
 )
 from compat_lint.prune.fixes.python.cleanup.view import View, code_of, start_in
-from compat_lint.prune.fixes.python.simplify.known import assigned_value
 
 _LATE = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.GeneratorExp | ast.ClassDef
 _LOOPS = ast.For | ast.AsyncFor | ast.While
