@@ -123,11 +123,23 @@ def _less_used(view: View, old: Module, new: Module) -> Iterator[Global]:
                     target.name[0] == "_"
                     or view.history.settings.in_compat(target.path)
                     or _is_test(target.path)
+                    or _is_a_mark(view, statement, target)
                     or (
                         top_package(target.path) == top_package(old.path) and not _is_test(old.path)
                     )
                 ):
                     yield target
+
+
+def _is_a_mark(view: View, user: ast.stmt, name: Global) -> bool:
+    """Whether it comes of a version check and decorated a test, so that it serves only tests."""
+    if not (isinstance(user, Definition) and user.name.lower().startswith("test")):
+        return False
+    if name.path in view.workspace.deleted:
+        return False
+    scope = view.modules.load(name.path).scope
+    nodes = scope.bindings.get(name.name, ())
+    return any(isinstance(n, ast.Assign) and view.reads_a_version(n.value, scope) for n in nodes)
 
 
 def _is_test(path: str) -> bool:
