@@ -1,6 +1,7 @@
 """The code in one file that can change the bindings that proofs rest on."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -41,7 +42,7 @@ def patches_in(
         dotted = resolver.modules.dotted(binding.path) if binding.path else ""
         for found in references.found:
             obstacle = _obstacle(found, binding, dotted, references)
-            if obstacle in _SETS and _is_offered(module, found, is_thorough):
+            if obstacle in _SETS and _is_offered(module, found, binding, is_thorough):
                 continue
             if obstacle and not (found.key and excludes(found.key, found.scope, binding.name)):
                 refusal = Refusal(obstacle, binding.name, path, found.node.lineno)
@@ -56,16 +57,27 @@ def patches_in(
                     break
 
 
-def _is_offered(module: Module, found: Reference, is_thorough: bool) -> bool:
-    """Whether a name is only handed on, in `__all__` or as in `mpu = parallel_state`."""
+def _is_offered(module: Module, found: Reference, binding: Binding, is_thorough: bool) -> bool:
+    """Whether a name is only handed on: in `__all__`, to an alias, or to a decorator."""
     if found.scope.parent:
         return False
     match list(module.statements_at([start_of(found.node)]))[-1][0]:
         case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
             return found.node in items
-        case ast.Assign([ast.Name()], ast.Name() | ast.Attribute() as value):
-            return found.node is value and is_thorough and module.path.endswith("__init__.py")
+        case _ if not is_thorough:
+            return False
+        case ast.Assign([ast.Name(alias)], ast.Name() | ast.Attribute() as value):
+            is_harmless = module.path.endswith("__init__.py") or _only_gives_members(module, alias)
+            return found.node is value and is_harmless
+        case ast.FunctionDef(name, decorator_list=decorators) if name != binding.name:
+            calls = (node for node in decorators if isinstance(node, ast.Call))
+            return any(call.args == [found.node] and not call.keywords for call in calls)
     return False
+
+
+def _only_gives_members(module: Module, alias: str) -> bool:
+    """Whether a variable is used only as in `alias.name`, and never as in `alias.__dict__`."""
+    return not re.search(rf"\b{alias}\b(?! = |\.[A-Za-z])", module.source.text)
 
 
 def _answer(node: ast.expr | ast.stmt) -> bool | None:
