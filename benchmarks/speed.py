@@ -1,4 +1,4 @@
-"""Time compat-lint in turn with ruff. Run `python -m benchmarks.speed [--large] [--rounds N]`."""
+"""Time compat-lint in turn with a peer: ruff, a smaller run of its own, or an earlier revision."""
 
 import argparse
 import os
@@ -8,10 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
+from benchmarks.ecosystem import libraries
+from benchmarks.revisions import installed
 from benchmarks.shapes import SHAPES
 from tests.wheels import unzipped
 
@@ -21,6 +25,7 @@ CHECK = [BIN / "compat-lint", "check"]
 COLD = [*CHECK, "--no-cache"]
 VERIFY = [BIN / "compat-lint", "verify"]
 PRUNE = [BIN / "compat-lint", "prune", "--min=2.13", "--released-only", "--diff", "--no-cache"]
+THOROUGH = [*PRUNE, "--thorough"]
 VERIFIED = {
     "a plain file": "torch_npu/npu/random.py",
     "a file with a finding": "torch_npu/utils/serialization.py",
@@ -57,35 +62,47 @@ CACHED: dict[str, tuple[list[str], Change | None]] = {
 }
 
 
-def measure(command: list, tree: Path) -> tuple[float, int]:
+class Run(NamedTuple):
+    command: list
+    tree: Path
+
+
+class Row(NamedTuple):
+    name: str
+    ours: Run
+    peer: Run
+    change: Change | None = None
+    is_slow: bool = False
+
+
+def measure(run: Run, caches: Path) -> tuple[float, int]:
     """Wall seconds, and the peak megabytes of the largest process."""
+    cache = caches / Path(run.command[0]).parent.parent.name  # one for each revision
+    environment = os.environ | {"COMPAT_LINT_CACHE_DIR": str(cache)}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     start = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+    process = subprocess.Popen(run.command, cwd=run.tree, env=environment, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
-        sys.exit(f"{command} failed in {tree}")
+        sys.exit(f"{run.command} failed in {run.tree}")
     return time.perf_counter() - start, usage.ru_maxrss // 1024
 
 
-def row(
-    name: str,
-    ours: tuple[list, Path],
-    peer: tuple[list, Path],
-    rounds: int,
-    change: Change | None = None,
-) -> None:
-    measure(*ours)
+def print_row(row: Row, rounds: int, caches: Path) -> None:
+    if "--no-cache" not in row.ours.command:
+        time.sleep(2.1)  # until the cache trusts the times of the files
+        measure(row.ours, caches)
+        measure(row.peer, caches)
     pairs = []
     for number in range(rounds):
-        if change:
-            change(ours[1], number)
-        pairs.append((measure(*ours), measure(*peer)))
+        if row.change:
+            row.change(row.ours.tree, number)
+        pairs.append((measure(row.ours, caches), measure(row.peer, caches)))
     ratio = statistics.median(a[0] / b[0] for a, b in pairs)
     mine, theirs = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
     memory = max(a[1] for a, _ in pairs)
-    print(f"| {name} | {mine:.2f} s | {theirs:.2f} s | {ratio:.2f} | {memory} MB |", flush=True)
+    cells = row.name, f"{mine:.2f} s", f"{theirs:.2f} s", f"{ratio:.2f}", f"{memory} MB"
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def written(files: dict[str, str], tree: Path) -> Path:
@@ -95,42 +112,68 @@ def written(files: dict[str, str], tree: Path) -> Path:
     return tree
 
 
+def beside_ruff(name: str, command: list, tree: Path, change: Change | None = None) -> Row:
+    return Row(name, Run(command, tree), Run(RUFF, tree), change)
+
+
+def usual_rows(scratch: Path) -> Iterator[Row]:
+    npu = unzipped("torch-npu==2.14.0")
+    copy = shutil.copytree(npu, scratch / "edited")
+    yield beside_ruff("torch-npu, no cache", COLD, npu)
+    for name, (paths, change) in CACHED.items():
+        yield beside_ruff(name, [*CHECK, *paths], copy, change)
+    yield beside_ruff("`verify`, no cache", [*VERIFY, "--no-cache"], npu)
+    for name, path in VERIFIED.items():
+        edit = partial(add_comment, path)
+        yield beside_ruff(f"`verify`, after an edit of {name}", VERIFY, copy, edit)
+    for name, (make, size) in SHAPES.items():
+        large, small = (
+            Run([*COLD, *FLOORS], written(make(n), scratch / f"{make.__name__}_{n}"))
+            for n in (size, size // 10)
+        )
+        yield Row(f"{name.format(size)}, beside a tenth as many", large, small, is_slow=True)
+    torchao = unzipped("torchao==0.18.0")
+    for flags in ([], ["--thorough"]):
+        name = f"`{' '.join(['prune', *flags])}` of torchao's wheel, beside `check`"
+        yield Row(name, Run([*PRUNE, *flags], torchao), Run(COLD, torchao), is_slow=True)
+
+
+def large_rows(scratch: Path) -> Iterator[Row]:
+    npu, flashinfer = unzipped("torch-npu==2.14.0"), unzipped("flashinfer-python==0.7.8")
+    yield beside_ruff("flashinfer, no cache", COLD, flashinfer)._replace(is_slow=True)
+    for number in range(10):
+        shutil.copytree(npu, scratch / "tenfold" / str(number))
+    tenfold = Run(COLD, scratch / "tenfold")
+    yield Row("Ten copies of torch-npu, beside one", tenfold, Run(COLD, npu), is_slow=True)
+
+
+def repository_rows() -> Iterator[Row]:
+    torchao, check = libraries()["pytorch/ao"](), [*CHECK, "--min=2.13"]
+    yield beside_ruff("pytorch/ao, no cache", [*check, "--no-cache"], torchao)
+    yield beside_ruff("pytorch/ao, cache warm", check, torchao)
+    json = Run([*check, "--format=json"], torchao)
+    yield Row("pytorch/ao, cache warm, JSON beside text", json, Run(check, torchao))
+    for name in ("pytorch/ao", "kornia/kornia", "Ascend/pytorch"):
+        row = beside_ruff(f"`prune --thorough` of {name}", THOROUGH, libraries()[name]())
+        yield row._replace(is_slow=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--large", action="store_true", help="add flashinfer, and ten copies")
+    parser.add_argument("--large", action="store_true", help="add flashinfer and repositories")
     parser.add_argument("--rounds", type=int, default=15, help="slow rows get a third as many")
+    parser.add_argument("--beside", metavar="REVISION", help="the peer of every row")
+    parser.add_argument("--only", default="", help="the rows whose names hold this")
     options = parser.parse_args()
-    rounds, few = options.rounds, max(1, options.rounds // 3)
-    npu = unzipped("torch-npu==2.14.0")
     print("| Run | compat-lint | Peer | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["COMPAT_LINT_CACHE_DIR"] = scratch
-        row("torch-npu, no cache", (COLD, npu), (RUFF, npu), rounds)
-        copy = shutil.copytree(npu, Path(scratch, "edited"))
-        for name, (paths, change) in CACHED.items():
-            time.sleep(2.1)  # until the cache trusts the times of the files
-            row(name, ([*CHECK, *paths], copy), (RUFF, copy), rounds, change)
-        for name, (make, size) in SHAPES.items():
-            large, small = (
-                ([*COLD, *FLOORS], written(make(n), Path(scratch, f"{make.__name__}_{n}")))
-                for n in (size, size // 10)
-            )
-            row(f"{name.format(size)}, beside our run on a tenth as many", large, small, few)
-        row("`verify`, no cache", ([*VERIFY, "--no-cache"], npu), (RUFF, npu), rounds)
-        for name, path in VERIFIED.items():
-            time.sleep(2.1)
-            edit = partial(add_comment, path)
-            row(f"`verify`, after an edit of {name}", (VERIFY, copy), (RUFF, copy), rounds, edit)
-        torchao = unzipped("torchao==0.18.0")
-        for flags in ([], ["--thorough"]):
-            name = f"`{' '.join(['prune', *flags])}` of torchao, beside our `check` with no cache"
-            row(name, ([*PRUNE, *flags], torchao), (COLD, torchao), few)
-        if options.large:
-            flashinfer, tenfold = unzipped("flashinfer-python==0.7.8"), Path(scratch, "tenfold")
-            row("flashinfer, no cache", (COLD, flashinfer), (RUFF, flashinfer), few)
-            for number in range(10):
-                shutil.copytree(npu, tenfold / str(number))
-            row("Ten copies of torch-npu, beside our run on one", (COLD, tenfold), (COLD, npu), few)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        more = chain(large_rows(scratch), repository_rows()) if options.large else ()
+        for row in (r for r in chain(usual_rows(scratch), more) if options.only in r.name):
+            rounds = max(1, options.rounds // 3) if row.is_slow else options.rounds
+            earlier = Run([installed(options.beside), *row.ours.command[1:]], row.ours.tree)
+            peer = earlier if options.beside else row.peer
+            print_row(row._replace(peer=peer), rounds, scratch)
 
 
 if __name__ == "__main__":
