@@ -18,6 +18,7 @@ from compat_lint.prune import (
     leftovers,
     presence,
     remarks,
+    stale_comments,
     unfollowed,
 )
 from compat_lint.prune.editing import add_cuts
@@ -77,6 +78,8 @@ class Pruner:
         history = self.history
         self.raises_floor = raises_floor
         self.settle()
+        if self.steps.polishes:
+            stale_comments.remove(View(history))
         project, view = self.session.project, View(history)
         flag_count = len(list(constant_flags(view)))
         kept = imports.remove_unused(view)

@@ -1,6 +1,7 @@
 """Follow imports, and the attributes of modules, classes and instances."""
 
 import ast
+from functools import lru_cache
 
 from compat_lint.evaluate import helpers, installed, library
 from compat_lint.evaluate.events import Needs
@@ -38,7 +39,10 @@ class Interpreter(Names):
     def imports(self, node: ast.Import | ast.ImportFrom, frame: Frame) -> Env:
         path = frame.scope.module.path
         env: Env = {}
-        for alias in node.names:
+        aliases = node.names
+        if frame.only and not frame.tries and len(aliases) > 1:
+            aliases = _aliases_by_name(node).get(frame.only, [])
+        for alias in aliases:
             is_star = alias.name == "*"
             name = frame.only if is_star else imported_as(alias)
             is_wanted = frame.only in ("", name)
@@ -199,3 +203,11 @@ class Interpreter(Names):
                                 self.trace = {link: None, **self.trace}
                             values += alts
         return values
+
+
+@lru_cache(maxsize=1024)
+def _aliases_by_name(node: ast.Import | ast.ImportFrom) -> dict[str, list[ast.alias]]:
+    found: dict[str, list[ast.alias]] = {}
+    for alias in node.names:
+        found.setdefault(imported_as(alias), []).append(alias)
+    return found

@@ -38,6 +38,11 @@ def outputs(command: Command) -> list[str]:
     return [word for word in words if "$" not in word]
 
 
+def sets_unnamed(command: Command) -> bool:
+    """Whether it is of a kind that sets variables whose names it does not spell."""
+    return command.name == "cmake_parse_arguments" or bool(_DESCRIBES.match(command.name))
+
+
 def may_set_unnamed(command: Command, variable: str) -> bool:
     """As `find_package(Git)` sets Git_FOUND, and `cmake_parse_arguments(OPS FP8 ...)` OPS_FP8."""
     words = [word.lower() for text in command.words for word in text.split(";")]

@@ -77,7 +77,7 @@ class VariableProver:
                 return refusal_at(Obstacle.REBOUND, name, write)
             if "PARENT_SCOPE" in write.words or any(h.opener.name != "if" for h in blocks):
                 return refusal_at(Obstacle.CONDITIONAL, name, write)
-        for command in (c for c in self.flow.commands if writes.may_set_unnamed(c, name)):
+        for command in (c for c in self._setting_unnamed if writes.may_set_unnamed(c, name)):
             if any(self.flow.reaching(own, command)):
                 return refusal_at(Obstacle.REBOUND, name, command)
         return self._hidden_write(name)
@@ -89,6 +89,10 @@ class VariableProver:
         for unit in units:
             units += {call.unit for call in self.flow.callers[unit]}.difference(units)
         return function in units
+
+    @cached_property
+    def _setting_unnamed(self) -> list[Command]:
+        return list(filter(writes.sets_unnamed, self.flow.commands))
 
     @cached_property
     def _spelt(self) -> set[str]:
@@ -113,6 +117,8 @@ class VariableProver:
         for path, data in self.unreadable.items():
             if data is None or name.encode() in data:
                 return Refusal(Obstacle.UNREADABLE_USER, name, path, 1)
+        if not self._computed:
+            return None
         pieces = "|".join(re.escape(word) for word in self._spelt if word in name.lower())
         # A word such as "${feature}_enabled" may give the name, in any case.
         built = (parts for parts in self._built if all(part in name.lower() for part in parts))

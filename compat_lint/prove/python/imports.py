@@ -81,7 +81,9 @@ class Loading:
             *instead,
         }
         named = list(self._keys([node], path, self.removed))
-        if named and named[0] in self.installed and (use := self.users.trying(path)):
+        rest = self._keys(scope.module.tree.body, path, gone) if self.by_evidence else ()
+        is_last = named and named[0] in self.installed and named[0] not in rest
+        if is_last and (use := self.users.trying(path)):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
         if is_awaited:
             self._require_unawaited(node, scope, name, named, set(staying))

@@ -165,6 +165,8 @@ def _orphaned(view: View, old: Module, new: Module) -> Iterator[Unused]:
         added = scope.bindings.keys() - {name for each in olds for name in each.bindings}
         names = {imported_as(alias) for node in imports for alias in node.names}
         read = {n for n in names & spelt_less(old, new) if all(is_read(each, n) for each in olds)}
+        if view.history.is_thorough and not view.history.settings.in_compat(new.path):
+            read |= _hidden_by_fallbacks(olds, scope, imports)
         lost = {name for name in read | (names & added) if not is_read(scope, name)}
         if not lost or reflects(scope):
             continue
@@ -174,6 +176,18 @@ def _orphaned(view: View, old: Module, new: Module) -> Iterator[Unused]:
                 found = Unused(scope, node, imported_as(alias))
                 if found.name in lost and alias.asname != alias.name and not _is_marked(found):
                     yield found
+
+
+def _hidden_by_fallbacks(olds: list[Scope], scope: Scope, imports: list[Import]) -> set[str]:
+    """The names that a fallback bound too, of the imports that are there for some other name."""
+    lists = ([imported_as(alias) for alias in node.names] for node in imports)
+    return {
+        name
+        for names in lists
+        for name in names
+        if all(len(old.bindings.get(name, ())) > len(scope.bindings.get(name, ())) for old in olds)
+        and any(is_read(scope, other) for other in names)
+    }
 
 
 def _text_of(found: Unused) -> str:

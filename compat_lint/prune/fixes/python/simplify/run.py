@@ -19,6 +19,7 @@ PLAIN: tuple[Rule, ...] = (
 )
 THOROUGH: tuple[Rule, ...] = (
     *PLAIN,
+    shells.remove_idle_updates,
     keywords.collapse,
     values.inline_variables,
     values.inline_parameters,

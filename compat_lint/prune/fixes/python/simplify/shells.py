@@ -36,6 +36,16 @@ def remove_idle(view: View, changed: ChangedScope) -> None:
                     view.remove_item(module, manager)
 
 
+def remove_idle_updates(view: View, changed: ChangedScope) -> None:
+    """As `skip |= False`."""
+    module = changed.scope.module
+    for node in changed.scope.statements:
+        match node:
+            case ast.AugAssign(ast.Name(), ast.BitOr(), ast.Constant(False) as value):
+                if view.is_new(module, value):
+                    view.remove(module, node)
+
+
 def _only_passes(block: Sequence[ast.stmt]) -> bool:
     return all(isinstance(node, ast.Pass) for node in block)
 
