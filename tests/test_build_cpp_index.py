@@ -35,7 +35,6 @@ NEW = """
 #define MORE(_) _(Wide)
 %s
 namespace c10 { int moved(); }
-namespace other { int elsewhere(); }
 namespace at {
 #ifdef SOME_BUILD
 int hidden();

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from compat_lint.verify.api.store import PRESENT, Member, Release
 from compat_lint.verify.cpp.changes import changes_path
-from compat_lint.verify.cpp.layout import HEADERS, UNSEEN
+from compat_lint.verify.cpp.layout import HEADERS
 from compat_lint.verify.cpp.lookup import declarations_of
 from compat_lint.verify.cpp.recipe import CppRecipe, index_path, recipes
 from tools.build_index import save
@@ -40,8 +40,7 @@ def main() -> None:
     for version in args.versions or wheels:
         paths = [*include_paths(args.subject, version), *beside]
         release = added[version] = read(recipe, roots_of(wheels[version][0]), paths)
-        names = sum(map(len, release.values())) - len(release[UNSEEN])
-        print(f"{version}: {names} members, {len(release[UNSEEN])} unseen words", flush=True)
+        print(f"{version}: {sum(map(len, release.values()))} members", flush=True)
     save(index_path(args.subject), added)
     changes_path(args.subject).write_bytes(packed_changes(declarations_of(args.subject)))
 

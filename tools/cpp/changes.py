@@ -15,6 +15,7 @@ from compat_lint.verify.cpp.layout import (
     MOST_ARGUMENTS,
     POINTER,
     UNSEEN,
+    last_name,
     taking,
 )
 from compat_lint.verify.cpp.lookup import Declarations, Matches
@@ -35,7 +36,7 @@ def packed_changes(index: Declarations) -> bytes:
             is_constant = len(entries) == 1 and present == index.everything
             unfit = 0 if is_constant else _unfit(index.find(scope, name))
             if name == CONSTRUCTOR:
-                names[key.rpartition("::")[2]] |= unfit
+                names[last_name(key)] |= unfit
             elif is_class:
                 members[key][word] |= unfit
             else:
@@ -61,7 +62,7 @@ class Leads:
     def __init__(self, index: Declarations) -> None:
         self._words: dict[str, set[str]] = defaultdict(set)
         self._derived: dict[str, set[str]] = defaultdict(set)
-        for key in index.store.keys():  # noqa: SIM118 - it is no dict
+        for key in set(index.store.keys()) - {UNSEEN}:
             for name, entries in index.store.namespace(key).items():
                 for target in (target for entry in entries for target in entry.target.split()):
                     if name == SELF:

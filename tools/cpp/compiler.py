@@ -11,13 +11,11 @@ from pathlib import Path
 
 from clang import cindex
 
-from compat_lint.index.cpp.lexing import blanked
 from compat_lint.verify.cpp.recipe import CppRecipe
+from tools.cpp.unseen import WORD, code_of
 
 _KEEP_GOING = 0x200  # past a header that cannot be found
 _WHOLE_FILE = 0, 1 << 40
-# A word after `.`, `->` or `::` declares nothing, but for the last of `using a::b;`.
-_WORD = re.compile(r"(?<![\w.])(?<!->)(?:(?<!::)[A-Za-z_]\w*|[A-Za-z_]\w*(?=\s*;))")
 
 
 class _Ranges(ctypes.Structure):
@@ -42,17 +40,12 @@ for _function in (
     cindex.register_function(LIBRARY, _function, False)
 
 
-@cache
-def code_of(file: str) -> str:
-    """With one character for each byte, as clang counts offsets."""
-    return blanked(Path(file).read_bytes().decode("latin-1"))
-
-
 class Compiled:
     """One translation unit that includes every header. `own` maps their names to their files."""
 
     def __init__(self, recipe: CppRecipe, own: dict[str, Path], paths: list[Path]) -> None:
         self.recipe = recipe
+        self.code_of = cache(code_of)
         self.files = {str(path) for path in own.values()}
         names = [name for name in own if not re.fullmatch(recipe.not_compiled, name)]
         text = "".join(f"#include <{name}>\n" for name in (*recipe.first, *names))
@@ -86,7 +79,7 @@ class Compiled:
         for arm in skipped.ranges[: skipped.count]:
             file, start, end = arm.start.file.name, arm.start.offset, arm.end.offset
             if file in self.files:
-                directive = code_of(file)[start:end].partition("\n")[0]
+                directive = self.code_of(file)[start:end].partition("\n")[0]
                 if not re.search(self.recipe.private_arms, directive):
                     yield file, start, end
 
@@ -94,5 +87,5 @@ class Compiled:
         return {
             word
             for start, end in self.unseen.get(file, ())
-            for word in _WORD.findall(code_of(file), max(start, within[0]), min(end, within[1]))
+            for word in WORD.findall(self.code_of(file), max(start, within[0]), min(end, within[1]))
         }

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cache
+from pathlib import Path
 
 from clang.cindex import Cursor, Type, TypeKind
 from clang.cindex import CursorKind as Kind
@@ -19,14 +20,15 @@ from compat_lint.verify.cpp.layout import (
     POINTER,
     SMART_POINTERS,
     TYPE,
-    UNSEEN,
+    last_name,
     needs_struct,
     qualified,
     taking,
     virtual,
     without_overloads,
 )
-from tools.cpp.compiler import LIBRARY, Compiled, code_of
+from tools.cpp.compiler import LIBRARY, Compiled
+from tools.cpp.unseen import add_possible_members
 
 _RENAMES = re.compile(r"(?:__CUDA\w+\()?(\w+)\)?")  # perhaps with a suffix for per-thread streams
 _CLASSES = {
@@ -51,6 +53,7 @@ class ScopeReader:
         self.compiled = compiled
         self.recipe = compiled.recipe
         self.scopes: Release = defaultdict(dict)
+        self._unseen: set[str] = set()  # with the names of friends
         self._keys: dict[bytes, str] = {}
         self._unseen_in = cache(compiled.unseen_words)
         # The counts of each overload of a C function, and the positions at which it takes a struct.
@@ -67,7 +70,9 @@ class ScopeReader:
             if other in names:
                 names[name] = names[other]
         for file in self.compiled.unseen:
-            self.scopes[UNSEEN] |= dict.fromkeys(self.compiled.unseen_words(file), Member(0))
+            self._unseen.update(self.compiled.unseen_words(file))
+        headers = map(Path, self.compiled.files)
+        add_possible_members(self.scopes, self._unseen, headers, self.recipe)
         return self.scopes
 
     def _is_own(self, key: str) -> bool:
@@ -127,11 +132,7 @@ class ScopeReader:
             elif kind == Kind.CXX_BASE_SPECIFIER:
                 self._base(key, cursor)
             elif kind == Kind.FRIEND_DECL:
-                self.scopes[UNSEEN] |= {
-                    each.spelling: Member(0)
-                    for each in cursor.get_children()
-                    if each.kind.is_declaration() and each.spelling.isidentifier()
-                }
+                self._unseen.update(each.spelling for each in cursor.get_children())
             elif kind == Kind.USING_DIRECTIVE and key:
                 self._open(key, further=self._namespace_in(cursor))
             elif kind.is_declaration() and kind not in _NO_MEMBERS:
@@ -194,7 +195,7 @@ class ScopeReader:
         if LIBRARY.clang_isInvalidDeclaration(cursor) or name in self._unseen_in(file):
             flags = ANY_COUNT
         is_constructor = cursor.kind == Kind.CONSTRUCTOR or (
-            name == key.rpartition("::")[2] and cursor.semantic_parent.kind in _CLASSES
+            name == last_name(key) and cursor.semantic_parent.kind in _CLASSES
         )
         if is_constructor:
             self._add(key, CONSTRUCTOR, flags | taking(1, 1))  # it may be copied
@@ -250,7 +251,9 @@ class ScopeReader:
     def _macro(self, cursor: Cursor) -> None:
         if not (self._is_own(name := cursor.spelling) and (file := cursor.location.file)):
             return
-        text = code_of(file.name)[cursor.extent.start.offset : cursor.extent.end.offset]
+        text = self.compiled.code_of(file.name)[
+            cursor.extent.start.offset : cursor.extent.end.offset
+        ]
         head = DEFINE.match(text)
         assert head
         self._add(GLOBAL, name, MACRO | ANY_COUNT)

@@ -11,6 +11,7 @@ from compat_lint.verify.cpp.changes import changes_of
 from compat_lint.verify.cpp.conditions import CppConditions
 from compat_lint.verify.cpp.differences import Difference
 from compat_lint.verify.cpp.files import FileLine
+from compat_lint.verify.cpp.layout import last_name
 from compat_lint.verify.reach import Node, Reach
 from compat_lint.verify.releases import Releases
 from compat_lint.verify.usage import Use
@@ -108,7 +109,7 @@ class Findings:
 
     def _moved(self, difference: Difference, failing: Releases) -> str:
         """The name in another namespace, if the releases that lack it have just one such."""
-        index, word = self.conditions.index, difference.name.rpartition("::")[2]
+        index, word = self.conditions.index, last_name(difference.name)
         is_in_namespace = difference.needed and not any(
             map(index.is_class, difference.needed[-1][1])
         )

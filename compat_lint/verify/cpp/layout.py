@@ -7,7 +7,9 @@ is the scope that it names, holds or returns. With POINTER at its end, that take
 
 GLOBAL = ""  # it also has the macros
 HEADERS = "<"  # its members are headers
-UNSEEN = "?"  # its members are the words of the code that the compiler skipped or rejected
+# Its members are words of code that the compiler skipped or rejected. Each has as its target the
+# last names of the namespaces that may have it, with commas between them.
+UNSEEN = "?"
 CONSTRUCTOR = "()"
 POINTER = "*"
 SMART_POINTERS = ("shared_ptr", "unique_ptr", "intrusive_ptr")
@@ -49,3 +51,7 @@ def needs_struct(name: str, position: int) -> str:
 
 def qualified(scope: str, name: str) -> str:
     return f"{scope}::{name}" if scope else name
+
+
+def last_name(key: str) -> str:
+    return key.rpartition("::")[2]

@@ -16,6 +16,7 @@ from compat_lint.verify.cpp.layout import (
     HEADERS,
     TYPE,
     UNSEEN,
+    last_name,
     qualified,
 )
 from compat_lint.verify.cpp.recipe import index_path, recipes
@@ -109,9 +110,14 @@ class Declarations(Timeline):
                     queue += [(further, rest) for further in space.target.split()]
         present = releases.union(entry.releases for _, entry in entries)
         absent = releases.union(within for _, within in scopes) & ~unknown
-        if absent and present and not all(map(self.is_class, searched)):
-            absent &= ~releases.union(e.releases for e in self.store.entries(UNSEEN, name))
+        if absent and present:
+            absent &= ~self._unseen(name, searched)
         return Matches(tuple(entries), present, absent, frozenset(searched))
+
+    def _unseen(self, name: str, searched: Iterable[str]) -> Releases:
+        namespaces = {last_name(key) for key in searched if not self.is_class(key)}
+        entries = self.store.entries(UNSEEN, name) if namespaces else ()
+        return releases.union(e.releases for e in entries if namespaces & {*e.target.split(",")})
 
     def homes(self, word: str) -> dict[str, Releases]:
         """Every qualified name that ends with a word. This reads the whole index."""
