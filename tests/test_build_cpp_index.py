@@ -91,6 +91,8 @@ def test_counts_and_virtuals(index: lookup.Declarations) -> None:
 
 def test_the_words_that_differ(index: lookup.Declarations, tmp_path: Path) -> None:
     (tmp_path / "changes").write_bytes(packed_changes(index))
-    sieve = changes.WordSieve(changes.load(tmp_path / "changes"), 0b10)
-    assert sieve.names({b"gone", b"fill", b"kWide", b"kByte", b"hidden"}) == {"gone", "fill"}
-    assert (sieve.members({b"run", b"Alias"}), sieve.members({b"run"})) == ({"run"}, set())
+    listed = changes.load(tmp_path / "changes")
+    names, members = (changes.WordSieve(each, 0b10) for each in (listed.namespaces, listed.classes))
+    assert names.sift({b"at", b"gone", b"fill", b"kWide", b"kByte", b"hidden"}) == {"gone", "fill"}
+    assert members.sift({b"run", b"Alias"}) == {"run"}
+    assert names.sift({b"gone"}) == members.sift({b"run"}) == set()

@@ -1,8 +1,8 @@
 """List the words of a C++ index that differ between its releases."""
 
 import lzma
-import re
 from collections import defaultdict
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +11,7 @@ from compat_lint.verify.api.store import PRESENT, SELF
 from compat_lint.verify.cpp.changes import ChangedMembers, ChangedWords, Words
 from compat_lint.verify.cpp.layout import (
     CONSTRUCTOR,
+    GLOBAL,
     HEADERS,
     MOST_ARGUMENTS,
     POINTER,
@@ -23,41 +24,37 @@ from compat_lint.verify.releases import Releases
 
 
 def packed_changes(index: Declarations) -> bytes:
-    names, declared = defaultdict[str, Releases](int), defaultdict[str, Releases](int)
-    members: dict[str, dict[str, Releases]] = defaultdict(lambda: defaultdict(int))  # by class
+    changed: dict[str, dict[str, Releases]] = defaultdict(lambda: defaultdict(int))  # by scope
+    declared: dict[str, Releases] = defaultdict(int)  # in any namespace
     for key in set(index.store.keys()) - {HEADERS, UNSEEN}:
-        is_class = index.is_class(key)
-        scope = frozenset([(key, index.everything)])
+        is_class, scope = index.is_class(key), frozenset([(key, index.everything)])
         for name, entries in index.store.namespace(key).items():
             present = releases.union(entry.releases for entry in entries if entry.flags & PRESENT)
-            if name == SELF or not present:
+            if name in (SELF, "std") or not present:  # torch has an operator named `std`
                 continue
             word, _, detail = name.partition(" ")
             is_constant = len(entries) == 1 and present == index.everything
             unfit = 0 if is_constant else _unfit(index.find(scope, name))
             if name == CONSTRUCTOR:
-                names[last_name(key)] |= unfit
+                changed[key.rpartition("::")[0]][last_name(key)] |= unfit
             elif is_class:
-                members[key][word] |= unfit
+                changed[key][word] |= unfit
             else:
-                names[word] |= index.everything if detail and unfit else unfit
+                changed[key][word] |= index.everything if detail and unfit else unfit
                 declared[word] |= present
     for header in index.store.namespace(HEADERS):
-        names[re.split(r"\W", header)[-2]] |= index.header(header).absent
+        changed[GLOBAL][Path(header).stem] |= index.header(header).absent
     undeclared = {word: index.everything & ~present for word, present in declared.items()}
-    names.pop("std", None)  # torch has an operator of that name
-    leads = Leads(index)
-    classes = [
-        ChangedMembers(" ".join(sorted(leads.to(key))), grouped)
-        for key in sorted(members)
-        if (grouped := _grouped(members[key]))
-    ]
-    changes = ChangedWords(_grouped(names), classes, _grouped(undeclared))
+    leads, changes = Leads(index), ChangedWords([], [], _grouped(undeclared))
+    for key in sorted(changed):
+        if members := _grouped(changed[key]):
+            scopes = changes.classes if index.is_class(key) else changes.namespaces
+            scopes.append(ChangedMembers(" ".join(sorted(leads.to(key))), members))
     return lzma.compress(msgspec.msgpack.encode(changes))
 
 
 class Leads:
-    """The words that name a class or one that is derived from it, or that hold or return one."""
+    """The words that name a scope or one that is derived from it or uses it, or that give one."""
 
     def __init__(self, index: Declarations) -> None:
         self._words: dict[str, set[str]] = defaultdict(set)

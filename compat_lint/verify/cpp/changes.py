@@ -16,15 +16,19 @@ Words = dict[Releases, str]  # between spaces, by the releases that they concern
 
 
 class ChangedMembers(msgspec.Struct, array_like=True):
-    """To get at a class, code has to spell one of `leads`: a name of it, or of what gives one."""
+    """Those that a scope lacks in some release, or that lack a way to call them there.
+
+    To get at the scope, code has to spell one of its `leads`: a name of it, or of what gives one.
+    The global scope has none.
+    """
 
     leads: str
     members: Words
 
 
 class ChangedWords(msgspec.Struct):
-    names: Words  # a namespace lacks it, or a way to call it that another release has
-    classes: list[ChangedMembers]  # likewise for their members
+    namespaces: list[ChangedMembers]
+    classes: list[ChangedMembers]
     undeclared: Words  # no namespace at all has it
 
     def releases_without(self, word: str) -> Releases:
@@ -34,22 +38,20 @@ class ChangedWords(msgspec.Struct):
 class WordSieve:
     """Finds the words of a file that may not fit one of some releases."""
 
-    def __init__(self, changes: ChangedWords, wanted: Releases) -> None:
-        self._names = _words_for(changes.names, wanted)
+    def __init__(self, scopes: list[ChangedMembers], wanted: Releases) -> None:
         self._leads: dict[bytes, list[set[bytes]]] = defaultdict(list)  # by member
-        for each in changes.classes:
+        for each in scopes:
             if members := _words_for(each.members, wanted):
                 leads = set(each.leads.encode().split())
                 for member in members:
                     self._leads[member].append(leads)
+        self._members = set(self._leads)
 
-    def names(self, words: set[bytes]) -> set[str]:
-        return {word.decode() for word in words & self._names}
-
-    def members(self, words: set[bytes]) -> set[str]:
-        found = (word for word in words if word in self._leads)
+    def sift(self, words: set[bytes]) -> set[str]:
         return {
-            word.decode() for word in found if not all(map(words.isdisjoint, self._leads[word]))
+            word.decode()
+            for word in words & self._members
+            if any(not leads or not words.isdisjoint(leads) for leads in self._leads[word])
         }
 
 

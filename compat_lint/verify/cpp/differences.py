@@ -11,7 +11,7 @@ from compat_lint.index.cpp.declarations import MACRO_NAME, Block
 from compat_lint.verify.cpp import layout
 from compat_lint.verify.cpp.changes import ChangedWords
 from compat_lint.verify.cpp.file import File
-from compat_lint.verify.cpp.layout import ANY_COUNT, GLOBAL, MOST_ARGUMENTS, taking
+from compat_lint.verify.cpp.layout import ANY_COUNT, GLOBAL, MOST_ARGUMENTS, TYPE, taking
 from compat_lint.verify.cpp.lookup import Declarations, Matches
 from compat_lint.verify.cpp.resolve import MAKERS, NameLookup, PathResolver
 from compat_lint.verify.cpp.syntax import PathStep, Token
@@ -112,7 +112,8 @@ class Differences:
         if _LIKE_A_VARIABLE.fullmatch(token.text):
             return not following.isidentifier()
         # As in `CALL_DRIVER(cuMemCreate, ...)`, which loads the function by its name.
-        return bool(found.counted) and previous in ("(", ",") and following in (",", ")")
+        is_value = not (found.counted or found.taking(TYPE))
+        return not is_value and previous in ("(", ",") and following in (",", ")")
 
     def _of_use(self, token: Token, steps: list[PathStep], is_bare: bool) -> Iterator[Difference]:
         lookup = self.resolver.lookup(steps, token.start)

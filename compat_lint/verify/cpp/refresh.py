@@ -75,8 +75,9 @@ def _compare_files(
 
 
 @cache
-def _sieve(subject: str, supported: Releases) -> WordSieve:
-    return WordSieve(changes_of(subject), supported)
+def _sieves(subject: str, supported: Releases) -> tuple[WordSieve, WordSieve]:
+    changes = changes_of(subject)
+    return WordSieve(changes.namespaces, supported), WordSieve(changes.classes, supported)
 
 
 def _differences(
@@ -85,8 +86,8 @@ def _differences(
     """A file is parsed only if it spells a word that differs between releases."""
     if path.endswith(".hip"):
         return
-    words, sieve = identifiers_in(files.workspace.data(path) or b""), _sieve(subject, supported)
-    names, members = sieve.names(words), sieve.members(words)
+    words = identifiers_in(files.workspace.data(path) or b"")
+    names, members = (sieve.sift(words) for sieve in _sieves(subject, supported))
     if (names or members) and (file := files.file(path)):
         differences = Differences(file, declarations_of(subject), changes_of(subject))
         yield from differences.of_headers()
