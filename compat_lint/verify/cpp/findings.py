@@ -108,19 +108,18 @@ class Findings:
         )
 
     def _moved(self, difference: Difference, failing: Releases) -> str:
-        """The name in another namespace, if the releases that lack it have just one such."""
+        """The name in another namespace, if no third scope has ever had such a name."""
         index, word = self.conditions.index, last_name(difference.name)
         is_in_namespace = difference.needed and not any(
             map(index.is_class, difference.needed[-1][1])
         )
         if not (is_in_namespace and failing & ~changes_of(index.subject).releases_without(word)):
             return ""
-        homes = [
-            f"; {index.describe(within & failing)} has `{home}`"
-            for home, within in index.homes(word).items()
-            if within & failing and not index.is_class(home.rpartition("::")[0])
-        ]
-        return homes[0] if len(homes) == 1 else ""
+        homes = index.homes(word)
+        found = [home for home, within in homes.items() if within & failing]
+        if len(homes) != 2 or len(found) != 1 or index.is_class(found[0].rpartition("::")[0]):
+            return ""
+        return f"; {index.describe(homes[found[0]] & failing)} has `{found[0]}`"
 
 
 def _rule(difference: Difference) -> str:
