@@ -23,6 +23,8 @@ class Mine(Model):
         return self.steps, self.train()
 def f(config: Config):
     return Config(size=1, depth=2), config.inner.old
+from acme_kit.heir import Inner
+Inner().shared
 """
 
 
@@ -34,6 +36,7 @@ def source(minor: int) -> dict[str, str]:
         "def load(path, strict=True): ..." if is_new else "def load(path): ...",
         "class Cache: ..." if minor < 3 else "",
         "class Inner:\n    new = 1" if is_new else "class Inner:\n    old = 1",
+        "    shared = 1",
         "@dataclass\nclass Config:\n    size: int\n    inner: Inner = None",
         "    depth: int = 0" if is_new else "",
         "import torch\nclass Model(torch.nn.Module):\n    def __init__(self):",
@@ -43,6 +46,8 @@ def source(minor: int) -> dict[str, str]:
     ]
     return {
         "acme_kit/__init__.py": "raise SystemExit('imported')\nfrom .core import *\n",
+        "acme_kit/heir.py": "from .core import Inner\nclass Inner(Inner):\n"
+        + ("    shared = 2\n" if is_new else "    pass\n"),
         "acme_kit/core.py": "\n".join(core) + "\n",
     }
 

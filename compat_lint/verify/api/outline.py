@@ -18,6 +18,8 @@ from compat_lint.source import Source
 from compat_lint.verify.api import definitions
 from compat_lint.verify.api.definitions import Field
 
+EARLIER = "'"  # after a name, for what it meant before a class took it
+
 _GLOBAL = re.compile(r"\n[ \t]+global +([\w, ]+)")
 _QUOTED = re.compile(r"""["']([A-Za-z_]\w*)["']""")
 _SETS_NAMES = re.compile(r"globals\(\)|sys\.modules\[")
@@ -156,11 +158,15 @@ class Outline:
 
     def _class(self, node: ast.ClassDef, key: str, when: When, source: Source) -> None:
         inner = f"{key}{'.' if ':' in key else ':'}{node.name}"
-        self.tables[key].bind(node.name, Bound(when, inner))
+        outer = self.tables[key]
+        if earlier := outer.names.get(node.name):  # as in `class Layer(Layer)`
+            outer.names[node.name + EARLIER] = earlier
+        outer.bind(node.name, Bound(when, inner))
         table = self.tables.setdefault(inner, Table())
         metaclasses = [each.value for each in node.keywords if each.arg == "metaclass"]
         for base in (*node.bases, *metaclasses):
-            table.bases.append(_expression(base.value if isinstance(base, ast.Subscript) else base))
+            spelt = _expression(base.value if isinstance(base, ast.Subscript) else base)
+            table.bases.append(spelt + EARLIER if earlier and spelt == f".{node.name}" else spelt)
         self._block(node.body, inner, when if when is When.DECLARED else When.ALWAYS, source)
         if not self.is_stub:
             table.fields = definitions.fields_of(node)

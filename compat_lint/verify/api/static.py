@@ -17,7 +17,7 @@ from compat_lint.verify.api import definitions, names
 from compat_lint.verify.api.archive import Archive
 from compat_lint.verify.api.definitions import Calls, calls_of
 from compat_lint.verify.api.lookup import Api
-from compat_lint.verify.api.outline import Bound, Outline, Table, When
+from compat_lint.verify.api.outline import EARLIER, Bound, Outline, Table, When
 from compat_lint.verify.api.recipe import recipes
 from compat_lint.verify.api.store import (
     DEFINED,
@@ -155,6 +155,7 @@ class StaticRelease:
             table, outline = self.table(each), self.outline(each)
             words.update(table.names if table else (), outline.listed if outline else ())
             queue += [module for module, _ in self._starred(each) if module not in queue]
+        words = {word for word in words if not word.endswith(EARLIER)}
         return {name: bound for name in sorted(words) if (bound := self.binding(key, name))}
 
     def _has_unknown_stars(self, key: str) -> bool:
