@@ -144,6 +144,7 @@ def test_the_cache_follows_a_base_class_and_a_re_export(
         (module + "  set_submodule = None\n", 0),
         (module, 1),
         ("from torch.nn import Module as Base\n", 1),
+        ("from torch.nn import Module\nBase = 1\n", 0),
         ("", 0),
     ):
         empty.add({"base.py": text})

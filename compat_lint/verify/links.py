@@ -1,5 +1,7 @@
 """What a name of the project's own leads to: a definition in some file, or a subject's name."""
 
+import re
+import zlib
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +13,10 @@ from compat_lint.index.python.modules import Modules
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.verify.api.names import CALLED, DECLARED
 from compat_lint.verify.usage import SUPER, Usage
+from compat_lint.workspace.files import Signature
+from compat_lint.workspace.texts import Workspace
 
+_BODY_OR_COMMENT = re.compile(rb"(?m)^((?:def|class) \w+).*\n(?:[ \t)#].*\n|\r?\n)*|^#.*\n|^\r?\n")
 _ANSWERS_ANYTHING = {"__getattr__", "__getattribute__"}
 
 
@@ -30,18 +35,33 @@ class Link(NamedTuple):
 
 
 class Resolved(msgspec.Struct):
-    """What the resolver said, which holds until one of the files that it consulted changes."""
+    """What the resolver said. It holds until the top level of a file that it consulted changes."""
 
     members: dict[tuple[str, str], list[Symbol]] = {}
-    consulted: set[str] = set()
+    consulted: dict[str, tuple[Signature, int]] = {}  # each with a checksum of its top level
+
+    def consult(self, workspace: Workspace, path: str) -> None:
+        top_level = _BODY_OR_COMMENT.sub(rb"\1", (workspace.data(path) or b"") + b"\n")
+        self.consulted[path] = workspace.listing.files[path], zlib.crc32(top_level)
+
+    def holds_in(self, workspace: Workspace) -> bool:
+        for path, (signature, checksum) in list(self.consulted.items()):
+            if workspace.listing.files[path] != signature or not signature[2]:
+                self.consult(workspace, path)
+                if self.consulted[path][1] != checksum:
+                    return False
+        return True
 
 
 class Links:
+    """`read` gathers the files whose classes or signatures were looked at."""
+
     def __init__(self, modules: Modules, resolved: Resolved, usage: Callable[[str], Usage]) -> None:
         self.modules = modules
         self.resolver = Resolver(modules)
         self.resolved = resolved
         self.usage = usage
+        self.read: set[str] = set()
         self.symbols = cache(self._symbols)
 
     def module(self, name: str, importer: str) -> str | None:
@@ -59,7 +79,8 @@ class Links:
                 Symbol(*target) if isinstance(target, Global) else _symbol_of(target)
                 for target in self.resolver.member(Ref("?", path), word)
             ]
-            self.resolved.consulted |= self.modules.consulted
+            for each in self.modules.consulted - self.resolved.consulted.keys():
+                self.resolved.consult(self.modules.workspace, each)
         return self.resolved.members[path, word]
 
     def _follow(self, name: str, path: str) -> Iterator[tuple[Symbol, str]]:
@@ -91,16 +112,15 @@ class Links:
         found = set(self._follow(name, path))
         return found.pop() if len(found) == 1 else None
 
-    def _usage_of(self, symbol: Symbol, user: str) -> Usage:
-        if symbol.path != user:
-            self.resolved.consulted.add(symbol.path)
+    def _usage_of(self, symbol: Symbol) -> Usage:
+        self.read.add(symbol.path)
         return self.usage(symbol.path)
 
     def signature(self, name: str, path: str) -> str:
         """That of one of the project's functions."""
         match self._only(name, path):
             case (symbol, rest) if symbol.path:
-                return self._usage_of(symbol, path).signatures.get(symbol.name + rest, "")
+                return self._usage_of(symbol).signatures.get(symbol.name + rest, "")
         return ""
 
     def outside(self, name: str, path: str, *, is_called: bool = False) -> list[Link]:
@@ -110,7 +130,7 @@ class Links:
         symbol, rest = found
         if not symbol.path:
             return [Link(symbol.name + rest, symbol.name)]
-        classes, parts = self._usage_of(symbol, path).classes, (symbol.name + rest).split(".")
+        classes, parts = self._usage_of(symbol).classes, (symbol.name + rest).split(".")
         size = max((n for n in range(len(parts) + 1) if ".".join(parts[:n]) in classes), default=0)
         owner, parts = Symbol(symbol.path, ".".join(parts[:size])), parts[size:]
         if is_called and not parts:
@@ -120,7 +140,7 @@ class Links:
         if not (size and members):
             return []
         links = []
-        for base in self.bases(owner, path, members[0], skips_own=parts[0] == SUPER):
+        for base in self.bases(owner, members[0], skips_own=parts[0] == SUPER):
             if not base:
                 break
             origin = f"{base}.{CALLED}" if is_instance else base
@@ -130,7 +150,6 @@ class Links:
     def bases(
         self,
         owner: Symbol,
-        user: str,
         member: str = "",
         skips_own: bool = False,
         seen: tuple[Symbol, ...] = (),
@@ -139,7 +158,7 @@ class Links:
 
         An empty name stands for a class that is unknown, or that has the member itself.
         """
-        found = self._usage_of(owner, user).classes.get(owner.name)
+        found = self._usage_of(owner).classes.get(owner.name)
         is_own = found and member and not {member, *_ANSWERS_ANYTHING}.isdisjoint(found.members)
         if not found or owner in seen or (is_own and not skips_own):
             yield ""
@@ -147,11 +166,12 @@ class Links:
         for base in found.bases:
             target = self._only(base, owner.path) if base else None
             if not target:
-                is_outside = base[:1] not in "./" and not self.module(base.split(".")[0], user)
+                module = base.partition(".")[0]
+                is_outside = base[:1] not in "./" and not self.module(module, owner.path)
                 yield base if is_outside else ""
             elif target[0].path:
                 inner = Symbol(target[0].path, target[0].name + target[1])
-                yield from self.bases(inner, user, member, seen=(*seen, owner))
+                yield from self.bases(inner, member, seen=(*seen, owner))
             else:
                 yield target[0].name + target[1]
 

@@ -36,16 +36,20 @@ class SignatureMismatch:
             if fault.kind == "call":
                 for objection, where in fault.objections.items():
                     wanted &= ~(where & reported[shown, objection])
-            if not wanted or (fault.kind == "call" and self._is_replaced(use.name)):
+            if not wanted or (fault.kind == "call" and self._is_replaced(fault)):
                 continue
             if failing := self.reach.of(path, use, wanted):
                 for objection, where in fault.objections.items():
                     reported[shown, objection] |= where & failing
                 yield self._finding(path, fault, shown, failing)
 
-    def _is_replaced(self, name: str) -> bool:
-        """Whether the project may have put a function of its own in the callee's place."""
+    def _is_replaced(self, fault: Fault) -> bool:
+        """Whether a patch or a subclass of the project's may have taken the callee's place."""
+        name = fault.use.name
         owner, word = names.split(name)[0], names.last_word(name)
+        is_method = ":" in self.api.owner_of(name) and word != "__init__" and not fault.is_super
+        if is_method and self.program.overrides(self.api, word):
+            return True
         if word == "__init__":
             word = names.last_word(owner.removesuffix(f".{names.CALLED}"))
         constructors = (*self.program.written_as("__init__"), *self.program.written_as("__new__"))

@@ -74,7 +74,7 @@ class MissingApi:
         if names.value_in(use.name):
             word = names.last_word(self.api.culprit(use.name, fault.releases))
             return bool(self.program.written_as(word)) or (
-                not fault.is_super and self._is_in_subclass(word)
+                not fault.is_super and self.program.overrides(self.api, word)
             )
         missing = {names.show(name) for name in names.prefixes(use.name) if self.api.lacking(name)}
         if not any(map(self.program.writers, missing)):
@@ -85,13 +85,6 @@ class MissingApi:
             use.body in (0, write.body) and use.head <= write.head for write in writes
         )
         return not is_wrapped
-
-    def _is_in_subclass(self, member: str) -> bool:
-        """Whether a class of the project's defines a member that its base has in some release."""
-        return any(
-            self.api.covers(base) and self.api.answer(f"{base}.{names.CALLED}.{member}").present
-            for base in self.program.bases_of_classes_with(member)
-        )
 
     def _is_error(self, path: str, failure: Failure) -> bool:
         answer = self.api.answer(failure.culprit)

@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, tee
 
 from compat_lint.index.python.modules import Modules
 from compat_lint.source import language_of
-from compat_lint.verify.api.names import root_of, show
+from compat_lint.verify.api.lookup import Timeline
+from compat_lint.verify.api.names import CALLED, root_of, show
 from compat_lint.verify.links import Links, Symbol
 from compat_lint.verify.scanner import UsageScanner
 from compat_lint.verify.usage import ANY_MEMBER, Body, Reference, Usage
@@ -60,6 +61,8 @@ class Program:
         self.names: dict[str, list[str]] = defaultdict(list)  # of the subjects, by their root
         for name in set[str]().union(*(summary.names for summary in summaries.values())):
             self.names[root_of(name)].append(name)
+        self._users: dict[tuple[str, str, str], Iterator[User]] = {}
+        self._writes = cache(self._writes_in)
         self._importers_of = cache(self._importers_by_module)
 
     def _usage(self, path: str) -> Usage:
@@ -83,9 +86,16 @@ class Program:
         return [
             path
             for path in dict.fromkeys([*spelling, *self._may_write.get(anything, ())])
-            for pattern in {show(use.name) for use in self.usage(path).uses if use.is_write}
-            if fnmatchcase(name, pattern) and (pattern != anything or path in spelling)
+            if name in self._writes(path)
+            or any(
+                fnmatchcase(name, pattern) and (pattern != anything or path in spelling)
+                for pattern in self._writes(path)
+                if ANY_MEMBER in pattern
+            )
         ]
+
+    def _writes_in(self, path: str) -> set[str]:
+        return {show(use.name) for use in self.usage(path).uses if use.is_write}
 
     @cached_property
     def _written_by_word(self) -> dict[str, list[str]]:
@@ -116,15 +126,24 @@ class Program:
     def _defined(self) -> Texts:
         return Texts({path: summary.defined for path, summary in self.summaries.items()})
 
-    def bases_of_classes_with(self, member: str) -> Iterator[str]:
-        """What the project's classes that define a member inherit from outside it."""
+    def overrides(self, api: Timeline, member: str) -> bool:
+        """Whether a class of the project's defines a member that its base has in some release."""
         for path in self._by_size(self._defined.files_with(f" {member} ")):
             for name, found in self.usage(path).classes.items():
-                if member in found.members:
-                    yield from filter(None, self.links.bases(Symbol(path, name), path))
+                bases = self.links.bases(Symbol(path, name)) if member in found.members else ()
+                for base in filter(None, bases):
+                    if api.covers(base) and api.answer(f"{base}.{CALLED}.{member}").present:
+                        return True
+        return False
 
     def users(self, path: str, body: Body) -> Iterator[User]:
-        """The references that can make a body run. A method is known by its name alone."""
+        """The references that can make a body run. Each is looked for only when it is asked for."""
+        key = path, body.kind, body.name
+        self._users[key], found = tee(self._users.get(key) or self._search(path, body))
+        return found
+
+    def _search(self, path: str, body: Body) -> Iterator[User]:
+        """A method is known by its name alone."""
         word = body.name.rpartition(".")[2]
         if body.kind == "module":
             yield from self._importers(path)

@@ -74,11 +74,12 @@ def _judge(
     scanner.read(suspects)
     for path in scanner.session.each("Verifying", suspects):
         faults: list[Fault] = []
+        program.links.read.clear()
         for window in windows:
             file = FileFaults(path, program.usage(path), window, program.links, borrowings)
             faults += file.all() if file.supported else ()
             judged[path].is_linked |= file.is_linked
-        judged[path].faults = faults
+        judged[path].faults, judged[path].read = faults, sorted(program.links.read)
     return {path: each for path, each in judged.items() if each.is_suspect and wants(path)}
 
 

@@ -34,6 +34,7 @@ class Judged(msgspec.Struct, array_like=True, gc=False):
     is_suspect: bool = False
     is_linked: bool = False
     faults: list[Fault] = []
+    read: list[str] = []  # the files whose classes or signatures it rests on
 
 
 class Cached(msgspec.Struct):
@@ -88,13 +89,13 @@ class UsageScanner:
         self._forget_links(set(stale))
 
     def _forget_links(self, stale: set[str]) -> None:
-        """A stub has no stamp, so it counts as changed."""
         cached, paths = self.cached, self.workspace.paths("python")
-        consulted = cached.resolved.consulted
-        if paths != cached.python_files or consulted & stale or consulted - cached.stamps.keys():
-            cached.resolved, cached.python_files = Resolved(), paths
-            cached.judged = {p: each for p, each in cached.judged.items() if not each.is_linked}
-            self.is_changed = True
+        holds = paths == cached.python_files and cached.resolved.holds_in(self.workspace)
+        if not holds:
+            cached.resolved, cached.python_files, self.is_changed = Resolved(), paths, True
+        for path, each in list(cached.judged.items()):
+            if each.is_linked and not (holds and stale.isdisjoint(each.read)):
+                del cached.judged[path]
 
     def use_releases(self, key: str, apis: Iterable[Api]) -> None:
         """An empty key stands for releases that can change under the same name."""
