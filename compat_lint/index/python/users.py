@@ -272,7 +272,8 @@ class Users:
                 continue
             for found in references:
                 is_read = found.name == name and found.access is not Access.IMPORT
-                if is_read and found.may_be_in(parent):
+                is_a_label = getattr(found.node, "value", "") == submodule  # as "html.parser"
+                if is_read and not is_a_label and found.may_be_in(parent):
                     yield Use(path, found.node.lineno, found)
 
     def handling(self, function: str) -> Use | None:

@@ -93,9 +93,13 @@ class Loading:
         if self._is_loaded_anyway(scope, (node, name), named, staying):
             self.removed = gone
             return
+        later = list(
+            self._keys((n for n in scope.statements if n.lineno > node.lineno), path, gone)
+        )
         try:
             lost = self._closure(named, set(staying), [path])
-            self._require_unneeded(lost, path, self._keys(scope.module.tree.body, path, gone), gone)
+            loaded = self._keys(scope.module.tree.body, path, gone)
+            self._require_unneeded(lost, path, loaded, later, gone)
         except RefusedError:
             # Something else may load it first. That takes the whole package to find out.
             more = [n for n in (*own, node) if n not in scope.module.tree.body]
@@ -104,7 +108,7 @@ class Loading:
             if self._timing(kept) != self._timing(after):
                 raise
             lost = (key for key in before if key not in after and key not in staying)
-            self._require_unneeded(lost, path, after, gone)
+            self._require_unneeded(lost, path, after, later, gone)
         self.removed = gone
         for package, run in list(self._runs.items()):
             if (node, name) in run.first_imports:
@@ -189,9 +193,17 @@ class Loading:
         return fixed, seen
 
     def _require_unneeded(
-        self, lost: Iterable[str], path: str, loaded: Iterable[str], removed: set[ImportedName]
+        self,
+        lost: Iterable[str],
+        path: str,
+        loaded: Iterable[str],
+        later: list[str],
+        removed: set[ImportedName],
     ) -> None:
-        """`loaded` is what the file at `path` goes on loading without the `removed` names."""
+        """`loaded` is what the file at `path` goes on loading without the `removed` names.
+
+        `later` is what the imports after this one name.
+        """
         own = self._with_parents(path)
         others = [key for key in loaded if key not in own]
         for key in filter(self._may_be_module, lost):
@@ -201,7 +213,7 @@ class Loading:
                 raise RefusedError(Obstacle.LOADS, key, *place)
             if is_file and self._is_set_up_by(key, path):
                 raise RefusedError(Obstacle.LOADS, key)
-            if key in self.installed and self._may_need_libraries(others, key):
+            if key in self.installed and self._may_need_libraries(others, later, key):
                 raise RefusedError(Obstacle.LOADS, key)  # an extension needs its libraries first
             may_be_absent = not is_file and "." not in key and key not in OUTSIDE
             if may_be_absent and (use := self.users.trying(path)):
@@ -216,11 +228,11 @@ class Loading:
             if not is_file and (found := traces.of_submodules(self.users, key, others, removed)):
                 raise RefusedError(Obstacle.REACHED, found[0], found[1].path, found[1].line)
 
-    def _may_need_libraries(self, keys: list[str], subject: str) -> bool:
+    def _may_need_libraries(self, keys: list[str], later: list[str], subject: str) -> bool:
         """Whether one of the modules may load an extension, and not the subject before it."""
         if not self.by_evidence:
             return any(map(self._has_effects, keys))
-        for key in keys:
+        for key in later:
             for each in takewhile(subject.__ne__, self._may_load([key], self.removed)):
                 if each in self.modules.paths:
                     is_extension = bool(_LOADS_LIBRARY.search(self.modules.source(each).text))

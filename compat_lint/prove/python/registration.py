@@ -19,14 +19,15 @@ from compat_lint.index.python.users import Users
 
 _ACTS = re.compile(
     r"(?i)regist|patch|hook|install|inject|override|dispatch|library|custom_op|triton_op|impl"
-    r"|(^|[._])(set|add|load|init|enable|disable)(attr|default|_|$)|^(print|open|exec|next)$"
+    r"|(?!set$)(^|[._])(set|add|load|init|enable|disable)(attr|default|_|$)|^(print|open|exec|next)$"
 )
+_ASKS = re.compile(r"(^|\.)_?(get|is|has)_\w+$")  # even if it sets something up on first use
 # Extensions, and the plug-ins that give a framework a device or operators as they load.
 _COMPILED = re.compile(
     r"(^|\.)(_C\w*|_?ext|\w*_(ext|cuda|kernels|ops|lib|npu|xla|mlu|musa))(\.|$)|regist|patch"
     r"|^((torch|paddle)_\w+|\w*_for_pytorch|habana_frameworks|fbgemm_gpu|\w*_plugins?)(\.|$)"
 )
-_OWN_STORES = re.compile(r"(self|cls)\.\w+|sys\.modules\[__name__\]")
+_OWN_STORES = re.compile(r"self\.\w+(\[.*\])?|cls\.\w+|sys\.modules\[__name__\]")
 _OWN_CALLS = re.compile(r"super\(.*\)\.\w+")
 _MAKING = ("__new__", "__init__", "__post_init__", "__call__")
 _MAX_CALLS = 3  # that are followed into the project's own functions
@@ -105,6 +106,8 @@ def _definitions(
 def _may_act(resolver: Resolver, callee: ast.expr, scope: Scope, depth: int) -> bool:
     if _ACTS.search(dotted_name(callee)) or dotted_name(callee).rpartition(".")[2] in MUTATORS:
         return True
+    if _ASKS.search(dotted_name(callee)):
+        return False
     for node, home in _definitions(resolver, callee, scope):
         if isinstance(node, ast.ClassDef):
             acts = _methods_act(resolver, node, home, _MAKING, depth)

@@ -115,7 +115,8 @@ def of_submodules(
         candidates |= _listed("standard-library")
     for submodule in sorted(candidates.difference(loaded)):
         for use in users.reaching(submodule, removed):
-            has_torch = use.reference and "torch" in use.reference.scope.module.scope.bindings
-            if submodule.startswith("torch.") or lost == "torch" or not has_torch:
+            top = use.reference.scope.module.scope.bindings if use.reference else {}
+            has_torch = any((node, "torch") not in removed for node in top.get("torch", ()))
+            if submodule.startswith("torch.") or not has_torch:
                 return submodule, use
     return None
