@@ -71,6 +71,7 @@ class Finder:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.find = cache(self._find)
+        self._members = cache(self._member)
 
     def _find(self, name: str) -> Found:
         if not name:
@@ -91,7 +92,12 @@ class Finder:
                 places[Place(entry.target, kind)] |= entry.releases
         return places
 
-    def member(self, owners: Places, member: str, *, ask_subclasses: bool = True) -> Found:
+    def member(self, owners: Places, member: str) -> Found:
+        """Many names lead to the same owners, as each that gives a tensor does."""
+        return self._members(tuple(owners.items()), member)
+
+    def _member(self, listed: tuple[tuple[Place, Releases], ...], member: str) -> Found:
+        owners = dict(listed)
         entries: list[Entry] = []
         spaces: list[Entry] = []
         inferred = 0
@@ -103,7 +109,7 @@ class Finder:
         present = _where(entries, PRESENT)
         absent = 0 if member in IMPLICIT else _where(spaces, 0) & ~_where(entries, 0)
         # The index tells that a name is not judged, so the search is saved where it has none.
-        if ask_subclasses and absent and (present or not _where(spaces, IMPORTED)):
+        if absent and (present or not _where(spaces, IMPORTED)):
             for (key, instance), within in owners.items():
                 if instance == DECLARED and within & absent:
                     absent &= ~self._in_subclasses(key, member, within)
@@ -127,8 +133,11 @@ class Finder:
         return Found(presence, places, entries)
 
     def _entries(self, key: str, member: str, within: Releases) -> list[Entry]:
-        every = self.contents.entries(key, member) if within else ()
-        return [Entry(e.releases & within, *e[1:]) for e in every if e.releases & within]
+        return [
+            Entry(each.releases & within, *each[1:]) if each.releases & ~within else each
+            for each in (self.contents.entries(key, member) if within else ())
+            if each.releases & within
+        ]
 
     def _inherited(
         self, place: Place, member: str, within: Releases, seen: dict[str, Releases]
@@ -148,7 +157,9 @@ class Finder:
             bases = space.target.split()
             if space.flags & IMPORTED:  # it lists all of its ancestors, in the order of look-up
                 for base in bases:
-                    found += self._entries(base, member, space.releases & ~_where(found, PRESENT))
+                    if self.contents.entries(base, member):
+                        rest = space.releases & ~_where(found, PRESENT)
+                        found += self._entries(base, member, rest)
             for base in bases:
                 if rest := space.releases & ~_where(found, PRESENT):
                     found += self._inherited(Place(base, place.instance), member, rest, seen)
@@ -218,4 +229,8 @@ def _seen_from(instance: str, entry: Entry) -> Entry:
 
 def _where(entries: list[Entry], flag: int) -> Releases:
     """The releases of the entries that have a flag, or of all of them for 0."""
-    return releases.union(entry.releases for entry in entries if entry.flags & flag == flag)
+    found = 0
+    for entry in entries:
+        if entry.flags & flag == flag:
+            found |= entry.releases
+    return found

@@ -7,6 +7,8 @@ torch.Tensor.<>.names       x.names, where x is declared as a torch.Tensor
 <ATen/Tensor.h>             #include <ATen/Tensor.h>
 """
 
+from functools import cache
+
 CALLED = "()"  # what a call gives, which for a class is an instance of just that class
 DECLARED = "<>"  # an instance of a class or of a subclass
 
@@ -40,6 +42,7 @@ def value_in(name: str) -> str:
     return name[: at + 1 + len(CALLED)] if at > 0 else ""
 
 
+@cache
 def root_of(name: str) -> str:
     """The package, or a header's first folder after its `<`."""
     return name.partition("/")[0].partition(".")[0]

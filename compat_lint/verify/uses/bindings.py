@@ -42,7 +42,7 @@ class Bindings:
             bound_when = terms.both(terms.both(when, bound_when), self.survival([name]))
             value = Value(truth if isinstance(node, ast.Name) else ALWAYS, name, bound_when)
         elif declared.instance or not value_in(meaning):
-            value = declared._replace(truth=truth)
+            value = declared if truth == declared.truth else declared._replace(truth=truth)
         else:
             source = frame.get(node.id) if isinstance(node, ast.Name) else None
             may_be_none = source.may_be_none if source else not isinstance(node, ast.Call)

@@ -111,9 +111,11 @@ class Expressions:
     def _name(
         self, node: ast.Name | ast.Attribute, frame: Frame, when: int, is_called: bool
     ) -> int:
+        value = frame.get(node.id) if isinstance(node, ast.Name) else None
+        if value is OPAQUE and not frame.dictionaries:  # as most variables are
+            return UNKNOWN
         records = self.records
         name, bound_when = records.name_of(node, frame)
-        value = frame.get(node.id) if isinstance(node, ast.Name) else None
         self._read_root(node, frame, when)
         if isinstance(node, ast.Attribute) and records.is_subjects(name):
             records.use(name, node, frame, self.terms.both(when, bound_when), "AttributeError")

@@ -58,8 +58,9 @@ class Frame:
         return frame
 
     def get(self, name: str) -> Value | None:
-        home = self.home_of(name)
-        return home.values[name] if home else None
+        if value := self.values.get(name):
+            return value
+        return self.outer.get(name) if self.outer else None
 
     def qualified(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name
