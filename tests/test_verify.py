@@ -236,6 +236,24 @@ def test_a_stub_may_list_only_some_members(empty: Repo) -> None:
     assert found(empty, "--min=2.13", "--max=2.13", "--against", wheel_of(stub)) == []
 
 
+def test_reading_and_running_a_release_differ_without_an_alarm(empty: Repo) -> None:
+    wheel = {
+        "torch/__init__.py": "",
+        "torch/version.py": "__version__ = '2.16.1'\n",
+        "torch/nn/__init__.py": "class Module: ...\n",
+        "torch/fx/__init__.py": "class Graph:\n  def placeholder(s, name, default_value=0): ...\n",
+        "torch/fx/passes/utils/matcher_utils.py": "class InternalMatch:\n  nodes_map = {}\n",
+    }
+    code = """
+        from torch.fx import Graph
+        from torch.fx.passes.utils.matcher_utils import InternalMatch
+        from torch.nn import Module
+        def f(match: InternalMatch):
+            return Module().__class__, Graph().placeholder("x"), match.nodes_map
+        """
+    assert found(empty.add({"m.py": code}), "--min=2.15", "--against", wheel_of(wheel)) == []
+
+
 def test_api(empty: Repo) -> None:
     moved = empty.run("api", "torch.amp.custom_fwd").out
     assert re.search(r"in torch 2.4 to .*\n  not in 1.13 to 2.3\n", moved)

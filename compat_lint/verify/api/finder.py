@@ -125,8 +125,8 @@ class Finder:
             absent,
             sure=_where(entries, SURE) | absent & _where(spaces, SURE) & ~inferred,
             sealed=_where(spaces, SEALED) & ~inferred,
-            imported=_where(spaces, IMPORTED) & ~inferred,
-            readable=_where(entries, STATIC) | present & inferred,
+            imported=_where(spaces, IMPORTED),
+            readable=_where(entries, STATIC),
             in_module=releases.union(r for (key, _), r in owners.items() if ":" not in key),
             inferred=inferred | _where(spaces, FILLED),
         )

@@ -159,6 +159,8 @@ class Api(Timeline):
             return owner._replace(is_inferred=True)
         own = Presence(**self._ask(lambda finder: finder.find(name).presence._asdict()))
         absent = own.absent & (own.imported | self._would_be_read(own, own.absent & ~own.imported))
+        if own.inferred and not own.present & self.indexed:  # a running class hides some fields
+            absent &= ~self.indexed
         lacking = owner.lacking
         if own.present:
             lacking = absent | owner.absent
@@ -240,7 +242,12 @@ class Api(Timeline):
                 found[signatures.objection(signature, call)] |= within
             return found
 
-        return self._ask(judge)
+        found = self._ask(judge)
+        if not found.get(FITS, 0) & self.indexed:
+            # To `inspect`, a parameter whose default is `Signature.empty` is a required one.
+            for objection in (each for each in found if each.startswith("requires")):
+                found[objection] &= ~self.indexed
+        return found
 
     def objections_to_override(self, name: str, override: str) -> dict[str, Releases]:
         """The same for a function that stands in for one of theirs.
