@@ -15,6 +15,7 @@ from compat_lint.config.settings import Settings
 from compat_lint.errors import UnreadableError
 from compat_lint.limits import allow_deep_recursion
 from compat_lint.verify.api.lookup import Api
+from compat_lint.verify.api.names import prefixes
 from compat_lint.verify.summaries import read
 from compat_lint.workspace.files import list_files
 from compat_lint.workspace.texts import Workspace
@@ -71,7 +72,14 @@ def used_names(api: Api) -> list[str]:
                 usage = read(workspace, path, {})
                 found.update(use.name for use in usage.uses)
                 found.update(name for probe in usage.probes for name in probe.names)
-    return sorted(filter(api.covers, found))
+    return sorted(name for name in found if api.covers(name) and not is_on_value(api, name))
+
+
+def is_on_value(api: Api, name: str) -> bool:
+    """An install cannot be asked for `V.graph.sizevars`, which exists only while it compiles."""
+    assert api.index
+    owners = (api.index.find(each).places for each in prefixes(name)[1:])
+    return any(instance for places in owners for _, instance in places)
 
 
 def main() -> None:

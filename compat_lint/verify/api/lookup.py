@@ -166,10 +166,13 @@ class Api(Timeline):
             lacking = absent | owner.absent
         elif self._has_no_history and not member.startswith(("_", "/_")):
             lacking |= own.absent & own.in_module
+        sure = own.sure & (own.present | absent)
+        if names.value_in(name) != owner_name:  # `V.graph` is a stand-in outside a compilation
+            sure &= ~own.inferred
         return Answer(
             own.present,
             absent | owner.absent,
-            owner.sure & (own.sure & (own.present | absent) | owner.absent),
+            owner.sure & (sure | owner.absent),
             own.sealed,
             lacking,
             owner.is_inferred or bool(own.inferred & own.absent),
