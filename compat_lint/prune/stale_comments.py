@@ -51,7 +51,7 @@ def _blocks(module: Module) -> Iterator[list[int]]:
 def _is_stale(module: Module, lines: list[int], dropped: Sequence[DroppedReleases]) -> bool:
     """Its first sentence gives its topic."""
     text = " ".join(module.source.line(number).lstrip(" \t#") for number in lines).lower()
-    topic = re.split(r"\.\s", text)[0]
+    topic = re.split(r"[.!?]\s|\s(?:note|todo|fixme)\b", text)[0]
     if _FOR_A_TOOL.search(text):
         return False
     if _THE_CHECK.search(topic):

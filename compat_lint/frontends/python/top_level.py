@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from compat_lint.config.subjects import Subject
-from compat_lint.evaluate.events import EXHAUSTED, Effect, Needs, Read, State, Trace
+from compat_lint.evaluate.events import EXHAUSTED, Effect, Needs, Raises, Read, State, Trace
 from compat_lint.evaluate.tables import DISTINCT_PARTS
 from compat_lint.evaluate.values import Alts, BudgetError, RaisedError, UnreachedError, is_test
 from compat_lint.frontends.python.attributes import Interpreter
@@ -102,7 +102,8 @@ class TopLevel:
     def _may_be_caught(self, node: ast.expr, scope: Scope, trace: Trace) -> bool:
         """Whether an expression raises on some supported build, where that may matter."""
         interpreter = self.interpreter
-        errors = set()
+        raises = (event for event in trace if type(event) is Raises)
+        errors = {each.error for each in raises if each.refusal.obstacle is Obstacle.UNUSABLE}
         for read in [event for event in trace if type(event) is Read]:
             for state in self._unusual(interpreter.subjects[read.subject], read.symbol):
                 interpreter.start(state)

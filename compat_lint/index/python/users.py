@@ -292,8 +292,22 @@ class Users:
                 return Use(path, data.count(b"\n", 0, match.start()) + 1)
         return None
 
-    def trying(self, path: str) -> Use | None:
-        """An import of a module that opens a `try`, and so waits for it to fail."""
+    def trying(self, path: str, package: str) -> Use | None:
+        """A `try` that waits for a module's import of a package to fail, also through others."""
+        queue = [path]
+        for module in queue:
+            if use := self._trying(module):
+                return use
+            imports = re.compile(
+                rb"(?m)^(from|import) .*\b%s\b" % re.escape(stem_of(module)).encode()
+            ).search
+            for user, data in self.files_with(stem_of(module)):
+                if data and user not in queue and package.encode() not in data and imports(data):
+                    queue.append(user)
+        return None
+
+    def _trying(self, path: str) -> Use | None:
+        """An import of a module that opens a `try`."""
         word = re.escape(stem_of(path)).encode()
         pattern = re.compile(rb"try:\s+(?:(?:from|import) .*\s+)*?(?:from|import) .*\b%s\b" % word)
         for user, data in self.files_with(f"try {stem_of(path)}"):

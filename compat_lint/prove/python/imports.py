@@ -83,7 +83,7 @@ class Loading:
         named = list(self._keys([node], path, self.removed))
         rest = self._keys(scope.module.tree.body, path, gone) if self.by_evidence else ()
         is_last = named and named[0] in self.installed and named[0] not in rest
-        if is_last and (use := self.users.trying(path)):
+        if is_last and (use := self.users.trying(path, named[0])):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
         if is_awaited:
             self._require_unawaited(node, scope, name, named, set(staying))
@@ -216,7 +216,7 @@ class Loading:
             if key in self.installed and self._may_need_libraries(others, later, key):
                 raise RefusedError(Obstacle.LOADS, key)  # an extension needs its libraries first
             may_be_absent = not is_file and "." not in key and key not in OUTSIDE
-            if may_be_absent and (use := self.users.trying(path)):
+            if may_be_absent and (use := self.users.trying(path, key)):
                 raise RefusedError(Obstacle.HANDLED, key, use.path, use.line)
             if _ALWAYS_LOADED.fullmatch(key) or (key.count(".") > 1 and library.is_known(key)):
                 continue

@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
+from compat_lint.evaluate.values import Ref
+from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.resolver import Global, Resolver
 from compat_lint.index.python.scopes import (
     MUTATORS,
@@ -158,6 +160,10 @@ def _is_watched(resolver: Resolver, node: ast.ClassDef, scope: Scope, depth: int
     lineage = _lineage(resolver, node, scope)
     if any(keyword.arg != "metaclass" for keyword in node.keywords):
         return True
+    bases = (resolver.resolve(base, home) for each, home in lineage for base in each.bases)
+    packages = {t.name.partition(".")[0] for each in bases for t in each if isinstance(t, Ref)}
+    if packages.difference(OUTSIDE, ("torch", "paddle")):
+        return True  # its source is not at hand
     metaclasses = ((keyword.value, home) for each, home in lineage for keyword in each.keywords)
     return any(_may_act(resolver, *each, depth) for each in metaclasses) or any(
         _methods_act(resolver, *each, ["__init_subclass__"], depth) for each in lineage[1:]

@@ -36,6 +36,18 @@ def in_place_of(new: cst.BaseExpression, old: cst.BaseExpression) -> cst.BaseExp
     return new.with_changes(lpar=(*old.lpar, *new.lpar), rpar=(*new.rpar, *old.rpar))
 
 
+def first_arm(node: cst.IfExp) -> cst.BaseExpression:
+    """In place of the whole, with the comment that ends its line."""
+    gap = node.whitespace_before_if
+    if not (isinstance(gap, cst.ParenthesizedWhitespace) and _stays(gap.first_line) and node.rpar):
+        return in_place_of(node.body, node)
+    closing = _as_a_break(node.rpar[0].whitespace_before, gap).with_changes(
+        first_line=gap.first_line
+    )
+    rpar = [node.rpar[0].with_changes(whitespace_before=closing), *node.rpar[1:]]
+    return in_place_of(node.body, node.with_changes(rpar=rpar))
+
+
 def reduced(node: cst.BaseExpression, rest: Rest) -> cst.BaseExpression:
     if rest.value is not None:
         return in_place_of(cst.Name(str(rest.value)), node)

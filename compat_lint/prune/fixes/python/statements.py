@@ -12,7 +12,7 @@ from compat_lint.index.python.scopes import Module
 from compat_lint.model.changes import Changes
 from compat_lint.model.reduction import Cut
 from compat_lint.prune.fixes.python.displays import merged
-from compat_lint.prune.fixes.python.expressions import bare, in_place_of, reduced
+from compat_lint.prune.fixes.python.expressions import bare, first_arm, in_place_of, reduced
 from compat_lint.prune.fixes.python.items import with_ending, without_items
 from compat_lint.prune.fixes.python.layout import (
     DOOMED,
@@ -189,7 +189,7 @@ class Rewriter(cst.CSTTransformer):
             and isinstance(node, cst.IfExp)
             and not cut.kept.get(0)
         ):
-            return in_place_of(node.body if 0 in cut.kept else node.orelse, node)
+            return first_arm(node) if 0 in cut.kept else in_place_of(node.orelse, node)
         return reduced(node, self.conds[span]) if span in self.conds else node
 
     def _small_statement(self, span: Span, node: cst.BaseSmallStatement) -> cst.BaseSmallStatement:

@@ -98,7 +98,9 @@ def _is_the_version(view: View, name: Global, node: ast.stmt, scope: Scope) -> b
     if not (value and "version" in name.name.lower() and view.reads_a_version(value, scope)):
         return False
     olds = (old for old, _ in view.edited() if old.path != name.path)
-    return any(old.positions_of([name.name]) for old in olds)
+    return any(name in view.before.resolve(ast.Name(name.name), old.scope) for old in olds) or any(
+        f".{name.name}" in old.source.text for old, _ in view.edited()
+    )
 
 
 def _statements_that_lost_lines(old: Module, new: Module) -> Iterator[tuple[ast.stmt, Scope]]:

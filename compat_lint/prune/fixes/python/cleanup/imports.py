@@ -23,6 +23,7 @@ from compat_lint.index.python.scopes import (
     start_of,
     statements_in,
 )
+from compat_lint.index.python.search import stem_of
 from compat_lint.index.python.usage import parents_in
 from compat_lint.index.python.users import Use
 from compat_lint.prune.fixes.python.cleanup.scopes import changed_scopes, reflects, spelt_less
@@ -113,7 +114,7 @@ def remove(view: View, candidates: Collection[Unused]) -> Kept:
     for found in candidates:
         own = [] if found.scope.parent else uses[Global(found.path, found.name)]
         if view.history.is_thorough:
-            own = [use for use in own if _is_evidence(view, use, found.name)]
+            own = [use for use in own if _is_evidence(view, use, found)]
         if sure := [use for use in own if use.is_sure]:
             kept.append((found, Refusal(Obstacle.TAKEN, found.name, *sure[0][:2])))
         elif own:
@@ -129,15 +130,16 @@ def remove(view: View, candidates: Collection[Unused]) -> Kept:
     return kept
 
 
-def _is_evidence(view: View, use: Use, name: str) -> bool:
+def _is_evidence(view: View, use: Use, found: Unused) -> bool:
     """Whether it shows that an imported name is taken from its importer, and not just could be."""
     if not use.reference:
         return True
     if use.is_star:
-        passed_on = Global(use.path, name)
+        passed_on = Global(use.path, found.name)
         return not all(each.is_star for each in view.users.everywhere([passed_on])[passed_on])
     if use.reference.name == ANY:
-        return bool(re.search(rf"""["']{name}["']""", view.modules.source(use.path).text))
+        # In the module itself, a variable with the module's name is something else.
+        return use.path != found.path or ast.unparse(use.reference.node) != stem_of(found.path)
     return use.is_sure or use.reference.access is not Access.STRING
 
 
