@@ -212,7 +212,7 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     import pathspec
 
     try:
-        return pathspec.GitIgnoreSpec.from_lines(globs).match_file
+        return pathspec.GitIgnoreSpec.from_lines(globs, backend="simple").match_file
     except (ValueError, re.error) as error:
         raise UserError(f"bad pattern in the settings: {error}") from error
 

@@ -23,7 +23,7 @@ class IgnoreFile:
             is_for_folders = line.rstrip().endswith("/")
             glob = line.rstrip().removesuffix("/") if is_for_folders else line
             with suppress(ValueError, re.error):  # git passes over a bad pattern too
-                for pattern in GitIgnoreSpec.from_lines([glob]).patterns:
+                for pattern in GitIgnoreSpec.from_lines([glob], backend="simple").patterns:
                     if pattern.include is not None:
                         self.lines.append(Line(pattern, "/" in glob, is_for_folders))
 

@@ -51,7 +51,7 @@ def reach_in_test(resolver: Resolver, module: Module, patch: ast.expr | ast.stmt
     uses_self = home.parent and re.search(r"\bself\.(?!assert|subTest)", text)
     siblings = home.node.body if uses_self else ()  # such as `setUp`
     starts = [(test, home), *((node, home) for node in siblings if not _is_test(node))]
-    return Reach(Walk(resolver).calls(starts, test), reloads=())
+    return Reach(Walk(resolver, only_calls=True).calls(starts, test), reloads=())
 
 
 def _is_test(node: ast.stmt) -> bool:
@@ -75,8 +75,9 @@ def _fixtures(test: ast.stmt) -> list[str]:
 class Walk:
     """What the definitions seen so far can do besides calling each other."""
 
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, only_calls: bool = False) -> None:
         self.resolver = resolver
+        self.only_calls = only_calls  # so that it can stop once it may call anything
         self.imports = False  # may load any module for the first time
         self.is_open = False  # may call anything
         self.modules: set[str] = set()  # held as a whole, as by `reload`
@@ -94,6 +95,8 @@ class Walk:
                 queue.append((node, top))
                 fixtures += [inner for inner in _fixtures(node) if inner not in fixtures]
         for statement, scope in queue:
+            if self.is_open and self.only_calls:
+                break
             for target in sorted(self.named_in(statement, scope) - seen):
                 seen.add(target)
                 home = self.resolver.modules.load(target.path).scope

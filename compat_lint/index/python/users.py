@@ -187,7 +187,8 @@ class Users:
                 if found.access is Access.WRITE and self._is_idle_alias(found.node, path):
                     continue
                 is_all = found.name == ANY or (found.name == "*" and self.modules.exports(*name))
-                if found.name == ANY and path != name.path and not is_ours[name]:
+                is_forwarding = getattr(found.scope.node, "name", "") == "__getattr__"
+                if found.name == ANY and path != name.path and not (is_ours[name] or is_forwarding):
                     is_all = path in self.index.files_with(name.name, "python")
                 is_here = found.may_be_in(module) and (is_all or found.name == name.name)
                 is_anywhere = found.owner == ANY and found.name == name.name
