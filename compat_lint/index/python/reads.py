@@ -17,7 +17,7 @@ _EVALUATES = re.compile(
 _GENERIC = re.compile(r"(^|\.)([A-Z][a-z]\w*|list|dict|tuple|set|type)$")
 _CODE_WORDS = re.compile(r"""\b(not|and|or|in|is|if|else)\b|\[['"].*\]""")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
-_DOCTEST = re.compile(r"(?:>>>|\.\.\.) .*")
+_DOCTEST = re.compile(r"(?:>>>|\.\.\.) (?!from |import ).*")
 
 
 class Reading(IntEnum):

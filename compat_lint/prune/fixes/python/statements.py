@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -12,12 +12,11 @@ from compat_lint.index.python.scopes import Module
 from compat_lint.model.changes import Changes
 from compat_lint.model.reduction import Cut
 from compat_lint.prune.fixes.python.displays import merged
-from compat_lint.prune.fixes.python.expressions import bare, first_arm, in_place_of, reduced
+from compat_lint.prune.fixes.python.expressions import first_arm, in_place_of, reduced
 from compat_lint.prune.fixes.python.items import with_ending, without_items
 from compat_lint.prune.fixes.python.layout import (
     DOOMED,
     Blanks,
-    dedented,
     heads_a_group,
     is_about,
     is_about_a_version,
@@ -28,19 +27,18 @@ from compat_lint.prune.fixes.python.layout import (
     without_own_comment,
 )
 from compat_lint.prune.fixes.python.pieces import hollowed, pieces, refilled
+from compat_lint.prune.fixes.python.replacements import (
+    GONE,
+    Replacement,
+    cut_chain,
+    is_emptied,
+    unwrapped_suite,
+    without_gone,
+)
 from compat_lint.refusals import Obstacle, RefusedError
 from compat_lint.source import Edit, Source, split_lines
 
 MAX_PIECE = 1_000_000  # characters, of which libcst takes some hundred bytes each
-
-_PRAGMA = re.compile(r"#\s*(noqa|type:|pragma|pylint|pyright|compat-lint|\ufdd0)")
-_GONE = cst.Pass()  # stands, by its identity, for a statement that was removed
-
-
-class Replacement(NamedTuple):
-    statements: Sequence[cst.BaseStatement]
-    before: Blanks = ()
-    after: Blanks = ()
 
 
 def edits(
@@ -195,9 +193,9 @@ class Rewriter(cst.CSTTransformer):
     def _small_statement(self, span: Span, node: cst.BaseSmallStatement) -> cst.BaseSmallStatement:
         cut = self.cuts.get(span)
         if isinstance(node, cst.Assert) and cut and not cut.kept:
-            return _GONE
+            return GONE
         if span.start in self.changes.statements:
-            return _GONE
+            return GONE
         if code := self.changes.replaced.get(span.start):
             return self._line(code).body[0]
         if not (unused := self.changes.imports.get(span.start)):
@@ -209,7 +207,7 @@ class Rewriter(cst.CSTTransformer):
             if (a.evaluated_alias or a.evaluated_name.split(".")[0]) not in unused
         ]
         if not kept:
-            return _GONE
+            return GONE
         node = node.with_changes(names=with_ending(kept, node.names))
         return on_one_line(node, span.column) if self.is_thorough else node
 
@@ -302,7 +300,7 @@ class Rewriter(cst.CSTTransformer):
         while footer and is_gap and not footer[-1].comment:
             footer = footer[:-1]
         if not body:
-            body, footer = [cst.SimpleStatementLine([_GONE], leading_lines=footer)], ()
+            body, footer = [cst.SimpleStatementLine([GONE], leading_lines=footer)], ()
         return new.with_changes(body=body, footer=footer)
 
     def _line_after(self, node: cst.BaseStatement) -> str:
@@ -325,17 +323,19 @@ class Rewriter(cst.CSTTransformer):
     ) -> Replacement:
         start, indent = self._span(old).start, self.tree.default_indent
         if cut and isinstance(new, cst.If):
-            result = _chain(new, cut, indent)
+            result = cut_chain(new, cut, indent)
         elif isinstance(new, cst.BaseCompoundStatement) and start in self.changes.statements:
             result = Replacement([], new.leading_lines)
         elif isinstance(new, cst.Try | cst.With) and start in self.changes.unwrapped:
             result = _side_of(new, self.changes.unwrapped[start], indent)
         elif isinstance(old, cst.With) and all(self._is_gone(each.item) for each in old.items):
-            result = _unwrapped(cst.ensure_type(new, cst.With).body, [*new.leading_lines], indent)
-        elif isinstance(new, cst.Try) and not new.handlers and _is_emptied(new.finalbody):
-            result = _unwrapped(new.body, [*new.leading_lines], indent)
+            result = unwrapped_suite(
+                cst.ensure_type(new, cst.With).body, [*new.leading_lines], indent
+            )
+        elif isinstance(new, cst.Try) and not new.handlers and is_emptied(new.finalbody):
+            result = unwrapped_suite(new.body, [*new.leading_lines], indent)
         else:
-            result = _without_gone(new)
+            result = without_gone(new)
         inserted = map(self._line, self.changes.inserted.get(start, ()))
         appended = map(self._line, self.changes.appended.get(start, ()))
         return result._replace(statements=[*inserted, *result.statements, *appended])
@@ -343,93 +343,9 @@ class Rewriter(cst.CSTTransformer):
 
 def _side_of(node: cst.Try | cst.With, side: str, indent: str) -> Replacement:
     if isinstance(node, cst.Try) and side == "handler":
-        return _unwrapped(node.handlers[0].body, [*node.leading_lines], indent)
-    result = _unwrapped(node.body, [*node.leading_lines], indent)
+        return unwrapped_suite(node.handlers[0].body, [*node.leading_lines], indent)
+    result = unwrapped_suite(node.body, [*node.leading_lines], indent)
     if isinstance(node, cst.Try) and node.orelse:
-        rest = _unwrapped(node.orelse.body, [], indent)
+        rest = unwrapped_suite(node.orelse.body, [], indent)
         return Replacement([*result.statements, *rest.statements], result.before, rest.after)
     return result
-
-
-def _without_gone(statement: cst.SimpleStatementLine | cst.BaseCompoundStatement) -> Replacement:
-    before = statement.leading_lines
-    statement = _without_empty_clauses(statement)
-    if not isinstance(statement, cst.SimpleStatementLine) or not any(
-        s is _GONE for s in statement.body
-    ):
-        return Replacement([statement.with_changes(leading_lines=())], before)
-    kept = [small for small in statement.body if small is not _GONE]
-    if kept:
-        kept[-1] = kept[-1].with_changes(semicolon=cst.MaybeSentinel.DEFAULT)
-    return Replacement(
-        [statement.with_changes(body=kept, leading_lines=())] if kept else [], before
-    )
-
-
-def _without_empty_clauses(node: cst.CSTNodeT) -> cst.CSTNodeT:
-    if isinstance(inner := getattr(node, "orelse", None), cst.If):
-        return node.with_changes(orelse=_without_empty_clauses(inner))
-    emptied = (
-        field for field in ("orelse", "finalbody") if _is_emptied(getattr(node, field, None))
-    )
-    return node.with_changes(**dict.fromkeys(emptied))
-
-
-def _is_emptied(clause: cst.Else | cst.Finally | None) -> bool:
-    """Whether all of its statements were removed, and it has no comment."""
-    match clause and clause.body:
-        case cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[only])]) if clause:
-            code = cst.Module([]).code_for_node(clause).replace(DOOMED, "")
-            return only is _GONE and "#" not in code
-    return False
-
-
-def _chain(node: cst.If, cut: Cut, indent: str) -> Replacement:
-    clauses: list[cst.If | cst.Else] = [node]
-    while isinstance(last := clauses[-1], cst.If) and last.orelse:
-        clauses.append(last.orelse)
-    before = [*node.leading_lines]
-    if not cut.kept:
-        return Replacement([], before)
-    first = min(cut.kept)
-    before += [line for line in clauses[first].leading_lines if first and line.comment]
-    if cut.kept[first] is None:
-        return _unwrapped(clauses[first].body, before, indent)
-    chain: cst.If | cst.Else | None = None
-    for index, rest in reversed(cut.kept.items()):
-        clause = clauses[index]
-        if rest and isinstance(clause, cst.If):
-            if rest.is_changed:
-                clause = clause.with_changes(
-                    test=bare(clause.test), whitespace_before_test=cst.SimpleWhitespace(" ")
-                )
-            chain = clause.with_changes(orelse=chain)
-        else:
-            chain = (
-                clause
-                if isinstance(clause, cst.Else)
-                else cst.Else(clause.body, clause.leading_lines)
-            )
-    assert isinstance(chain, cst.If)
-    return Replacement([_without_empty_clauses(chain).with_changes(leading_lines=())], before)
-
-
-def _unwrapped(suite: cst.BaseSuite, before: list[cst.EmptyLine], indent: str) -> Replacement:
-    if isinstance(suite, cst.SimpleStatementSuite):
-        line = cst.SimpleStatementLine(suite.body, trailing_whitespace=suite.trailing_whitespace)
-        return Replacement([] if _is_pass(line) else [line], before)
-    assert isinstance(suite, cst.IndentedBlock)
-    if (comment := suite.header.comment) and not _PRAGMA.match(comment.value):
-        before.append(cst.EmptyLine(comment=comment, newline=suite.header.newline))
-    only = suite.body[0]
-    if len(suite.body) == 1 and isinstance(only, cst.SimpleStatementLine) and _is_pass(only):
-        return Replacement([], [*before, *only.leading_lines, *suite.footer])
-    body = [dedented(statement, suite.indent or indent) for statement in suite.body]
-    return Replacement(body, before, suite.footer)
-
-
-def _is_pass(line: cst.SimpleStatementLine) -> bool:
-    return (
-        all(isinstance(small, cst.Pass) for small in line.body)
-        and not line.trailing_whitespace.comment
-    )

@@ -263,5 +263,7 @@ def _collected(view: View, scope: Scope, names: Iterable[str]) -> set[str]:
 def _is_collected(node: ast.stmt) -> bool:
     """A class is, if it can have tests of its own or from a base."""
     text = ast.unparse(node)
-    is_bare = isinstance(node, ast.ClassDef) and not (node.bases or "def test" in text)
+    bases = [ast.unparse(base) for base in getattr(node, "bases", ())]
+    may_inherit = not all(base.endswith(("Error", "Exception")) for base in bases)
+    is_bare = isinstance(node, ast.ClassDef) and not (may_inherit or "def test" in text)
     return bool(_COLLECTED.match(text)) and not is_bare
