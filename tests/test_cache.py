@@ -194,7 +194,7 @@ def test_a_change_reads_only_what_depends_on_it(
 
 def test_a_broken_cache_is_harmless(cached: Repo, tmp_path: Path) -> None:
     before = result(cached)
-    (file,) = (tmp_path / "cache").iterdir()
+    file = max((tmp_path / "cache").iterdir(), key=lambda each: each.stat().st_mtime_ns)
     for data in (b"", file.read_bytes()[:-9], file.read_bytes().replace(b"use.py", b"abc.py")):
         file.write_bytes(data)
         assert result(cached) == before

@@ -110,11 +110,11 @@ def test_a_boolean_may_be_used_as_a_value_and_an_object_may_not(empty: Repo, set
         "_A = compare_version('torch', operator.ge, '2.1')\n_B = RequirementCache('torch>=2.1')\n"
         "_C = RequirementCache('torch>=2.1')\n"
     )
-    uses = "print(input() or _A, str(_B), 1 if _C else 0)\n"
+    uses = "print(operator or _A, str(_B), 1 if _C else 0)\n"
     empty.add({"compat-lint.toml": settings, "a.py": IMPORTS + flags + uses})
     empty.run("prune", "--min", "2.6", "--write")
     assert empty.read("a.py").endswith(
-        "at_least\n_B = RequirementCache('torch>=2.1')\nprint(input() or True, str(_B), 1)\n"
+        "at_least\n_B = RequirementCache('torch>=2.1')\nprint(operator or True, str(_B), 1)\n"
     )
 
 
@@ -244,7 +244,8 @@ def _is_comparable(helper: Helper) -> bool:
 def test_the_data_allows_what_the_real_helper_gives(helper: Helper) -> None:
     ((package, releases),) = helper.read.items()
     builds = [("release", 0, "")]
-    builds += [(stage, *each) for stage in SUFFIXES for each in enumerate(SUFFIXES[stage])]
+    stages = SUBJECTS["torch"].builds
+    builds += [(stage, *each) for stage in stages for each in enumerate(SUFFIXES[stage])]
     numbers = [(1, 12, 0), (2, 2, 0), (2, 5, 1), (2, 6, 0), (2, 6, 1), (2, 8, 0), (2, 10, 0)]
     compared = 0
     for release, number, (stage, spelling, suffix) in product(releases, numbers, builds):

@@ -46,12 +46,16 @@ class Snapshot(msgspec.Struct, dict=True):
 
 
 class Cache:
-    """One file for each project. It opens with the key, and a checksum of the rest."""
+    """It opens with the key, and a checksum of the rest.
+
+    A project has a file for each set of named subjects, so that `list` does not evict `check`.
+    """
 
     def __init__(self, settings: Settings, suffix: str = "", also: object = None) -> None:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         folder = os.environ.get("COMPAT_LINT_CACHE_DIR") or os.path.join(home, "compat-lint")
-        self.path = Path(folder, f"{zlib.crc32(os.fsencode(settings.root)):08x}{suffix}.msgpack")
+        kind = ascii((settings.root, settings.named, settings.is_thorough))
+        self.path = Path(folder, f"{zlib.crc32(kind.encode()):08x}{suffix}.msgpack")
         key = (
             settings.root,
             settings.options,

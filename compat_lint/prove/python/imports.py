@@ -82,7 +82,7 @@ class Loading:
         }
         named = list(self._keys([node], path, self.removed))
         rest = self._keys(scope.module.tree.body, path, gone) if self.by_evidence else ()
-        is_last = named and named[0] in self.installed and named[0] not in rest
+        is_last = named and named[0] in self.installed and not set(named).issubset(rest)
         if is_last and (use := self.users.trying(path, named[0])):
             raise RefusedError(Obstacle.HANDLED, name, use.path, use.line)
         if is_awaited:
