@@ -110,7 +110,9 @@ def test_write_leaves_no_new_undefined_name(tmp_path: Path, requirement: str, fl
             }
         )
     before = undefined_names(repo)
-    result = repo.run("prune", "--min", floor, "--write")
+    # Its helper raises under USE_TORCH=0, which a plain prune must keep.
+    flags = ["--thorough"] if "diffusers" in requirement else []
+    result = repo.run("prune", "--min", floor, "--write", *flags)
     assert re.search(r"Changed [1-9]", result.err)
     assert not undefined_names(repo) - before
     assert not places(repo.json("list")["checks"], in_compat=True, language="python")
@@ -124,7 +126,7 @@ def test_diffusers_as_a_new_user(tmp_path: Path) -> None:
     assert {(72, "torch", "2.5"), (79, "torch", "2.9"), (577, "torch", "2.5")} <= set(
         repo.checks(dispatch)
     )
-    assert {(72, "remove"), (143, "manual"), (577, "manual")} <= set(
+    assert {(72, "manual"), (143, "manual"), (577, "manual")} <= set(
         repo.actions(dispatch, "--min", "2.13")
     )
     steps = (["init"], ["check"], ["check", "--update-baseline"], ["check"])
@@ -140,7 +142,8 @@ def test_diffusers_as_a_new_user(tmp_path: Path) -> None:
 
 
 def test_torchmetrics() -> None:
-    checks = Repo(unzipped("torchmetrics==1.9.0")).json("list")["checks"]
+    listed = Repo(unzipped("torchmetrics==1.9.0")).json("list")["checks"]
+    checks = [check for check in listed if check["on"]]
     flags = [
         (c["line"], c["threshold"]) for c in checks if c["path"].endswith("utilities/imports.py")
     ]

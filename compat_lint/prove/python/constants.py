@@ -13,6 +13,8 @@ from compat_lint.evaluate.values import Callee, Ref, Unknown, Val
 from compat_lint.prove.python.evidence import Constant, items_of
 from compat_lint.refusals import Obstacle, RefusedError
 
+_PACKAGE = re.compile(r"[A-Za-z][\w.-]*(\[[\w,-]+\])?")
+
 
 class Bounds:
     """What one test compared the version with, and which plain values steered it."""
@@ -41,8 +43,13 @@ class Bounds:
             is_operator = bool(requirements.operator_in(Val(data)))
             return is_message or is_operator or "\\d" in data or data in self.packages
         if items := list(items_of(data)):
-            return all(map(self._is_notation, items))
+            return all(map(self._is_notation, items)) or self._lists_packages(items)
         return isinstance(data, library.Pattern | Ref | Callee | installed.Distributions)
+
+    def _lists_packages(self, items: list[object]) -> bool:
+        """Names of packages, of which at least one is a subject's."""
+        names = [item for item in items if isinstance(item, str) and _PACKAGE.fullmatch(item)]
+        return len(names) == len(items) and not self.packages.isdisjoint(names)
 
     def _is_bound(self, data: object) -> bool:
         if repr(data) in self.tested or isinstance(data, bool):
