@@ -126,7 +126,7 @@ def test_diffusers_as_a_new_user(tmp_path: Path) -> None:
     assert {(72, "torch", "2.5"), (79, "torch", "2.9"), (577, "torch", "2.5")} <= set(
         repo.checks(dispatch)
     )
-    assert {(72, "manual"), (143, "manual"), (577, "manual")} <= set(
+    assert {(72, "manual"), (143, "remove"), (577, "manual")} <= set(
         repo.actions(dispatch, "--min", "2.13")
     )
     steps = (["init"], ["check"], ["check", "--update-baseline"], ["check"])
