@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from operator import truediv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,21 +89,26 @@ def measure(run: Run, caches: Path) -> tuple[float, int]:
     return time.perf_counter() - start, usage.ru_maxrss // 1024
 
 
-def print_row(row: Row, rounds: int, caches: Path) -> None:
+def print_row(row: Row, rounds: int, caches: Path, revision: str | None) -> None:
+    sides = [row.ours, row.peer]
+    if revision:
+        sides.append(Run([installed(revision), *row.ours.command[1:]], row.ours.tree))
     if "--no-cache" not in row.ours.command:
         time.sleep(2.1)  # until the cache trusts the times of the files
-        measure(row.ours, caches)
-        measure(row.peer, caches)
-    pairs = []
+        for side in sides:
+            measure(side, caches)
+    turns = []
     for number in range(rounds):
         if row.change:
             row.change(row.ours.tree, number)
-        pairs.append((measure(row.ours, caches), measure(row.peer, caches)))
-    ratio = statistics.median(a[0] / b[0] for a, b in pairs)
-    mine, theirs = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
-    memory = max(a[1] for a, _ in pairs)
-    cells = row.name, f"{mine:.2f} s", f"{theirs:.2f} s", f"{ratio:.2f}", f"{memory} MB"
-    print(f"| {' | '.join(cells)} |", flush=True)
+        turns.append([measure(side, caches) for side in sides])
+    ours, *others = ([turn[side][0] for turn in turns] for side in range(len(sides)))
+    times = [f"{statistics.median(each):.2f} s" for each in (ours, others[0])]
+    ratios = [f"{statistics.median(map(truediv, ours, each)):.2f}" for each in others]
+    memory = max(turn[0][1] for turn in turns)
+    print(
+        f"| {' | '.join([row.name, *times, ratios[0], f'{memory} MB', *ratios[1:]])} |", flush=True
+    )
 
 
 def written(files: dict[str, str], tree: Path) -> Path:
@@ -160,20 +166,20 @@ def repository_rows() -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--large", action="store_true", help="add flashinfer and repositories")
+    parser.add_argument("--large", action="store_true", help="add flashinfer, and ten copies")
     parser.add_argument("--rounds", type=int, default=15, help="slow rows get a third as many")
-    parser.add_argument("--beside", metavar="REVISION", help="the peer of every row")
+    parser.add_argument("--beside", metavar="REVISION", help="add the ratio to its time")
     parser.add_argument("--only", default="", help="the rows whose names hold this")
     options = parser.parse_args()
-    print("| Run | compat-lint | Peer | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
+    heads = ["compat-lint", "Peer", "Ratio", "Peak memory", *filter(None, [options.beside])]
+    print(f"| Run | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        more = chain(large_rows(scratch), repository_rows()) if options.large else ()
-        for row in (r for r in chain(usual_rows(scratch), more) if options.only in r.name):
-            rounds = max(1, options.rounds // 3) if row.is_slow else options.rounds
-            earlier = Run([installed(options.beside), *row.ours.command[1:]], row.ours.tree)
-            peer = earlier if options.beside else row.peer
-            print_row(row._replace(peer=peer), rounds, scratch)
+        large = large_rows(scratch) if options.large else ()
+        for row in chain(usual_rows(scratch), repository_rows(), large):
+            if options.only in row.name:
+                rounds = max(1, options.rounds // 3) if row.is_slow else options.rounds
+                print_row(row, rounds, scratch, options.beside)
 
 
 if __name__ == "__main__":

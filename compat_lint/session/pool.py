@@ -28,6 +28,7 @@ WORTH_PROCESSES = 2_000_000  # bytes of source to search
 PARSING_COST = 5  # of a byte, beside that of searching it
 BATCHES_PER_JOB = 12
 SMALLEST_BATCH = 300_000  # bytes
+WATCHED_BATCH = 8  # files to parse between two steps of the display of progress
 MAX_PROCESSES = 61  # Windows allows no more
 SEARCHES = ("select", "search", "suspect", "sketch", "outline", "read_cpp")  # the others parse
 PHASES = {"python": "Python", "cpp": "C++"}
@@ -149,7 +150,7 @@ class Pool(ExitStack):
         for other in others:
             other.result()
 
-    def _batches(self, paths: Sequence[str]) -> Iterator[list[str]]:
+    def _batches(self, paths: Sequence[str], most: int) -> Iterator[list[str]]:
         """Neighbours stay together, since they import the same modules."""
         total = sum(map(self._size, paths))
         limit = max(total // (self.jobs * BATCHES_PER_JOB), min(total // self.jobs, SMALLEST_BATCH))
@@ -158,7 +159,7 @@ class Pool(ExitStack):
         for path in paths:
             batch.append(path)
             size += self._size(path)
-            if size >= limit:
+            if size >= limit or len(batch) == most:
                 yield batch
                 batch, size = [], 0
         if batch:
@@ -185,8 +186,9 @@ class Pool(ExitStack):
         **_: P.kwargs,
     ) -> list[T]:
         """The same as `map`, and what the work has read is added to `reads`."""
-        batches = list(self._batches(paths))
         cost = 1 if method.__name__ in SEARCHES else PARSING_COST
+        most = WATCHED_BATCH if self.progress and cost > 1 else len(paths)
+        batches = list(self._batches(paths, most))
         if executor := self._processes_for(paths, cost):
             # The largest files go first, so that none of them is left to run alone at the end.
             order = sorted(range(len(batches)), key=lambda i: -max(map(self._size, batches[i])))
