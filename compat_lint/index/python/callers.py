@@ -10,7 +10,7 @@ from compat_lint.errors import UnreadableError
 from compat_lint.index.python.flow import catches
 from compat_lint.index.python.handlers import is_caught
 from compat_lint.index.python.modules import Modules
-from compat_lint.index.python.scopes import Import, Module, Scope, end_of, start_of
+from compat_lint.index.python.scopes import Import, Module, Scope, assigned_value, end_of, start_of
 from compat_lint.index.python.search import stem_of
 from compat_lint.index.python.usage import parents_in
 from compat_lint.refusals import Obstacle, Refusal
@@ -97,12 +97,25 @@ class Callers:
                 calls.append(Call(path, error.line, "", (None,)))
         return calls
 
+    def _is_outside(self, owner: ast.expr, scope: Scope) -> bool:
+        """As `json` in `json.load`."""
+        if not isinstance(owner, ast.Name):
+            return False
+        nodes = scope.home_of(owner.id).bindings.get(owner.id, ())
+        path = scope.module.path
+        return bool(nodes) and all(
+            isinstance(node, ast.Import) and not self._modules.loaded_by(node, path)
+            for node in nodes
+        )
+
     def _calls_in(self, module: Module, word: str, callee: Callee) -> Iterator[Call]:
         for statement, scope in module.statements_at(module.positions_of([word])):
             if callee.name:
                 nodes = parents_in(statement)
-                is_call = any(isinstance(n, ast.Attribute) and n.attr == word for n in nodes)
-                is_call |= any(isinstance(n, ast.Name) and n.id == callee.name for n in nodes)
+                named = (n for n in nodes if isinstance(n, ast.Attribute) and n.attr == word)
+                is_call = not all(self._is_outside(each.value, scope) for each in named)
+                if not _is_a_variable(word, scope):
+                    is_call |= any(isinstance(n, ast.Name) and n.id == callee.name for n in nodes)
             elif isinstance(statement, Import):
                 is_call = callee.path in self._modules.loaded_by(statement, module.path)
             else:
@@ -110,6 +123,13 @@ class Callers:
             if is_call:
                 caught = tuple(caught_around(statement, scope))
                 yield Call(module.path, statement.lineno, callee_name(scope), caught)
+
+
+def _is_a_variable(name: str, scope: Scope) -> bool:
+    """Whether a function has a variable of its own, which it sets to a literal."""
+    nodes = scope.bindings.get(name, ()) if scope.is_function and scope.owns(name) else ()
+    literals = ast.Constant | ast.Tuple | ast.List | ast.Dict
+    return bool(nodes) and all(isinstance(assigned_value(node), literals) for node in nodes)
 
 
 def caught_around(node: ast.stmt | ast.expr, scope: Scope) -> Iterator[ast.expr | None]:
