@@ -111,6 +111,8 @@ class Callers:
     def _calls_in(self, module: Module, word: str, callee: Callee) -> Iterator[Call]:
         for statement, scope in module.statements_at(module.positions_of([word])):
             if callee.name:
+                for alias in _new_names(statement, word):  # its callers go by that name
+                    yield Call(module.path, statement.lineno, alias, ())
                 nodes = parents_in(statement)
                 named = (n for n in nodes if isinstance(n, ast.Attribute) and n.attr == word)
                 is_call = not all(self._is_outside(each.value, scope) for each in named)
@@ -123,6 +125,16 @@ class Callers:
             if is_call:
                 caught = tuple(caught_around(statement, scope))
                 yield Call(module.path, statement.lineno, callee_name(scope), caught)
+
+
+def _new_names(statement: ast.stmt, name: str) -> list[str]:
+    """Those that `from m import name as other` or `other = m.name` binds."""
+    match statement:
+        case ast.ImportFrom(names=aliases):
+            return [alias.asname for alias in aliases if alias.asname and alias.name == name]
+        case ast.Assign([ast.Name(other)], ast.Name(last) | ast.Attribute(_, last)) if last == name:
+            return [other]
+    return []
 
 
 def _is_a_variable(name: str, scope: Scope) -> bool:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from compat_lint.evaluate import library
+from compat_lint.index.python.callers import Callers, callee_name
 from compat_lint.index.python.flow import is_handled
 from compat_lint.index.python.modules import OUTSIDE
 from compat_lint.index.python.scopes import Function, Import, Scope, imported_as
@@ -55,6 +56,7 @@ class Loading:
         self.installed = installed
         self.first_effect = first_effect
         self.removed: set[ImportedName] = set()
+        self._callers = Callers(self.modules.workspace)
         self._in_cycles: set[str] = set()
         self._runs: dict[str, Run] = {}
         self._known: dict[ast.alias, list[str]] = {}
@@ -154,6 +156,12 @@ class Loading:
     ) -> None:
         """Under a handler, an import also asks whether a subject has a module or a name."""
         path, use = scope.module.path, None
+        package = named[0] if named else ""
+        is_sure = package in (*OUTSIDE, *self.installed, *staying) or package in self.modules.paths
+        if scope.in_function and not is_sure:  # a caller may be asking whether it is installed
+            errors = ("ModuleNotFoundError",)
+            if handler := self._callers.handler(path, callee_name(scope), errors):
+                raise RefusedError(Obstacle.HANDLED, name, handler.path, handler.line)
         if is_handled(node, scope):
             use = Use(path, node.lineno)
         elif isinstance(scope.node, Function):
